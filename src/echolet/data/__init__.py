@@ -1,5 +1,6 @@
 """Series to work on: files, bundled measurements and generators."""
 
 from echolet.data.generators import henon, lorenz, mackey_glass, narma, rossler
+from echolet.data.reader import read_series
 
-__all__ = ["henon", "lorenz", "mackey_glass", "narma", "rossler"]
+__all__ = ["henon", "lorenz", "mackey_glass", "narma", "read_series", "rossler"]

@@ -97,7 +97,7 @@ def _infer_step(dates: pd.DatetimeIndex) -> _Step:
                 return step
         if (np.diff(days) % gap).any():
             return _Step("month", size, usual_day)
-    if (wall.dayofweek < 5).all():
+    if (wall.day_of_week < 5).all():
         business_days = _Step("business day", 1).count(dates)
         skips_weekends = business_days[-1] - business_days[0] < days[-1] - days[0]
         if skips_weekends and _commonest_gap(business_days) == 1:

@@ -1,0 +1,111 @@
+"""Reading a time series from a file."""
+
+import os
+from pathlib import Path
+
+import pandas as pd
+
+from echolet._checks import check_flag
+from echolet.data.bundled import BUNDLED, bundled_bytes
+from echolet.data.cells import Column
+from echolet.data.dates import MONTHS, holds_dates
+from echolet.data.ordering import find_times, put_in_order
+from echolet.data.rows import read_rows
+from echolet.data.table import find_table
+from echolet.data.values import DECIMAL_OPTION, find_decimal_mark, holds_numbers, parse_numbers
+
+
+def read_series(
+    source: str | os.PathLike[str],
+    *,
+    time: str | None = None,
+    day_first: bool | None = None,
+    decimal: str | None = None,
+) -> pd.DataFrame:
+    """Read a time series from a CSV file or similar text, or take a bundled one.
+
+    Parameters
+    ----------
+    source : str or path
+        A file, or one of the names "co2", "sunspots" and "sunspots-yearly". A file of the same name wins.
+    time : str, optional
+        The column that holds the time. By default, the first that holds dates.
+    day_first : bool, optional
+        Whether 01/02/2024 is the first of February. Needed only if no date in the file shows the order.
+    decimal : {".", ","}, optional
+        The decimal mark. Needed only if no number in the file shows it.
+
+    Returns
+    -------
+    DataFrame
+        The numeric columns as float64, oldest first, with a DatetimeIndex if the file has dates and a RangeIndex if
+        not. Missing values, and dates absent from a regular series, are NaN. ``attrs["notes"]`` is a list of
+        sentences about whatever was dropped, reordered or inserted.
+
+    Raises
+    ------
+    ValueError
+        If the file is missing, damaged or ambiguous. The message names the line and the way out.
+
+    Examples
+    --------
+    >>> read_series("co2").shape
+    (2284, 1)
+    """
+    if not isinstance(source, str | os.PathLike):
+        raise ValueError(f"source must be a path or a bundled name, not a {type(source).__name__}.")
+    if time is not None and not isinstance(time, str):
+        raise ValueError(f"time={time!r} is not allowed: it must be the name of a column.")
+    if decimal not in (None, ".", ","):
+        raise ValueError(f"decimal={decimal!r} is not allowed: {DECIMAL_OPTION} must be '.' or ','.")
+    day_first = None if day_first is None else check_flag("day_first", day_first)
+    name = os.fspath(source)
+    content = _content(name)
+    try:
+        return _parse(content, time, day_first, decimal)
+    except ValueError as error:
+        raise ValueError(f"Cannot read {name}. {error}") from None
+
+
+def _content(name: str) -> bytes:
+    path = Path(os.path.expanduser(name))
+    if name in BUNDLED and not path.is_file():
+        return bundled_bytes(name)
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        raise ValueError(f"{name!r} is neither a file nor a bundled series ({', '.join(BUNDLED)}).") from None
+    except OSError as error:
+        raise ValueError(f"Cannot read {name}. {error.strerror}.") from None
+
+
+def _parse(content: bytes, time: str | None, day_first: bool | None, decimal: str | None) -> pd.DataFrame:
+    notes: list[str] = []
+    rows = read_rows(content, decimal)
+    columns = find_table(rows, notes)
+    if len({MONTHS.get(column.name.lower()) for column in columns} - {None}) == 12:
+        raise ValueError("The table has a column for each month. Rearrange it to have one row for each date.")
+    numeric = {column.name: column for column in columns if holds_numbers(column) and not holds_dates(column)}
+    mark = decimal or find_decimal_mark(list(numeric.values()), rows.separator)
+    timing = find_times(columns, time, day_first, mark, notes)
+
+    values = {}
+    for column in columns:
+        if timing is not None and column is timing[0]:
+            continue
+        if column.name in numeric:
+            values[column.name] = parse_numbers(column, mark, notes)
+        else:
+            notes.append(_why_dropped(column))
+    if not values:
+        raise ValueError(f"There is no column of numbers to use. {' '.join(notes)}".strip())
+    frame = pd.DataFrame(values)
+    if timing is not None:
+        frame = put_in_order(frame, *timing, notes)
+    frame.attrs["notes"] = notes
+    return frame
+
+
+def _why_dropped(column: Column) -> str:
+    reason = f"holds text such as {column.filled.cells[0]!r}" if column.present.any() else "is empty"
+    return f"Dropped column {column.name!r}, which {reason}."
