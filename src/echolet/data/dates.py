@@ -186,7 +186,7 @@ def dates_from_numbers(
                 return parse_dates(digits, None, notes)
     if not counts:
         return None
-    for unit, scale in (("seconds", 1), ("milliseconds", 1e3), ("microseconds", 1e6), ("nanoseconds", 1e9)):
+    for unit, scale in (("seconds", 1), ("milliseconds", 10**3), ("microseconds", 10**6), ("nanoseconds", 10**9)):
         if 1e8 * scale <= low <= high < 5e9 * scale:
             notes.append(f"Read column {column.name!r} as {unit} since 1970, in UTC.")
             return pd.DatetimeIndex(np.round(numbers / scale * 1e6).astype(np.int64).astype("datetime64[us]"))

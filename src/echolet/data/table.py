@@ -12,6 +12,7 @@ from echolet.data.values import is_number
 
 _TOTAL = re.compile(r"(?:grand |sub)?(?:totals?|sum|mean|average)\b", re.IGNORECASE)
 _STARTS_LIKE_VALUE = re.compile(r"[-+<>~]?[.,]?\d")
+_DAMAGED_VALUE = re.compile(r"^[-+<>~]?[.,]?\d|\d[.,]\d+$|^#[A-Z/0]+[!?]$|^-?inf(?:inity)?$", re.IGNORECASE)
 _RULER = re.compile(r"[-=_*+: ]*[-=_*]{3}[-=_*+: ]*")
 _UNIT = re.compile(r"[\[(].*[\])]|.*[°%].?|\w{1,3}/\w{1,3}|units?|yyyy.*|[kmc]?[gm]|[km]?wh?|pp[mb]|[hk]?pa|deg.?[cf]")
 
@@ -63,7 +64,12 @@ def _first_data_row(rows: list[Row], columns: dict[int, str]) -> int:
 
 def _may_be_data(row: Row, columns: dict[int, str]) -> bool:
     cells = [_cell(row, place) for place in columns]
-    return bool(_tally(row, columns)[0]) or all(cell in MISSING or _STARTS_LIKE_VALUE.match(cell) for cell in cells)
+    return bool(_tally(row, columns)[0]) or all(cell in MISSING or _DAMAGED_VALUE.search(cell) for cell in cells)
+
+
+def _is_dash_for_units(rows: list[Row]) -> bool:
+    """Whether the first row is dashes that say "no unit", in a table that marks no missing value that way."""
+    return set(rows[0]) - {""} == {"-"} and not any("-" in row for row in rows[1:])
 
 
 def _is_footnote(row: Row, columns: dict[int, str]) -> bool:
@@ -138,7 +144,7 @@ def find_table(source: Rows, notes: list[str]) -> list[Column]:
     rows, lines = [source.cells[place] for place in kept], np.array(source.lines)[kept]
     if not (columns := _value_columns(rows)):
         raise ValueError("No table of numbers was found." if rows else "The file is empty.")
-    start = max(_first_data_row(rows, columns), _numbers_its_columns(rows))
+    start = max(_first_data_row(rows, columns), int(_numbers_its_columns(rows)))
     stop = len(rows)
     while stop > start and _is_footnote(rows[stop - 1], columns):
         stop -= 1
@@ -152,6 +158,8 @@ def find_table(source: Rows, notes: list[str]) -> list[Column]:
         header = comment
     elif source.comments:
         notes.append(f"Skipped {counted(len(source.comments), 'comment line')}.")
+    if header and stop > start + 1 and _is_dash_for_units(rows[start:stop]):
+        start += 1
     if skipped := start - (place is not None):
         notes.append(f"Skipped {counted(skipped, 'line')} of titles or units above the data.")
     if stop < len(rows):
