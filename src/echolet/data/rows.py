@@ -16,8 +16,7 @@ Row = tuple[str, ...]
 SPACES = " "
 ONE_COLUMN = "\x1f"  # a separator that text does not hold
 
-# A table has too few letters to choose among all code pages: a UTF-8 minus sign passes for Baltic text.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 _SEPARATOR_LINE = re.compile(r'"?sep=([;,|\t])"?')
 _COMMENT = re.compile(r'\s*"?(?:#(?![A-Z/0]+[!?]|N/A|NA\b|##+$)|//)')
@@ -33,7 +32,9 @@ class Rows:
 
 
 def _decode(content: bytes) -> str:
-    match = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS).best()
+    # Scoring how much the text looks like prose misleads on a table of digits: a UTF-8 minus sign passes for three
+    # Windows letters. So the scored sample is minimal, and the choice rests on which encodings fit every byte.
+    match = charset_normalizer.from_bytes(content, steps=1, chunk_size=4, cp_isolation=_ENCODINGS).best()
     if match is None or "\0" in (text := str(match)):
         raise ValueError("This is not a text file. Save the table as CSV.")
     return text
