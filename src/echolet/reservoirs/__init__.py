@@ -1,0 +1,1 @@
+"""Random weights and the compiled state update."""

@@ -1,0 +1,48 @@
+"""The largest modulus among a matrix's eigenvalues."""
+
+import contextlib
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph, linalg
+
+from echolet._arrays import Array
+
+_DENSE_UP_TO = 150
+_POWER = 24
+
+
+def spectral_radius(matrix: sparse.csr_array) -> float:
+    # The spectrum is the union of those of the strongly connected parts. Leaving out the chains between them also
+    # leaves out their zero eigenvalues, which rounding would scatter widely.
+    _, cluster = csgraph.connected_components(matrix, connection="strong")
+    sizes = np.bincount(cluster)
+    radius = np.abs(matrix.diagonal()[sizes[cluster] == 1]).max(initial=0.0)
+    for label in np.flatnonzero(sizes > 1):
+        members = np.flatnonzero(cluster == label)
+        radius = max(radius, _connected_radius(matrix[members][:, members]))
+    return float(radius)
+
+
+def _connected_radius(matrix: sparse.csr_array) -> float:
+    """A random matrix has many eigenvalues near its rim, and Arnoldi iteration often settles on the wrong one.
+
+    A high power of the matrix pulls them apart. Where they share one modulus, as in a ring, nothing does: the
+    iteration is cut short and the dense solver decides.
+    """
+    size = matrix.shape[0]
+    if size > _DENSE_UP_TO:
+        scale = np.sqrt(np.sum(matrix.data**2) / size)
+        scaled = matrix / scale
+
+        def power(vector: Array) -> Array:
+            for _ in range(_POWER):
+                vector = scaled @ vector
+            return vector
+
+        operator = linalg.LinearOperator(matrix.shape, power, dtype=float)
+        start = np.random.default_rng(0).standard_normal(size)
+        with contextlib.suppress(linalg.ArpackError):
+            top = linalg.eigs(operator, k=2, ncv=30, v0=start, maxiter=40, tol=1e-13, return_eigenvectors=False)
+            return float(scale * np.abs(top).max() ** (1 / _POWER))
+    return float(np.abs(np.linalg.eigvals(matrix.toarray())).max())
