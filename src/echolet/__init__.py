@@ -1,3 +1,42 @@
 """Tuned echo state networks in seconds, with an honest test against simple baselines."""
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
 __version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from echolet.data import read_series
+    from echolet.models.forecaster import ESNForecaster
+    from echolet.models.loading import load
+    from echolet.models.regressor import ESNRegressor
+    from echolet.reservoirs.reservoir import Reservoir
+    from echolet.search import load_run, tune
+
+__all__ = ["ESNForecaster", "ESNRegressor", "Reservoir", "load", "load_run", "read_series", "tune"]
+
+# Each name is imported at its first use: numba and scikit-learn take seconds, which `echolet --help` should not.
+_HOMES = {
+    "ESNForecaster": "models.forecaster",
+    "ESNRegressor": "models.regressor",
+    "Reservoir": "reservoirs.reservoir",
+    "load": "models.loading",
+    "load_run": "search",
+    "read_series": "data",
+    "tune": "search",
+}
+_SUBPACKAGES = ("data", "search")
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBPACKAGES:
+        return importlib.import_module(f"echolet.{name}")
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"echolet.{_HOMES[name]}"), name)
+    from echolet._checks import suggestion
+
+    raise AttributeError(f"echolet has no attribute {name!r}. {suggestion(name, __all__)}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_SUBPACKAGES]

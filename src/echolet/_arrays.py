@@ -53,6 +53,10 @@ class Table:
         names = self.layout.names or (None,) * self.channels
         return [f"column {i}" if name is None else str(name) for i, name in enumerate(names)]
 
+    def unwrapped(self) -> Any:
+        """The kind of object that the user gave."""
+        return self.layout.wrap(self.values, self.index)
+
     def followed_by(self, later: "Table") -> "Table":
         index = None if self.index is None or later.index is None else self.index.append(later.index)
         return Table(np.concatenate([self.values, later.values]), index, self.layout)
@@ -65,7 +69,9 @@ class Table:
                 raise ValueError(f"{name} lacks the columns {missing} that were fitted on. It has {list(mine)}.")
             return Table(self.values[:, [mine.index(column) for column in trained]], self.index, layout)
         if self.channels != channels:
-            raise ValueError(f"{name} has {self.channels} features, but {owner} is expecting {channels} features as input.")
+            raise ValueError(
+                f"{name} has {self.channels} features, but {owner} is expecting {channels} features as input."
+            )
         return self
 
 
@@ -108,9 +114,10 @@ def as_table(data: Any, name: str, *, missing: bool = False) -> Table:
     if bad.any():
         row, column = np.argwhere(bad)[0]
         value = table.values[row, column]
+        label = column if not names or names[column] is None else names[column]
         where = f"row {row}" if index is None else f"row {row} ({index[row]})"
         raise ValueError(
-            f"{name} holds {'NaN' if np.isnan(value) else value} at {where}, column {names[column] if names else column}. "
+            f"{name} holds {'NaN' if np.isnan(value) else value} at {where}, column {label}. "
             f"Values must be numbers below {_LARGEST:g} in size: fill it in, for instance with the one before."
         )
     return table

@@ -1,4 +1,4 @@
-"""Writing a file so that a failure leaves the earlier one intact."""
+"""Writing files so that a failure leaves the earlier one intact."""
 
 import os
 import uuid
@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
+
+import pandas as pd
 
 PathLike = str | os.PathLike[str]
 
@@ -30,3 +32,20 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
 def write_text(path: PathLike, text: str) -> None:
     with replacing(path) as file:
         file.write(text.encode())
+
+
+def write_csv(path: PathLike, table: pd.DataFrame) -> None:
+    write_text(path, csv_text(table))
+
+
+def csv_text(table: pd.DataFrame) -> str:
+    """The table with its index first. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+
+    def inert(cell: object) -> object:
+        return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+
+    flat = table.reset_index(allow_duplicates=True)
+    for position, kind in enumerate(flat.dtypes):
+        if kind.kind == "O":
+            flat.isetitem(position, flat.iloc[:, position].map(inert))
+    return flat.rename(columns=inert).to_csv(index=False, lineterminator="\n")

@@ -23,7 +23,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from echolet._arrays import Array
-from echolet.reservoirs.compiling import compiled
+from echolet._compiling import compiled
 
 WIDTHS = (16, 8, 4, 2, 1)
 ROWS = 4  # rows summed side by side, to hide the latency of a multiply-add

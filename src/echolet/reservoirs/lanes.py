@@ -1,5 +1,6 @@
 """A batch of reservoirs that share their weights, laid out for the kernel."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -52,7 +53,7 @@ class Wiring:
         matrix = sparse.hstack([weights.recurrent, gap, feed], format="csr")
         bands = max(1, min(-(-self.units // _BAND), matrix.nnz // max(self.units, 1) // _LINKS_PER_BAND))
         edges = np.linspace(0, matrix.shape[1], bands + 1).astype(int)
-        parts = [self._interleave(matrix[:, a:b], a) for a, b in zip(edges, edges[1:], strict=False)]
+        parts = [self._interleave(matrix[:, a:b], a) for a, b in itertools.pairwise(edges)]
         rows, lengths, columns, values = (np.concatenate(part) for part in zip(*parts, strict=True))
         self.links = rows, np.concatenate([[0], np.cumsum(lengths)]), columns, values
 
@@ -122,7 +123,7 @@ class Lanes:
         if inputs.shape[1] != self.wiring.channels:
             raise ValueError(f"The input has {inputs.shape[1]} channels, but the weights take {self.wiring.channels}.")
         restart = np.zeros(len(inputs), bool) if restart is None else restart
-        inputs = np.require(inputs, np.float64, "CW")  # any other kind of array would be compiled for anew
+        inputs = np.require(inputs, np.float64, ["C", "W"])  # any other kind of array would be compiled for anew
         kernel.drive(self._machine, inputs, restart, slots, self._shift, out, column)
 
     def skip(self, inputs: Array, restart: Array | None = None) -> None:

@@ -37,7 +37,7 @@ class Reservoir(Estimator):
     input_scaling : float, or one float a channel
         Multiplies the input weights.
     bias_scaling : float
-        The bias is uniform on [-bias_scaling, bias_scaling]. With none, a tanh reservoir is an odd function of its input.
+        The bias is uniform on [-bias_scaling, bias_scaling]. With none, the states are odd in the input.
     connectivity : float in (0, 1], optional
         The share of recurrent links in the sparse topology. Unless given, each unit has ten. None has fewer than one.
     input_connectivity : float in (0, 1]
@@ -47,7 +47,7 @@ class Reservoir(Estimator):
     topology : {"sparse", "iid", "symmetric"}
         Gaussian weights: a few a row, all independent, or independent on and above the diagonal and mirrored.
     entry_deviation : float, optional
-        The standard deviation of the recurrent weights. If given, it sets their scale and ``spectral_radius`` is unused.
+        The standard deviation of the recurrent weights. If given, it takes the place of ``spectral_radius``.
     input_distribution : {"uniform", "sign", "ones"}
         Input weights before scaling: uniform on [-1, 1], -1 or 1, or all 1.
     random_state : int or None
@@ -167,14 +167,14 @@ class Reservoir(Estimator):
 
     def _draw(self, channels: int, inputs: Layout) -> Self:
         seed = None if self.random_state is None else check_integer("random_state", self.random_state, 0)
-        return self._adopt(draw_weights(self._resolve(channels)[0], channels, seed), inputs)
+        return self._adopt((draw_weights(self._resolve(channels)[0], channels, seed), inputs))
 
-    def _adopt(self, weights: Weights, inputs: Layout) -> Self:
-        """Become fitted with these weights, newly drawn or loaded."""
-        self._blueprint, self._gains = self._resolve(weights.input.shape[1])
-        self._weights, self._inputs = weights, inputs
-        self._wiring = Wiring(weights, self._blueprint.squash)
-        self.n_features_in_ = weights.input.shape[1]
+    def _adopt(self, fitted: tuple[Weights, Layout]) -> Self:
+        """Become fitted with these weights, newly drawn or loaded, for input of this layout."""
+        self._fitted = self._weights, self._inputs = fitted
+        self.n_features_in_ = self._weights.input.shape[1]
+        self._blueprint, self._gains = self._resolve(self.n_features_in_)
+        self._wiring = Wiring(self._weights, self._blueprint.squash)
         return self
 
     def __sklearn_tags__(self) -> Tags:

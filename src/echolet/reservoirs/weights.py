@@ -33,6 +33,11 @@ class Weights:
     input: Array  # (units, channels)
     bias: Array  # (units,)
 
+    def __post_init__(self) -> None:
+        shapes = self.recurrent.shape, self.input.shape, self.bias.shape
+        if shapes != ((len(self.bias),) * 2, (len(self.bias), self.input.shape[-1]), (len(self.bias),)):
+            raise ValueError(f"The recurrent, input and bias weights have shapes that do not fit together: {shapes}.")
+
 
 def _sparse(rng: Generator, units: int, connectivity: float) -> sparse.csr_array:
     """Links are shared evenly among the rows, one at least. That closes a cycle, so the radius is never zero."""
@@ -68,7 +73,7 @@ INPUT_DISTRIBUTIONS: dict[str, Callable[[Generator, tuple[int, int]], Array]] = 
 def _input_links(rng: Generator, recurrent: sparse.csr_array, channels: int, connectivity: float) -> Array:
     """A mask in which every channel is heard and every unit is driven, directly or through other units."""
     units = recurrent.shape[0]
-    linked = rng.permuted(np.tile(np.arange(units), (channels, 1)), axis=1).T < max(1, round(connectivity * units))
+    linked = max(1, round(connectivity * units)) > rng.permuted(np.tile(np.arange(units), (channels, 1)), axis=1).T
     if linked.all():
         return linked
     count, cluster = csgraph.connected_components(recurrent, connection="strong")

@@ -1,0 +1,1 @@
+"""The regressor and the forecaster, the engine that fits and scores them, and their saved form."""

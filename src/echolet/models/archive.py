@@ -1,0 +1,154 @@
+"""The saved form: a zip of ``format.json``, ``content.json`` and ``.npy`` arrays. Loading runs no code.
+
+Values that JSON lacks are objects with a "type". Besides those of this file, a type is one of the classes registered
+with ``stored``; its name and its fields' names are part of the format.
+"""
+
+import dataclasses
+import io
+import json
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, BinaryIO, TypeVar
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+import echolet
+from echolet._arrays import Array, Layout, Table
+from echolet._estimator import Estimator
+from echolet._files import PathLike, replacing
+from echolet.models import indexes
+from echolet.models.scaling import Scaling
+from echolet.models.task import Readout
+from echolet.reservoirs.reservoir import Reservoir
+from echolet.reservoirs.weights import Weights
+
+FORMAT = 1
+
+_Class = TypeVar("_Class", bound=type)
+_CLASSES: dict[str, Any] = {
+    "Reservoir": Reservoir,
+    "weights": Weights,
+    "layout": Layout,
+    "table": Table,
+    "scaling": Scaling,
+    "readout": Readout,
+}
+
+
+def stored(name: str) -> Callable[[_Class], _Class]:
+    """Let a dataclass or an estimator be saved under this name."""
+
+    def register(kind: _Class) -> _Class:
+        _CLASSES[name] = kind
+        return kind
+
+    return register
+
+
+def check_shapes(*pairs: tuple[Any, tuple[int, ...]]) -> None:
+    for array, shape in pairs:
+        if array.shape != shape or array.dtype != np.float64:
+            raise ValueError(f"an array of {array.dtype} has the shape {array.shape} where floats {shape} belong")
+
+
+def _encode(value: Any, arrays: list[Array]) -> Any:
+    def tagged(kind: str, fields: dict[str, Any]) -> dict[str, Any]:
+        return {"type": kind, **{name: _encode(field, arrays) for name, field in fields.items()}}
+
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, float) and not np.isfinite(value):
+        return {"type": "float", "text": str(value)}
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, np.ndarray):
+        arrays.append(value)
+        return {"type": "array", "file": f"{len(arrays) - 1}.npy"}
+    if isinstance(value, list):
+        return [_encode(item, arrays) for item in value]
+    if isinstance(value, tuple):
+        return tagged("tuple", {"items": list(value)})
+    if isinstance(value, dict):
+        return tagged("dict", {"items": [list(item) for item in value.items()]})
+    if isinstance(value, sparse.csr_array):
+        return tagged("sparse", {"values": value.data, "columns": value.indices, "starts": value.indptr})
+    if isinstance(value, pd.Index):
+        return tagged("index", indexes.take_apart(value))
+    if isinstance(value, Layout):
+        value = Layout(value.flat, value.names and tuple(map(indexes.plain_label, value.names)))
+    name = next((name for name, kind in _CLASSES.items() if type(value) is kind), None)
+    if name is None:
+        raise ValueError(
+            f"A {type(value).__name__} cannot be saved: the file holds only numbers, text and Echolet's parts."
+        )
+    if isinstance(value, Estimator):
+        return tagged(name, {"params": value.get_params(deep=False), "fitted": getattr(value, "_fitted", None)})
+    return tagged(name, {field.name: getattr(value, field.name) for field in dataclasses.fields(value)})
+
+
+def _square(values: Array, columns: Array, starts: Array) -> sparse.csr_array:
+    matrix = sparse.csr_array((values, columns, starts), shape=(len(starts) - 1,) * 2)
+    matrix.check_format(full_check=True)
+    return matrix
+
+
+def _decode(fields: dict[str, Any], file: zipfile.ZipFile) -> Any:
+    builders: dict[str, Callable[..., Any]] = {
+        "float": lambda text: float(text),
+        "array": lambda **array: np.load(io.BytesIO(file.read(array["file"])), allow_pickle=False),
+        "tuple": lambda items: tuple(items),
+        "dict": lambda items: dict(items),
+        "sparse": _square,
+        "index": indexes.put_together,
+    }
+    name = fields.pop("type")
+    if name in builders:
+        return builders[name](**fields)
+    kind = _CLASSES[name]
+    if issubclass(kind, Estimator):
+        estimator = kind(**fields["params"])
+        return estimator if fields["fitted"] is None else estimator._adopt(fields["fitted"])
+    return kind(**fields)
+
+
+def pack(stream: BinaryIO, value: Any) -> None:
+    arrays: list[Array] = []
+    content = json.dumps(_encode(value, arrays), allow_nan=False)
+    with zipfile.ZipFile(stream, "w") as file:
+        # ZipInfo leaves the clock out, so that equal models give equal files.
+        file.writestr(zipfile.ZipInfo("format.json"), json.dumps({"format": FORMAT, "echolet": echolet.__version__}))
+        file.writestr(zipfile.ZipInfo("content.json"), content)
+        for number, array in enumerate(arrays):
+            with file.open(zipfile.ZipInfo(f"{number}.npy"), "w", force_zip64=True) as entry:
+                np.save(entry, array, allow_pickle=False)
+
+
+def unpack(stream: BinaryIO, name: str) -> Any:
+    """``name`` is what to call the stream in an error."""
+    try:
+        with zipfile.ZipFile(stream) as file:
+            header = json.loads(file.read("format.json"))
+            if header["format"] <= FORMAT:
+                return json.loads(file.read("content.json"), object_hook=lambda fields: _decode(fields, file))
+    except Exception as error:  # damage can surface as almost any error of zipfile, json, NumPy or pandas
+        raise ValueError(f"{name} is damaged, or was not saved by Echolet: {error!r}") from error
+    raise ValueError(
+        f"{name} has format {header['format']}, from Echolet {header.get('echolet')}. This is Echolet "
+        f"{echolet.__version__}, which reads formats up to {FORMAT}. Upgrade it."
+    )
+
+
+def write(path: PathLike, value: Any) -> None:
+    with replacing(path) as stream:
+        pack(stream, value)
+
+
+def read(path: PathLike) -> Any:
+    if not Path(path).is_file():
+        raise ValueError(f"There is no file {path}.")
+    with open(path, "rb") as stream:
+        return unpack(stream, str(path))

@@ -1,0 +1,230 @@
+"""Scoring a batch of candidates on folds, and fitting, which is the case of one candidate.
+
+Each candidate climbs only as far as it must:
+
+1. Gram sums give the readouts and, for a squared loss, the validation errors too.
+2. Where those errors have lost their digits, or the loss needs more, predictions are made: from states kept during
+   the pass if they fit ``MEMORY_BUDGET``, and from a second pass if not.
+3. Where the Gram matrix has too few digits for the ridge, given or best, an orthogonal factor replaces it.
+
+Every step depends on the candidate alone, never on the others in its batch.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from echolet._arrays import Array
+from echolet._blas import one_blas_thread
+from echolet.models.sweep import BLOCK, Cells, Sweep
+from echolet.models.task import Readout, Solutions, Task
+from echolet.readouts.ridge import RIDGES, GramSums, OrthogonalSums, Sums
+from echolet.reservoirs.lanes import Gains, Wiring, full_batches
+from echolet.reservoirs.stream import OVERFLOW
+from echolet.validation.folds import Fold
+from echolet.validation.losses import Loss, Spread, Tally
+
+MEMORY_BUDGET = 512 * 2**20  # bytes a worker: half for the sums of a batch, half for kept states
+
+# How far rounding may move the penalty. Ranking candidates forgives more than a final fit.
+_RANKING, _FINAL = 1e-2, 1e-3
+_WORTHWHILE = 0.99  # a smaller ridge is sought while the last step down cut the loss to this share
+
+Block = tuple[int, Array, Array]
+Ridge = float | tuple[float, float]  # a value, or the bounds within which to find the best one
+ANY_RIDGE = (0.0, np.inf)
+
+
+@dataclass(frozen=True)
+class Score:
+    """A candidate's mean over the folds, at its best ridge. The loss is infinite if it overflowed."""
+
+    loss: float
+    r2: float
+    ridge: float
+
+
+class Plan:
+    """A task, its folds and a loss: all that is the same for every candidate."""
+
+    def __init__(self, task: Task, folds: Sequence[Fold], loss: Loss, *, final: bool = False) -> None:
+        """With ``final``, the sums also cover every usable row, for a last readout on all of them."""
+        self.task, self.loss, self.folds = task, loss, range(len(folds))
+        scored = [(train, task.scored(held)) for train, held in folds]
+        self.cells = Cells(scored + [(task.usable, task.usable[:0])] * final, len(task.drive))
+        self.spreads = [Spread.of(task.truth(held)) for _, held in scored]
+        self.trained = {cell for cells in self.cells.train for cell in cells}
+        self.held = {cell for cells in self.cells.held for cell in cells}
+        self.held_label = np.where(np.isin(self.cells.label, list(self.held)), self.cells.label, 0)
+        self.by_sums = loss.is_squared and task.error_scale is not None
+        self.ridges = RIDGES if self.by_sums else RIDGES[::2]  # predicting is dearer, so whole decades have to do
+
+    def widest(self, units: int) -> int:
+        """How many candidates the memory budget allows in a batch."""
+        width = 1 + units + self.task.extras + self.task.outputs
+        solutions = len(self.folds) * len(self.ridges) * self.task.outputs
+        return MEMORY_BUDGET // 2 // (8 * width * (self.cells.count * width + BLOCK + solutions))
+
+
+@dataclass
+class _Candidate:
+    """The work on one candidate so far. NaN marks the ridges that have not been scored."""
+
+    gains: Gains
+    ridges: Array
+    loss: Array = field(init=False)
+    r2: Array = field(init=False)
+    overflowed: bool = False
+    sums: dict[int, Sums] = field(default_factory=dict)
+    origin: Array = field(init=False)
+    solved: Array = field(init=False)  # the ridges that ``solutions`` are for
+    solutions: list[Solutions] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.loss, self.r2 = np.full((2, len(self.ridges)), np.nan)
+
+    @property
+    def best(self) -> int:
+        """The largest ridge among those with the least loss, give or take rounding."""
+        least = np.nanmin(self.loss)
+        return int(np.flatnonzero(self.loss <= least + 1e-9 * abs(least))[-1])
+
+    @property
+    def unsettled(self) -> bool:
+        """Whether no ridge is scored yet, or the loss is still falling at the smallest one that is."""
+        scored = np.flatnonzero(~np.isnan(self.loss))
+        if self.overflowed or len(scored) in (0, len(self.ridges)):
+            return not self.overflowed and not len(scored)
+        return len(scored) == 1 or (
+            self.best == scored[0] and self.loss[scored[0]] < _WORTHWHILE * self.loss[scored[1]]
+        )
+
+    def record(self, folds: Iterable[tuple[Array, Array]]) -> None:
+        self.loss[self.solved], self.r2[self.solved] = np.mean(list(folds), axis=0)
+
+
+@dataclass(frozen=True)
+class _Engine:
+    plan: Plan
+    wiring: Wiring
+
+    def score(self, candidates: list[_Candidate]) -> None:
+        for kind in (GramSums, OrthogonalSums):
+            waiting = [candidate for candidate in candidates if candidate.unsettled]
+            for batch in full_batches(len(waiting), self.plan.widest(self.wiring.units)):
+                self._score_with(kind, waiting[batch])
+
+    def _score_with(self, kind: type[Sums], batch: list[_Candidate]) -> None:
+        plan = self.plan
+        by_sums = plan.by_sums and kind is GramSums
+        kept = self.accumulate(kind, batch, plan.trained | plan.held if by_sums else plan.trained, keep=not by_sums)
+        for candidate in batch:
+            if not candidate.overflowed:
+                self._solve(kind, candidate)
+                if by_sums and len(candidate.solved):
+                    candidate.record(self._errors_from_sums(candidate, fold) for fold in plan.folds)
+            if len(plan.cells.folds) == len(plan.folds):  # no final readout will need them
+                candidate.sums = {}
+        waiting = [c for c in batch if c.unsettled and np.isnan(c.loss[c.solved]).any()]
+        if kept is not None:
+            self._predict([c if any(c is w for w in waiting) else None for c in batch], kept)
+        else:
+            for part in full_batches(len(waiting)):
+                self._predict(waiting[part], self._sweep(waiting[part], plan.held_label))
+        for candidate in batch:
+            candidate.solutions = []
+
+    def _sweep(self, batch: Sequence[_Candidate], label: Array) -> Sweep:
+        return Sweep(self.plan.task, self.wiring, [candidate.gains for candidate in batch], label)
+
+    def accumulate(self, kind: type[Sums], batch: list[_Candidate], cells: set[int], keep: bool) -> list[Block] | None:
+        """Give each candidate sums for these cells. With ``keep``, return the validation rows if they fit."""
+        plan, task = self.plan, self.plan.task
+        sweep = self._sweep(batch, plan.cells.label)
+        size = sweep.origin.nbytes * np.count_nonzero(plan.held_label)
+        kept: list[Block] | None = [] if keep and size <= MEMORY_BUDGET // 2 else None
+        sums = kind.empty(len(batch) * len(cells), self.wiring.units + task.extras, task.outputs)
+        for candidate, origin in zip(batch, sweep.origin, strict=True):
+            candidate.origin = origin
+            candidate.sums = {cell: sums.pop() for cell in cells}
+        for cell, times, rows in sweep:
+            if cell in cells:
+                for candidate, own in zip(batch, rows, strict=True):
+                    candidate.sums[cell].add(own)
+            if kept is not None and cell in plan.held:
+                kept.append((cell, times, rows.copy()))
+        for candidate in batch:
+            candidate.overflowed = not all(own.is_finite() for own in candidate.sums.values())
+        return kept
+
+    def _solve(self, kind: type[Sums], candidate: _Candidate) -> None:
+        """Solve each fold for the ridges below those already scored."""
+        scored = np.flatnonzero(~np.isnan(candidate.loss))
+        ridges = candidate.ridges[: scored[0] if len(scored) else None]
+        trains = (kind.merged([candidate.sums[c] for c in self.plan.cells.train[fold]]) for fold in self.plan.folds)
+        matrices = [sums.solve(ridges, _RANKING) for sums in trains]
+        candidate.solved = np.flatnonzero(np.isfinite(sum(m[:, :, 0] for m in matrices)).all(axis=1))
+        candidate.solutions = [
+            Solutions(self.wiring, candidate.gains, m[candidate.solved], candidate.origin) for m in matrices
+        ]
+
+    def _errors_from_sums(self, candidate: _Candidate, fold: int) -> tuple[Array, Array]:
+        plan, spread = self.plan, self.plan.spreads[fold]
+        sums = GramSums.merged([candidate.sums[cell] for cell in plan.cells.held[fold]])  # type: ignore[misc]
+        mean = sums.squared_errors(candidate.solutions[fold].matrices) * plan.task.error_scale**2 / spread.count  # type: ignore[operator]
+        return plan.loss.from_mean(mean, spread), spread.r2(mean)
+
+    def _predict(self, lanes: Sequence[_Candidate | None], blocks: Iterable[Block]) -> None:
+        plan, task = self.plan, self.plan.task
+        active = [(lane, c, [Tally(plan.loss, s) for s in plan.spreads]) for lane, c in enumerate(lanes) if c]
+        for cell, times, rows in blocks:
+            truth = task.truth(times)
+            for fold in (fold for fold in plan.folds if cell in plan.cells.held[fold]):
+                for lane, candidate, tallies in active:
+                    tallies[fold].add(truth, task.predict(candidate.solutions[fold], times, rows[lane]))
+        for _, candidate, tallies in active:
+            candidate.record(tally.result() for tally in tallies)
+
+
+def _candidate(plan: Plan, gains: Gains, ridge: Ridge) -> _Candidate:
+    if not isinstance(ridge, tuple):
+        return _Candidate(gains, np.array([ridge]))
+    return _Candidate(gains, np.unique(np.clip(plan.ridges, *ridge)))
+
+
+def _outcome(candidate: _Candidate) -> Score:
+    if candidate.overflowed or not np.isfinite(candidate.loss).any():
+        return Score(np.inf, -np.inf, float(candidate.ridges[-1]))
+    best = candidate.best
+    return Score(float(candidate.loss[best]), float(candidate.r2[best]), float(candidate.ridges[best]))
+
+
+def score_batch(plan: Plan, wiring: Wiring, settings: Sequence[tuple[Gains, Ridge]]) -> list[Score]:
+    """Score (gains, ridge) pairs on one set of weights."""
+    candidates = [_candidate(plan, gains, ridge) for gains, ridge in settings]
+    with one_blas_thread(), np.errstate(all="ignore"):
+        _Engine(plan, wiring).score(candidates)
+    return [_outcome(candidate) for candidate in candidates]
+
+
+def fit_readout(
+    task: Task, wiring: Wiring, gains: Gains, ridge: Ridge, folds: Sequence[Fold], loss: Loss
+) -> tuple[Readout, float]:
+    """The readout on all usable rows, and its ridge. Given bounds, ``folds`` and ``loss`` choose it."""
+    plan = Plan(task, folds if isinstance(ridge, tuple) else [], loss, final=True)
+    engine, candidate = _Engine(plan, wiring), _candidate(plan, gains, ridge)
+    with one_blas_thread(), np.errstate(all="ignore"):
+        if isinstance(ridge, tuple):
+            engine.score([candidate])
+            ridge = _outcome(candidate).ridge
+        for kind in (GramSums, OrthogonalSums):
+            if not candidate.sums or (kind is OrthogonalSums and isinstance(candidate.sums[1], GramSums)):
+                engine.accumulate(kind, [candidate], plan.trained, keep=False)
+            if candidate.overflowed:
+                break
+            parts = [candidate.sums[cell] for cell in plan.cells.train[-1]]
+            matrices = type(parts[0]).merged(parts).solve(np.array([ridge]), _FINAL)
+            if np.isfinite(matrices).all():
+                return Solutions(wiring, gains, matrices, candidate.origin).readout(0), ridge
+    raise ValueError(OVERFLOW)

@@ -1,0 +1,29 @@
+"""Standardising columns with the training data's statistics."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from echolet._arrays import Array
+
+
+@dataclass(frozen=True)
+class Scaling:
+    centre: Array
+    size: Array
+
+    @classmethod
+    def of(cls, values: Array, enabled: bool = True) -> "Scaling":
+        if not enabled:
+            return cls(np.zeros(values.shape[1]), np.ones(values.shape[1]))
+        constant = np.ptp(values, axis=0) == 0
+        # Dividing by the largest value first keeps the squares of very small or large data in range.
+        largest = np.where(constant, 1.0, np.abs(values).max(axis=0))
+        size = np.where(constant, 1.0, (values / largest).std(axis=0) * largest)
+        return cls(np.where(constant, values[0], values.mean(axis=0)), size)
+
+    def apply(self, values: Array) -> Array:
+        return (values - self.centre) / self.size
+
+    def undo(self, values: Array) -> Array:
+        return values * self.size + self.centre

@@ -1,0 +1,1 @@
+"""Ridge regression from sums that are built block by block and added across folds."""

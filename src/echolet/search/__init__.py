@@ -1,0 +1,21 @@
+"""Tuning a model: spaces, folds, methods and results."""
+
+from echolet.search.distributions import Choice, Integer, LogNormal, LogUniform, Normal, Uniform
+from echolet.search.folder import load_run
+from echolet.search.result import SearchResult
+from echolet.search.tuning import tune
+from echolet.validation.folds import CircularFolds, RollingFolds
+
+__all__ = [
+    "Choice",
+    "CircularFolds",
+    "Integer",
+    "LogNormal",
+    "LogUniform",
+    "Normal",
+    "RollingFolds",
+    "SearchResult",
+    "Uniform",
+    "load_run",
+    "tune",
+]

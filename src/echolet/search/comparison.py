@@ -1,0 +1,156 @@
+"""The chosen model against simple baselines, on rows that neither was fitted on."""
+
+import numbers
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from echolet._arrays import Array
+from echolet._checks import check_integer, check_number
+from echolet.models import archive
+from echolet.models.base import Model
+from echolet.models.dataset import Dataset
+from echolet.validation.losses import Loss
+
+NETWORK = "echo state network"
+_KEPT_VALUES = 200_000  # predictions that are stored for charts
+
+
+def split_test(model: Model, data: Dataset, test: Any) -> tuple[Dataset, Dataset]:
+    """The rows that the search may see, and all rows. ``test`` is a share, a count or data of its own."""
+    if test is None or (isinstance(test, numbers.Real) and test == 0):
+        return data, data
+    if isinstance(test, numbers.Integral):
+        rows = check_integer("test", test, 1, len(data) - 1)
+    elif isinstance(test, numbers.Real):
+        rows = max(1, round(check_number("test", test, 0, 0.95, above=True) * len(data)))
+    else:
+        return data, model._extended(data, model._dataset(*(test if isinstance(test, tuple) else (test,))))
+    if rows >= len(data):
+        raise ValueError(f"test={test} leaves none of the {len(data)} rows to search on.")
+    return data.head(len(data) - rows), data
+
+
+@archive.stored("scores")
+@dataclass(frozen=True)
+class Scores:
+    """One contender's errors. Each is computed for every channel, over all steps ahead, and then averaged."""
+
+    loss: float
+    mae: float
+    rmse: float
+    r2: float
+    mae_by_step: Array
+
+    @classmethod
+    def of(cls, loss: Loss, truth: Array, predicted: Array) -> "Scores":
+        flat = truth.reshape(-1, truth.shape[2]), predicted.reshape(-1, truth.shape[2])
+        with np.errstate(all="ignore"):
+            (own, r2), (mae, _), (rmse, _) = (each.score(*flat) for each in (loss, Loss("mae"), Loss("rmse")))
+            known = ~np.isnan(truth)
+            by_step = np.where(known, np.abs(predicted - truth), 0).sum(axis=(0, 2)) / known.sum(axis=(0, 2))
+        return cls(own, mae, rmse, r2, by_step)
+
+
+@archive.stored("comparison")
+@dataclass(frozen=True)
+class Comparison:
+    """Attributes
+    ----------
+    kind : {"test", "validation"}
+        "validation" if the search saw these rows, which makes the network's figures optimistic.
+    scores : dict
+        By contender, the network first.
+    fresh_losses : array
+        The network's loss with other random weights.
+    """
+
+    kind: str
+    loss_name: str
+    scores: dict[str, Scores]
+    fresh_losses: Array
+    train_rows: int
+    rows: int
+    channels: list[str]
+    # The network's predictions, thinned if there are many: where each was made from, then (times, steps, channels).
+    times: pd.Index
+    truth: Array
+    predicted: Array
+
+    def table(self) -> pd.DataFrame:
+        """A row for each contender, best first."""
+        rows = {
+            name: {self.loss_name: s.loss, "mae": s.mae, "rmse": s.rmse, "r2": s.r2} for name, s in self.scores.items()
+        }
+        return pd.DataFrame(rows).T.sort_values(self.loss_name, kind="stable")
+
+    def verdict(self) -> str:
+        """Who won, in a sentence or two. A baseline that won is named first."""
+        ours, label = self.scores[NETWORK].loss, self.loss_name.upper() if len(self.loss_name) <= 5 else self.loss_name
+        others = sorted((s.loss, name) for name, s in self.scores.items() if name != NETWORK)
+        best, winner = others[0]
+        where = f"the {self.rows:,} {self.kind} rows"
+        if best < ours:
+            text = (
+                f"A simple baseline won: {winner} beat the echo state network on {where}, "
+                f"with {label} {best:.4g} against {ours:.4g}{_spread(self.fresh_losses)}."
+            )
+            rest = others[1:]
+        else:
+            result = "tied with the best baseline" if best == ours else "beat every baseline"
+            text = f"The echo state network {result} on {where}, with {label} {ours:.4g}{_spread(self.fresh_losses)}."
+            rest = others
+        if rest:
+            text += f" Its error is {_listed([f'{_margin(ours, loss)} {name} ({loss:.4g})' for loss, name in rest])}."
+        if self.kind == "validation":
+            text += " The search saw these rows, so pass test= for an unbiased figure."
+        return text
+
+
+def _spread(losses: Array) -> str:
+    return f" ({losses.min():.4g} to {losses.max():.4g} over {len(losses)} fresh instances)" if len(losses) else ""
+
+
+def _margin(ours: float, theirs: float) -> str:
+    if ours == theirs:
+        return "equal to that of"
+    side = "below" if ours < theirs else "above"
+    if min(ours, theirs) <= 0 or not np.isfinite(ours + theirs):
+        return f"{side} that of"
+    if (ratio := max(ours, theirs) / min(ours, theirs)) >= 10:
+        return f"{ratio:,.0f} times {side} that of"
+    change = abs(ours / theirs - 1)
+    return f"{change:.{0 if change >= 0.1 else 1}%} {side} that of"
+
+
+def _listed(items: Sequence[str]) -> str:
+    return items[0] if len(items) == 1 else f"{', '.join(items[:-1])} and {items[-1]}"
+
+
+def compare(models: Sequence[Model], data: Dataset, start: int, loss: Loss, kind: str, workers: int) -> Comparison:
+    """Fit on the rows before ``start`` and score on the rest. The first model is the chosen one, the others fresh."""
+    train = data.head(start)
+    chosen = models[0]._fit(train)
+    exam = chosen._exam(data, start)
+    if np.isnan(exam.truth).all():
+        raise ValueError(f"The last {len(data) - start} rows, which were kept for the {kind}, hold no known target.")
+
+    def fresh_loss(model: Model) -> float:
+        try:
+            return Scores.of(loss, exam.truth, model._fit(train)._predictions(data, exam.times)).loss
+        except ValueError:  # this instance overflowed
+            return np.inf
+
+    with ThreadPoolExecutor(workers) as threads:
+        fresh = threads.map(fresh_loss, models[1:])
+        answers = {NETWORK: chosen._predictions(data, exam.times), **chosen._baselines(train, data, exam.times)}
+        scores = {name: Scores.of(loss, exam.truth, predicted) for name, predicted in answers.items()}
+    kept = slice(None, None, -(-exam.truth.size // _KEPT_VALUES))
+    shown = data.index[exam.times[kept]], exam.truth[kept], answers[NETWORK][kept]
+    return Comparison(
+        kind, loss.name, scores, np.array(list(fresh)), start, len(data) - start, data.targets[0].labels, *shown
+    )

@@ -1,0 +1,102 @@
+"""The folder of a run: who may write to it, and the files that it holds."""
+
+import json
+import math
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import filelock
+import pandas as pd
+
+from echolet._files import PathLike, write_csv, write_text
+from echolet.models import archive
+from echolet.models.forecaster import ESNForecaster
+from echolet.models.loading import MODEL_FILE, load
+from echolet.search.result import SearchResult
+from echolet.search.setup import Setup
+from echolet.search.store import Store
+
+RUN_FILE, SUMMARY_FILE, FORECAST_FILE, REPORT_FILE = "run.sqlite", "summary.json", "forecast.csv", "report.html"
+_OUTPUTS = (MODEL_FILE, SUMMARY_FILE, FORECAST_FILE, REPORT_FILE)
+_AFRESH = "Nothing was changed. Use another folder, or start afresh with overwrite=True (--overwrite)."
+
+
+@contextmanager
+def open_run(path: PathLike | None, setup: Setup, overwrite: bool) -> Iterator[Store]:
+    """The store of a new run, or of the same run begun earlier. It is this process's alone until the block ends."""
+    if path is None:
+        with closing(Store(None)) as store:
+            yield store
+        return
+    folder = Path(path)
+    if folder.exists() and not folder.is_dir():
+        raise ValueError(f"{folder} is a file. A run needs a folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = filelock.FileLock(folder / ".lock").acquire(timeout=0)
+    except filelock.Timeout:
+        raise ValueError(f"Another search is writing to {folder}. Wait for it to end, or use another folder.") from None
+    with lock:
+        if overwrite:
+            for name in (*_OUTPUTS, RUN_FILE, f"{RUN_FILE}-journal"):
+                (folder / name).unlink(missing_ok=True)
+        elif not (folder / RUN_FILE).exists() and (there := [name for name in _OUTPUTS if (folder / name).exists()]):
+            raise ValueError(f"{folder} holds {there[0]} but no run to resume. {_AFRESH}")
+        with closing(Store(folder / RUN_FILE)) as store:
+            if earlier := store.fact("setup"):
+                _check_same(folder, earlier.identity, setup.identity)
+            else:
+                store.set_facts(setup=setup)
+            yield store
+
+
+def _check_same(folder: Path, earlier: dict[str, str], asked: dict[str, str]) -> None:
+    if differences := [f"{k} was [{earlier.get(k)}] and is now [{v}]" for k, v in asked.items() if earlier.get(k) != v]:
+        raise ValueError(f"{folder} holds another run: its {'; its '.join(differences)}. {_AFRESH}")
+
+
+def forecast_table(forecast: Any, rows: int) -> pd.DataFrame:
+    """A forecast as a table with a named time index. ``rows`` is the length of the history, for unlabelled data."""
+    table = pd.DataFrame(forecast)
+    if not isinstance(forecast, pd.Series | pd.DataFrame):
+        table.index += rows
+    if list(table.columns) == [0]:
+        table.columns = ["forecast"]
+    return table.rename_axis(table.index.name or ("step" if table.index.dtype.kind in "iu" else "time"))
+
+
+def write_outputs(folder: Path, store: Store, result: SearchResult) -> None:
+    model, comparison = result.best_model, result.comparison
+    model.save(folder / MODEL_FILE)
+    if isinstance(model, ESNForecaster):
+        write_csv(folder / FORECAST_FILE, forecast_table(model.forecast(), result.setup.rows))
+    summary = {
+        "format": archive.FORMAT,
+        "verdict": result.verdict(),
+        "best_params": result.best_params,
+        "best_loss": result.best_loss,
+        "trials": len(result.trials),
+        "scored_on": comparison and comparison.kind,
+        "scores": comparison and comparison.table().to_dict("index"),
+        "run": result.setup.identity,
+        "versions": result.setup.versions,
+    }
+    strict = json.loads(json.dumps(summary), parse_constant=lambda _: None)  # JSON has no NaN or infinity
+    write_text(folder / SUMMARY_FILE, json.dumps(strict, indent=2, ensure_ascii=False) + "\n")
+    store.set_facts(choice=(result.best_params, result.best_loss, comparison, len(result.trials)))
+
+
+def load_run(path: PathLike) -> SearchResult:
+    """The result in a run folder. The run may be unfinished, or still going."""
+    folder = Path(path)
+    if not (folder / RUN_FILE).is_file():
+        raise ValueError(f"{folder} is not a run folder: it holds no {RUN_FILE}.")
+    with closing(Store(folder / RUN_FILE, writable=False)) as store:
+        setup, trials, choice = store.fact("setup"), store.trials(), store.fact("choice")
+    if setup is None:
+        raise ValueError(f"The run in {folder} has not begun.")
+    if choice is None or choice[3] != len(trials):
+        return SearchResult(setup, trials, {}, math.nan, None, lambda: None)
+    return SearchResult(setup, trials, choice[0], choice[1], load(folder), lambda: choice[2])

@@ -1,0 +1,91 @@
+"""What a search returns."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from echolet._files import PathLike
+from echolet.search.comparison import Comparison
+from echolet.search.setup import Setup
+from echolet.search.space import Params
+
+
+class SearchResult:
+    """Returned by ``tune`` and ``load_run``.
+
+    Attributes
+    ----------
+    best_model
+        The chosen model, refitted on all the data given. None if the run has not finished.
+    best_params : dict
+        The chosen value of each searched parameter. Empty if the run has not finished.
+    best_loss : float
+        Their validation loss, averaged over folds and instances. NaN if the run has not finished.
+    trials : DataFrame
+        A row a trial: each parameter, ``loss``, ``r2``, ``loss_error`` (the standard error over instances),
+        ``instances``, ``status``, ``stage``, ``seconds`` of work, ``error`` if it failed, and ``elapsed`` at its end.
+    setup : Setup
+        What the run was asked to do.
+    """
+
+    def __init__(
+        self,
+        setup: Setup,
+        trials: pd.DataFrame,
+        best_params: Params,
+        best_loss: float,
+        best_model: Any,
+        comparison: Callable[[], Comparison | None],
+    ) -> None:
+        self.setup, self.trials = setup, trials
+        self.best_params, self.best_loss, self.best_model = best_params, best_loss, best_model
+        self._compare = comparison
+
+    @functools.cached_property
+    def comparison(self) -> Comparison | None:
+        """The chosen model beside simple baselines: on the test rows, or else on the last fifth of the data.
+
+        None if the run has not finished, or if there are too few rows to set any aside.
+        """
+        return self._compare()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "comparison": self.comparison, "_compare": None}
+
+    def verdict(self) -> str:
+        """Who won, in a sentence or two."""
+        if self.comparison:
+            return self.comparison.verdict()
+        if self.best_model is not None:
+            return "The series is too short to compare the model with baselines."
+        if len(self.trials) and (self.trials.status == "failed").all():
+            return f"All {len(self.trials):,} trials failed. The first error: {self.trials.error.iloc[0]}"
+        return f"The search has not finished: {len(self.trials):,} trials so far."
+
+    def summary(self) -> str:
+        """The verdict, the scores and the chosen parameters as plain text."""
+        lines = [self.verdict()]
+        if self.comparison:
+            lines += ["", self.comparison.table().to_string(float_format="{:.4g}".format)]
+        if self.best_params:
+            failed = int((self.trials.status == "failed").sum())
+            chosen = (f"{k}={v:.3g}" if isinstance(v, float) else f"{k}={v!r}" for k, v in self.best_params.items())
+            lines += [
+                "",
+                f"Chosen from {len(self.trials):,} trials{f' ({failed:,} failed)' if failed else ''} in "
+                f"{self.trials.elapsed.max():.1f} s, with validation {self.setup.loss_name} {self.best_loss:.4g}:",
+                ", ".join(chosen),
+            ]
+        return "\n".join(lines)
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+    def report(self, path: PathLike = "report.html") -> Path:
+        """Write one HTML page that needs no network, and return its path."""
+        from echolet.report import write_report
+
+        return write_report(self, path)

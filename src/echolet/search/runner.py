@@ -1,0 +1,102 @@
+"""What a search method works with: it proposes candidates, and the runner scores, stores and counts them."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from contextlib import closing
+
+from echolet.reservoirs.kernel import WIDTHS
+from echolet.reservoirs.lanes import full_batches
+from echolet.search.problem import Outcome, Problem
+from echolet.search.space import Params
+from echolet.search.store import Store
+from echolet.search.trial import Trial
+from echolet.search.workers import Workers
+
+
+class Runner:
+    def __init__(
+        self,
+        problem: Problem,
+        store: Store,
+        workers: Workers,
+        seed: int,
+        instances: int,
+        on_trial: Callable[["Runner", Trial], None],
+    ) -> None:
+        self.problem, self.store, self.seed, self.instances = problem, store, seed, instances
+        self.count = 0
+        self.best: Trial | None = None  # among the fully scored
+        self.first_error: str | None = None
+        self._workers, self._on_trial = workers, on_trial
+        self._stored, earlier = store.extent()
+        self._start = time.perf_counter() - earlier
+
+    @property
+    def elapsed(self) -> float:
+        """Seconds of search, earlier sittings included."""
+        return time.perf_counter() - self._start
+
+    def run(self, candidates: Iterable[Params], stage: str, instances: int | None = None) -> list[Trial]:
+        """Number the candidates as trials and score them, fully unless ``instances`` is fewer."""
+        trials = [Trial(number, stage, params, self.instances) for number, params in enumerate(candidates, self.count)]
+        self.count += len(trials)
+        self.score(trials, instances or self.instances)
+        return trials
+
+    def score(self, trials: Sequence[Trial], instances: int) -> None:
+        """Bring each trial up to this many instances, unless it has failed."""
+        groups = {}
+        with self.store.transaction():
+            for trial in trials:
+                try:
+                    groups[trial.number] = self.problem.group(trial.params)
+                    trial.finds_ridge = isinstance(self.problem.ridge(trial.params), tuple)
+                except ValueError as error:
+                    trial.outcomes = [Outcome.failure(str(error))]
+                    self._record(trial, fresh=trial.number >= self._stored)
+        self._score([trial for trial in trials if trial.finds_ridge], 1, groups)
+        self._score(trials, instances, groups)
+
+    def _score(self, trials: Sequence[Trial], instances: int, groups: dict[int, Hashable]) -> None:
+        trials = [trial for trial in trials if trial.instances < instances and not trial.error]
+        found: dict[int, dict[int, Outcome]] = {trial.number: {} for trial in trials}
+
+        def take(trial: Trial, seed: int, outcome: Outcome, fresh: bool) -> None:
+            mine = found[trial.number]
+            mine[seed] = outcome
+            if trial.instances + len(mine) == instances:
+                trial.outcomes += [mine[seed] for seed in sorted(mine)]
+                self._record(trial, fresh)
+
+        waiting: dict[tuple[Hashable, int], list[Trial]] = defaultdict(list)
+        with self.store.transaction():
+            for trial in trials:
+                for seed in range(self.seed + trial.instances, self.seed + instances):
+                    if outcome := self.store.outcome(trial.values, seed):
+                        take(trial, seed, outcome, fresh=False)
+                    else:
+                        waiting[groups[trial.number], seed].append(trial)
+        batches = self._batches(waiting)
+        jobs = [([trial.values for trial in batch], seed) for batch, seed in batches]
+        with closing(self._workers.run(jobs)) as results:  # type: ignore[type-var]
+            for position, outcomes in results:
+                batch, seed = batches[position]
+                with self.store.transaction():
+                    for trial, outcome in zip(batch, outcomes, strict=True):
+                        self.store.add_outcome(trial.values, seed, outcome)
+                        take(trial, seed, outcome, fresh=True)
+
+    def _batches(self, waiting: dict[tuple[Hashable, int], list[Trial]]) -> list[tuple[list[Trial], int]]:
+        """As wide as still leaves a batch for every worker, and in trial order, so that early trials end early."""
+        widest = min(WIDTHS[0], sum(map(len, waiting.values())) // self._workers.count)
+        batches = [(own[part], seed) for (_, seed), own in waiting.items() for part in full_batches(len(own), widest)]
+        return sorted(batches, key=lambda batch: (batch[0][0].number, batch[1]))
+
+    def _record(self, trial: Trial, fresh: bool) -> None:
+        self.store.add_trial(trial, self.elapsed if fresh else None)
+        self.first_error = self.first_error or trial.error
+        best = self.best
+        if trial.status == "complete" and (best is None or (trial.loss, trial.number) < (best.loss, best.number)):
+            self.best = trial
+        self._on_trial(self, trial)

@@ -1,0 +1,102 @@
+"""What a run was asked to do, as it is stored."""
+
+import hashlib
+import importlib.metadata
+import platform
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+import echolet
+from echolet.models import archive
+from echolet.models.base import Model
+from echolet.models.dataset import Dataset
+from echolet.search.space import Space
+from echolet.validation.losses import Loss
+
+
+@archive.stored("setup")
+@dataclass(frozen=True)
+class Setup:
+    """Attributes
+    ----------
+    identity : dict
+        In words, everything that the scores depend on. A run resumes only under the same identity.
+    rows, search_rows : int
+        All rows, and those that the search saw.
+    notes : list of str
+        What the reader reported about the data.
+    command : str or None
+        The command line that started the run.
+    """
+
+    method: str
+    space: Space
+    loss_name: str
+    instances: int
+    random_state: int
+    identity: dict[str, str]
+    rows: int
+    search_rows: int
+    notes: list[str]
+    command: str | None
+    versions: dict[str, str]
+
+
+def versions() -> dict[str, str]:
+    libraries = {name: importlib.metadata.version(name) for name in ("numpy", "scipy", "numba", "pandas")}
+    return {"echolet": echolet.__version__, "python": platform.python_version(), **libraries}
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:8]
+
+
+def describe_data(data: Dataset) -> str:
+    inputs = f" from {', '.join(data.inputs[0].labels)}" if data.inputs else ""
+    span = f"{data.index[0]} to {data.index[-1]}".replace(" 00:00:00", "")
+    return f"{len(data):,} rows of {', '.join(data.targets[0].labels)}{inputs}, {span}, checksum {data.fingerprint()}"
+
+
+def describe_model(model: Any) -> str:
+    """Python that builds the unfitted model. scikit-learn's own repr abbreviates, and depends on global settings."""
+    defaults = type(model)().get_params(deep=False)
+
+    def text(value: Any) -> str:
+        if hasattr(value, "get_params"):
+            return describe_model(value)
+        return repr(value.tolist() if hasattr(value, "tolist") else value)
+
+    given = {name: text(value) for name, value in model.get_params(deep=False).items()}
+    return f"{type(model).__name__}({', '.join(f'{k}={v}' for k, v in given.items() if v != text(defaults[k]))})"
+
+
+def describe_folds(cv: Any) -> str:
+    if hasattr(cv, "split"):
+        return repr(cv) if type(cv).__repr__ is not object.__repr__ else type(cv).__name__
+    parts = (
+        repr(rows).encode() if isinstance(rows, slice) else np.asarray(rows).tobytes() for fold in cv for rows in fold
+    )
+    return f"{len(cv)} given folds, checksum {_digest(b'|'.join(parts))}"
+
+
+def describe_loss(loss: Loss) -> str:
+    if (code := getattr(loss.function, "__code__", None)) is None:
+        return loss.name
+    constants = [each for each in code.co_consts if isinstance(each, int | float)]
+    return f"{loss.name}, checksum {_digest(code.co_code + repr((constants, code.co_names)).encode())}"
+
+
+def identify(
+    model: Model, train: Dataset, data: Dataset, space: Space, cv: Any, loss: Loss, **rest: Any
+) -> dict[str, str]:
+    return {
+        "data": describe_data(data),
+        "test": f"{len(data) - len(train):,} rows",
+        "model": describe_model(model),
+        "space": ", ".join(f"{name}: {each}".replace(", step=None", "") for name, each in space.items()),
+        "folds": describe_folds(cv),
+        "loss": describe_loss(loss),
+        **{name: str(value) for name, value in rest.items()},
+    }

@@ -1,0 +1,169 @@
+"""The entry to every search."""
+
+import functools
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import joblib
+from sklearn.base import clone
+
+from echolet._checks import check_choice, check_flag, check_integer, check_names
+from echolet._files import PathLike
+from echolet.models.base import Model
+from echolet.models.dataset import Dataset
+from echolet.search.comparison import Comparison, compare, split_test
+from echolet.search.folder import open_run, write_outputs
+from echolet.search.problem import Problem
+from echolet.search.progress import progress_bar
+from echolet.search.result import SearchResult
+from echolet.search.runner import Runner
+from echolet.search.sampling import random_search
+from echolet.search.setup import Setup, identify, versions
+from echolet.search.space import Params, checked_space, default_space
+from echolet.search.workers import hire
+from echolet.validation.folds import RollingFolds
+from echolet.validation.losses import Loss, LossFunction
+
+MAX_TRIALS = 1_000_000
+_FRESH = 5
+
+
+def tune(
+    model: Model,
+    *data: Any,
+    space: Mapping[str, Any] | None = None,
+    method: str = "auto",
+    trials: int | None = None,
+    cv: Any = None,
+    instances: int | None = None,
+    loss: str | LossFunction | None = None,
+    test: Any = None,
+    workers: int | None = None,
+    path: PathLike | None = None,
+    overwrite: bool = False,
+    progress: bool = True,
+    random_state: int = 0,
+    **named_data: Any,
+) -> SearchResult:
+    """Search a model's parameters, and refit the best on all the data. ``model`` itself is left as it is.
+
+    Parameters
+    ----------
+    model : ESNRegressor or ESNForecaster
+    *data
+        As in the model's ``fit``, by position or by name.
+    space : dict, optional
+        Maps parameters of the model or its reservoir to distributions, or to lists of choices. Unless given: spectral
+        radius, leak rate, input scaling, bias scaling, ridge and, if the model has no reservoir, its size.
+    method : {"auto", "random"}
+    trials : int, optional
+        How many candidates to try.
+    cv : optional
+        ``RollingFolds(3)`` unless given. Also a number of such folds, ``CircularFolds``, a scikit-learn splitter, or
+        a list of (training rows, validation rows).
+    instances : int, optional
+        How many random reservoirs score each candidate, seeded ``random_state``, ``random_state + 1`` and so on.
+    loss : str or function, optional
+        "nrmse" (the default), "nmse", "rmse", "mse", "mae", "nmae", "smape", or ``loss(truth, predicted)``.
+    test : float, int or data, optional
+        A share or a count of the last rows, or separate data such as ``(X, y)``. The search never sees it. The chosen
+        model and the baselines are scored on it before the final refit.
+    workers : int, optional
+        Threads, one a core unless given. The result does not depend on them.
+    path : optional
+        A folder for the trials, the model and the summary. The same call on the same folder resumes.
+    overwrite : bool
+        Discard an earlier run in ``path``.
+    progress : bool
+        Show a bar if standard error is a terminal.
+    random_state : int
+        Seeds the search and the instances. It takes the place of the reservoir's own seed.
+    """
+    if not isinstance(model, Model):
+        raise ValueError(
+            f"tune takes an Echolet model first, such as ESNForecaster(horizon=24), not {type(model).__name__}."
+        )
+    check_names(named_data, [*model._data_names, *(tune.__kwdefaults__ or ())], "tune")
+    if len(data) > len(model._data_names):
+        raise ValueError(
+            f"{type(model).__name__} is fitted on {', '.join(model._data_names)}, but tune got {len(data)} arrays."
+        )
+    model = clone(model)
+    method = check_choice("method", method, ("auto", "random"))
+    trials = 64 if trials is None else check_integer("trials", trials, 1, MAX_TRIALS)
+    instances = 3 if instances is None else check_integer("instances", instances, 1, 1000)
+    workers = joblib.cpu_count() if workers is None else check_integer("workers", workers, 1, 1024)
+    seed = check_integer("random_state", random_state, 0, 2**32 - 1)
+    train, whole = split_test(model, model._dataset(*data, **named_data), test)
+    searched = default_space(model, len(train)) if space is None else checked_space(model, space)
+    problem = Problem(model, train, _checked_folds(cv), Loss.of(model._default_loss if loss is None else loss))
+    problem.check(searched)
+
+    identity = identify(
+        model, train, whole, searched, problem.cv, problem.loss, method=method, instances=instances, seed=seed
+    )
+    notes, command = _provenance([*data, *named_data.values()])
+    setup = Setup(
+        method,
+        searched,
+        problem.loss.name,
+        instances,
+        seed,
+        identity,
+        len(whole),
+        len(train),
+        notes,
+        command,
+        versions(),
+    )
+    with open_run(path, setup, check_flag("overwrite", overwrite)) as store:
+        if (stored := store.extent()[0]) > trials:
+            raise ValueError(
+                f"{path} already holds {stored} trials, more than trials={trials}. It can only be extended."
+            )
+        with hire(problem, workers) as pool, progress_bar(trials, progress) as show:
+            runner = Runner(problem, store, pool, seed, instances, show)
+            random_search(runner, searched, trials)
+        if runner.best is None:
+            raise ValueError(f"All {runner.count} trials failed. The first error: {runner.first_error}")
+        params = {name: runner.best.values[name] for name in searched}
+        comparison = functools.partial(_compare, problem, whole, params, setup, workers)
+        best_model = problem.build(params, seed)._fit(whole)
+        result = SearchResult(setup, store.trials(), params, runner.best.loss, best_model, comparison)
+        if len(train) < len(whole):
+            result.comparison  # noqa: B018 (a test that was asked for is run now)
+        if path is not None:
+            write_outputs(Path(path), store, result)
+    return result
+
+
+def _checked_folds(cv: Any) -> Any:
+    if cv is None or isinstance(cv, int):
+        return RollingFolds() if cv is None else RollingFolds(cv)
+    if hasattr(cv, "split") and not isinstance(cv, str | type):
+        return cv
+    try:
+        return [(train, held) for train, held in cv]
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"cv={cv!r} is not allowed: pass a splitter such as RollingFolds(3), or (training, validation) pairs."
+        ) from None
+
+
+def _provenance(data: list[Any]) -> tuple[list[str], str | None]:
+    """What ``read_series`` and the command line left in the pandas ``attrs`` of the data."""
+    attrs = [each.attrs for each in data if hasattr(each, "attrs")]
+    notes = dict.fromkeys(str(note) for own in attrs if isinstance(own.get("notes"), list) for note in own["notes"])
+    return list(notes), next((str(own["command"]) for own in attrs if "command" in own), None)
+
+
+def _compare(problem: Problem, whole: Dataset, params: Params, setup: Setup, workers: int) -> Comparison | None:
+    first_fresh = setup.random_state + setup.instances
+    models = [problem.build(params, seed) for seed in (setup.random_state, *range(first_fresh, first_fresh + _FRESH))]
+    if setup.search_rows < setup.rows:
+        return compare(models, whole, setup.search_rows, problem.loss, "test", workers)
+    try:
+        return compare(models, whole, setup.rows - max(1, setup.rows // 5), problem.loss, "validation", workers)
+    except ValueError:  # too few rows
+        return None

@@ -1,0 +1,1 @@
+"""Folds, losses and the forecasts that need no model."""
