@@ -137,9 +137,8 @@ class ESNRegressor(RegressorMixin, Model):
 
     def predict(self, X: Any, history: Any = None) -> Any:
         """The prediction for each step, starting from rest or after ``history``, the inputs that came before."""
-        check_is_fitted(self)
-        tables = as_tables(X, "X")
-        earlier = [None] * len(tables) if history is None else as_tables(history, "history")
+        tables = self._as_inputs(X, "X")
+        earlier = [None] * len(tables) if history is None else self._as_inputs(history, "history")
         if len(earlier) != len(tables):
             raise ValueError(f"X holds {len(tables)} sequences and history {len(earlier)}. Give one history for each.")
         predictions = [self.stream(before).run(table) for before, table in zip(earlier, tables, strict=True)]
@@ -149,8 +148,12 @@ class ESNRegressor(RegressorMixin, Model):
         """R^2, column by column and then averaged, over the rows whose target is known."""
         if sample_weight is not None:
             raise ValueError("score takes no sample_weight. Use sklearn.metrics.r2_score on the predictions.")
-        data = self._dataset(X, y)
-        return Loss("nrmse").score(joined(data.targets), self._predictions(data, np.arange(len(data)))[:, 0])[1]
+        data = self._dataset(self._as_inputs(X, "X"), y)
+        outputs, count = self._fitted.outputs, len(self._fitted.readout.intercept)
+        truth = joined(tuple(table.matched_to(outputs, count, "y", type(self).__name__) for table in data.targets))
+        if np.isnan(truth).all():
+            raise ValueError("y is NaN in every row, so there is nothing to score.")
+        return Loss("nrmse").score(truth, self._predictions(data, np.arange(len(data)))[:, 0])[1]
 
     def stream(self, history: Any = None) -> Stream:
         """A stream of predictions, at rest or warmed by ``history``."""
@@ -162,6 +165,11 @@ class ESNRegressor(RegressorMixin, Model):
         if history is not None:
             stream.run(as_table(history, "history"))
         return stream
+
+    def _as_inputs(self, data: Any, name: str) -> list[Table]:
+        check_is_fitted(self)
+        layout, owner = self.reservoir_._inputs, type(self).__name__
+        return [table.matched_to(layout, self.n_features_in_, name, owner) for table in as_tables(data, name)]
 
     def _dataset(self, X: Any = None, y: Any = None) -> Dataset:  # type: ignore[override]
         inputs, targets = as_tables(X, "X"), as_tables(y, "y", missing=True)
