@@ -51,12 +51,14 @@ class Stream:
     def _advance(self, table: Table) -> Array:
         values = table.matched_to(self._inputs, self._lanes.wiring.channels, "X", "the model").values
         drive = self._prepare(values) if self._prepare else values
+        before = self._lanes.states
         if self._read is None:
             out = self._lanes.run(drive)[0]
         else:
             pieces = (drive[start : start + _BLOCK] for start in range(0, len(drive), _BLOCK))
             out = np.concatenate([self._read(self._lanes.run(piece)[0], piece) for piece in pieces])
         if not np.isfinite(out[-1]).all():
+            self._lanes = Lanes(self._lanes.wiring, [self._gains], before)
             raise ValueError(OVERFLOW)
         return out
 

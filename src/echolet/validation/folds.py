@@ -97,7 +97,10 @@ def cut_folds(cv: Any, usable: Array, steps: int, reach: int) -> list[Fold]:
 def _listed(rows: Any, usable: Array, steps: int) -> Array:
     wanted = np.zeros(steps, bool)
     try:
-        wanted[rows if isinstance(rows, slice) else np.asarray(rows)] = True
+        if isinstance(rows, slice):
+            wanted[rows] = True
+        elif np.size(rows):  # NumPy takes an empty list for floats, which cannot index
+            wanted[np.asarray(rows)] = True
     except IndexError as error:
         raise ValueError(f"A fold must list rows of the {steps} that the search sees: {error}.") from None
     return usable[wanted[usable]]
