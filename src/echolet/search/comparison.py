@@ -11,6 +11,7 @@ import pandas as pd
 
 from echolet._arrays import Array
 from echolet._checks import check_integer, check_number
+from echolet._text import listed
 from echolet.models import archive
 from echolet.models.base import Model
 from echolet.models.dataset import Dataset
@@ -105,7 +106,7 @@ class Comparison:
             text = f"The echo state network {result} on {where}, with {label} {ours:.4g}{_spread(self.fresh_losses)}."
             rest = others
         if rest:
-            text += f" Its error is {_listed([f'{_margin(ours, loss)} {name} ({loss:.4g})' for loss, name in rest])}."
+            text += f" The network's error is {listed([f'{_margin(ours, v)} {name} ({v:.4g})' for v, name in rest])}."
         if self.kind == "validation":
             text += " The search saw these rows, so pass test= for an unbiased figure."
         return text
@@ -125,10 +126,6 @@ def _margin(ours: float, theirs: float) -> str:
         return f"{ratio:,.0f} times {side} that of"
     change = abs(ours / theirs - 1)
     return f"{change:.{0 if change >= 0.1 else 1}%} {side} that of"
-
-
-def _listed(items: Sequence[str]) -> str:
-    return items[0] if len(items) == 1 else f"{', '.join(items[:-1])} and {items[-1]}"
 
 
 def compare(models: Sequence[Model], data: Dataset, start: int, loss: Loss, kind: str, workers: int) -> Comparison:

@@ -42,7 +42,7 @@ def open_run(path: PathLike | None, setup: Setup, overwrite: bool) -> Iterator[S
         if overwrite:
             for name in (*_OUTPUTS, RUN_FILE, f"{RUN_FILE}-journal"):
                 (folder / name).unlink(missing_ok=True)
-        elif not (folder / RUN_FILE).exists() and (there := [name for name in _OUTPUTS if (folder / name).exists()]):
+        elif not (folder / RUN_FILE).exists() and (there := outputs(folder)):
             raise ValueError(f"{folder} holds {there[0]} but no run to resume. {_AFRESH}")
         with closing(Store(folder / RUN_FILE)) as store:
             if earlier := store.fact("setup"):
@@ -57,13 +57,18 @@ def _check_same(folder: Path, earlier: dict[str, str], asked: dict[str, str]) ->
         raise ValueError(f"{folder} holds another run: its {'; its '.join(differences)}. {_AFRESH}")
 
 
-def forecast_table(forecast: Any, rows: int) -> pd.DataFrame:
+def outputs(folder: Path) -> list[str]:
+    """The names of the results that the folder holds."""
+    return [name for name in _OUTPUTS if (folder / name).exists()]
+
+
+def forecast_table(forecast: Any, rows: int, name: str = "forecast") -> pd.DataFrame:
     """A forecast as a table with a named time index. ``rows`` is the length of the history, for unlabelled data."""
     table = pd.DataFrame(forecast)
     if not isinstance(forecast, pd.Series | pd.DataFrame):
         table.index += rows
-    if list(table.columns) == [0]:
-        table.columns = ["forecast"]
+    if list(table.columns) in ([0], [None]):
+        table.columns = [name]
     return table.rename_axis(table.index.name or ("step" if table.index.dtype.kind in "iu" else "time"))
 
 

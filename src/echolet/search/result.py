@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from echolet._files import PathLike
+from echolet._text import shown
 from echolet.search.comparison import Comparison
 from echolet.search.setup import Setup
 from echolet.search.space import Params
@@ -72,7 +73,7 @@ class SearchResult:
             lines += ["", self.comparison.table().to_string(float_format="{:.4g}".format)]
         if self.best_params:
             failed = int((self.trials.status == "failed").sum())
-            chosen = (f"{k}={v:.3g}" if isinstance(v, float) else f"{k}={v!r}" for k, v in self.best_params.items())
+            chosen = (f"{name}={shown(value)}" for name, value in self.best_params.items())
             lines += [
                 "",
                 f"Chosen from {len(self.trials):,} trials{f' ({failed:,} failed)' if failed else ''} in "

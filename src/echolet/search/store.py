@@ -55,7 +55,7 @@ class Store:
             self._db = sqlite3.connect(path or ":memory:", timeout=30)
             if (version := self._db.execute("PRAGMA user_version").fetchone()[0]) > archive.FORMAT:
                 raise ValueError(f"{path} has format {version}, from a newer Echolet than this one. Upgrade it.")
-            if writable:
+            if writable and not version:
                 self._db.executescript(_SCHEMA)
 
     @contextmanager

@@ -1,0 +1,31 @@
+"""What the benchmarks share. Import it first: it holds BLAS to one thread."""
+
+import os
+import platform
+import time
+
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+
+
+def best_seconds(works, repeats=3):
+    """The least time of each work. They take turns, so that a slow spell of the machine falls on all."""
+    best = dict.fromkeys(works, float("inf"))
+    for _ in range(repeats):
+        for name, work in works.items():
+            start = time.perf_counter()
+            work()
+            best[name] = min(best[name], time.perf_counter() - start)
+    return best
+
+
+def print_table(rows, digits=3):
+    """Print dicts with the same keys as a Markdown table."""
+    rows = list(rows)
+    print(f"\n| {' | '.join(rows[0])} |\n|{'---|' * len(rows[0])}")
+    for row in rows:
+        cells = (f"{cell:.{digits}g}" if isinstance(cell, float) else str(cell) for cell in row.values())
+        print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def print_machine():
+    print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")

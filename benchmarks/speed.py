@@ -1,0 +1,113 @@
+"""Speed beside ReservoirPy and rclib on one core, and how it scales: python benchmarks/speed.py"""
+
+from common import best_seconds, print_machine, print_table  # isort: skip
+
+import functools
+import resource
+import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+
+import numpy as np
+import rclib
+from reservoirpy import nodes
+from scipy.linalg.blas import dsyrk
+
+import echolet as el
+from echolet.search import CircularFolds, LogUniform, Uniform
+
+SERIES = el.data.mackey_glass(6010).reshape(-1, 1)
+SERIES = (SERIES - SERIES.mean()) / SERIES.std()
+X, Y = SERIES[:-10], SERIES[10:]
+GAINS = {"spectral_radius": LogUniform(0.01, 3), "leak_rate": LogUniform(0.01, 1), "ridge": LogUniform(1e-8, 0.1)}
+TRIALS, WASHOUT = 64, 100
+
+
+class ReservoirPy:
+    def __init__(self, units, seed, x, y):
+        reservoir = nodes.Reservoir(units, sr=0.9, lr=0.3, input_connectivity=1.0, seed=seed)
+        self.predict = (reservoir >> nodes.Ridge(1e-6)).fit(x, y, warmup=WASHOUT).run
+
+
+class Rclib:
+    def __init__(self, units, seed, x, y):
+        model = rclib.ESN()
+        model.add_reservoir(rclib.reservoirs.RandomSparse(units, 0.9, 0.1, 0.3, 1.0, include_bias=True, seed=seed))
+        model.set_readout(rclib.readouts.Ridge(1e-6, include_bias=True))
+        model.fit(x, y, WASHOUT)
+        self.predict, self.model = model.predict, model
+
+
+def regressor(units):
+    reservoir = el.Reservoir(units, leak_rate=0.3, connectivity=0.1)
+    return el.ESNRegressor(reservoir, ridge=1e-6, washout=WASHOUT, scale=False, include_input=False)
+
+
+def search(units, space=GAINS, trials=TRIALS, workers=1):
+    options = {"method": "random", "cv": CircularFolds(3), "instances": 5, "progress": False}
+    el.tune(regressor(units), X, Y, space=space, trials=trials, workers=workers, **options)
+
+
+def peer_trial(peer, units):
+    for seed in range(5):
+        for train, held in CircularFolds(3).split(X):
+            peer(units, seed, X[train], Y[train]).predict(X[held])
+
+
+def own_forecast(units):
+    reservoir = el.Reservoir(units, leak_rate=0.3, connectivity=0.1)
+    el.ESNForecaster(reservoir, horizon=1000, strategy="recursive", ridge=1e-6, washout=WASHOUT).fit(X).forecast()
+
+
+def peer_forecast(peer, units):
+    model = peer(units, 0, X[:-1], X[1:])
+    if peer is Rclib:
+        return model.model.predict_generative(X[-1:], 1000)
+    return functools.reduce(lambda last, _: model.predict(last), range(1000), X[-1:])
+
+
+def beside_peers(job, units, ours, theirs, count=1):
+    peers = {"ReservoirPy": ReservoirPy, "rclib": Rclib}
+    took = best_seconds({"own": ours} | {k: functools.partial(theirs, peer, units) for k, peer in peers.items()}, 2)
+    own = took.pop("own") / count
+    return {"Job": job, "Units": units, "Seconds": own} | {f"{k} / Echolet": t / own for k, t in took.items()}
+
+
+def jobs(units):
+    linking = GAINS | {"connectivity": Uniform(0.05, 0.15)}
+    yield beside_peers("Trial", units, lambda: search(units), peer_trial, TRIALS)
+    yield beside_peers("Trial, connectivity searched", units, lambda: search(units, linking, 4), peer_trial, 4)
+    yield beside_peers("`fit`", units, lambda: regressor(units).fit(X, Y), lambda peer, n: peer(n, 0, X, Y))
+    yield beside_peers("`fit`, then 1,000 recursive steps", units, lambda: own_forecast(units), peer_forecast)
+
+
+def scaling(units):
+    states = np.random.default_rng(0).normal(size=(units, len(X) - WASHOUT)).copy(order="F")
+    trials = 256 if units == 100 else 16
+    took = best_seconds(
+        {
+            "gram": lambda: [dsyrk(1.0, states) for _ in range(5 * 8)],
+            1: lambda: search(units, trials=trials),
+            2: lambda: search(units, trials=trials, workers=2),
+        },
+        2,
+    )
+    floor = took[1] / trials / (took["gram"] / 8)
+    return {"Units": units, "Trial / its Gram products": floor, "Two workers / one": took[1] / took[2]}
+
+
+def long_fit(steps):
+    u = np.random.default_rng(0).uniform(-1, 1, steps)
+    el.ESNRegressor().fit(u[:500], u[:500])
+    start = time.perf_counter()
+    el.ESNRegressor(el.Reservoir(500)).fit(u, np.roll(u, 3) * u)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+    return {"Steps at 500 units": f"{steps:,}", "Seconds": time.perf_counter() - start, "Peak MiB": peak}
+
+
+if __name__ == "__main__":
+    print_machine()
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as fresh:
+        print_table(fresh.map(long_fit, (100_000, 1_000_000)))
+    print_table(row for units in (100, 500) for row in jobs(units))
+    print_table(map(scaling, (100, 500)))

@@ -1,0 +1,54 @@
+"""The ``echolet`` command. Commands import the library when they run, so that ``--help`` answers at once."""
+
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+import typer
+
+import echolet
+from echolet.cli import tuning, using
+from echolet.cli.terminal import tell
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _command in (tuning.tune, using.forecast, using.predict):
+    app.command()(_command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"echolet {echolet.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Tuned echo state networks in seconds, with an honest test against simple baselines.
+
+    Try: echolet tune co2 --horizon 52
+    """
+
+
+def _show_warning(message: Any, *where: Any, **more: Any) -> None:
+    tell(f"Note: {message}")
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command and exit: with 1 for bad input, 2 for a malformed command and 130 if interrupted."""
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            app(words, prog_name="echolet", obj=words)
+    except (ValueError, OSError, MemoryError) as error:
+        tell(f"Error: {error or 'out of memory.'}")
+        sys.exit(1)
