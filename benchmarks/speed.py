@@ -11,9 +11,9 @@ from multiprocessing import get_context
 import numpy as np
 import rclib
 from reservoirpy import nodes
-from scipy.linalg.blas import dsyrk
 
 import echolet as el
+from echolet.readouts.gram import add_gram
 from echolet.search import CircularFolds, LogUniform, Uniform
 
 SERIES = el.data.mackey_glass(6010).reshape(-1, 1)
@@ -82,15 +82,16 @@ def jobs(units):
 
 
 def scaling(units):
-    states = np.random.default_rng(0).normal(size=(units, len(X) - WASHOUT)).copy(order="F")
+    states = np.random.default_rng(0).normal(size=(len(X) - WASHOUT, units))
+    sums = np.zeros((units, units), order="F")
     trials = 256 if units == 100 else 16
     took = best_seconds(
         {
-            "gram": lambda: [dsyrk(1.0, states) for _ in range(5 * 8)],
+            "gram": lambda: [add_gram(states, sums) for _ in range(5 * 8)],
             1: lambda: search(units, trials=trials),
             2: lambda: search(units, trials=trials, workers=2),
         },
-        2,
+        5,
     )
     floor = took[1] / trials / (took["gram"] / 8)
     return {"Units": units, "Trial / its Gram products": floor, "Two workers / one": took[1] / took[2]}

@@ -44,7 +44,6 @@ def test_a_large_noisy_channel_does_not_hide_a_small_seasonal_one():
     assert find_period(np.hstack([wave(2000, 8), wave(2000, 8), 1e6 * noise(2000)]), None) == 8
 
 
-@pytest.mark.xfail(reason="find_period gives up when any one channel is constant", strict=True)
 def test_a_constant_channel_does_not_hide_a_seasonal_one():
     assert find_period(np.hstack([wave(200, 8), np.full((200, 1), 3.0)]), None) == 8
 

@@ -20,7 +20,7 @@ def problem(steps=200, features=12, targets=2, noise=0.1):
 
 
 def summed(kind, x, y, blocks=1):
-    (sums,) = kind.empty(1, x.shape[1], y.shape[1])
+    sums = kind(np.zeros((1 + x.shape[1] + y.shape[1],) * 2, order="F"), y.shape[1])
     for rows in np.array_split(np.column_stack([np.ones(len(x)), x, y]), blocks):
         sums.add(rows)
     return sums
@@ -155,10 +155,10 @@ def test_errors_lost_to_cancellation_are_declined():
     assert np.isnan(summed(GramSums, x, y).squared_errors(reference(x, y, 0.0)[None])).all()
 
 
-@pytest.mark.parametrize("by_panels", [False, True])
-@pytest.mark.parametrize("shape", [(1, 1), (5, 24), (128, 25), (300, 103)])
-def test_both_gram_routines_add_the_product(monkeypatch, by_panels, shape):
-    monkeypatch.setattr(gram, "_SMALL_PRODUCTS", by_panels)
+@pytest.mark.parametrize("by_tiles", [False, True])
+@pytest.mark.parametrize("shape", [(1, 1), (5, 24), (128, 25), (300, 103), (129, 41), (7, 64)])
+def test_both_gram_routines_add_the_product(monkeypatch, by_tiles, shape):
+    monkeypatch.setattr(gram, "_BY_TILES", by_tiles)
     rows, matrix = np.random.default_rng(0).normal(size=shape), np.ones((shape[1],) * 2, order="F")
     gram.add_gram(rows, matrix)
     assert_allclose(np.tril(matrix), np.tril(1 + rows.T @ rows), rtol=0, atol=1e-11)

@@ -18,8 +18,10 @@ def find_period(values: Array, index: pd.Index | None) -> int | None:
     time = np.linspace(-1, 1, len(values))
     rest = values - np.vander(time, 3) @ np.linalg.lstsq(np.vander(time, 3), values)[0]
     power = (rest**2).sum(axis=0)
-    if longest < 3 or not (power > 1e-20 * (values**2).sum(axis=0)).all():
+    varying = power > 1e-20 * (values**2).sum(axis=0)
+    if longest < 3 or not varying.any():
         return None
+    rest, power = rest[:, varying], power[varying]
     size = fft.next_fast_len(2 * len(values))
     correlation = (fft.irfft(np.abs(fft.rfft(rest, size, axis=0)) ** 2, size, axis=0)[: longest + 1] / power).mean(
         axis=1

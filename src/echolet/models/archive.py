@@ -22,7 +22,7 @@ from echolet._estimator import Estimator
 from echolet._files import PathLike, replacing
 from echolet.models import indexes
 from echolet.models.scaling import Scaling
-from echolet.models.task import Readout
+from echolet.models.task import Checkpoint, Readout
 from echolet.reservoirs.reservoir import Reservoir
 from echolet.reservoirs.weights import Weights
 
@@ -36,6 +36,7 @@ _CLASSES: dict[str, Any] = {
     "table": Table,
     "scaling": Scaling,
     "readout": Readout,
+    "checkpoint": Checkpoint,
 }
 
 

@@ -14,7 +14,7 @@ from echolet._files import PathLike
 from echolet.models import archive
 from echolet.models.dataset import Dataset
 from echolet.models.engine import ANY_RIDGE, Ridge, fit_readout
-from echolet.models.task import Readout, Task
+from echolet.models.task import Checkpoint, Readout, Task
 from echolet.reservoirs.reservoir import Reservoir
 from echolet.validation.folds import RollingFolds, cut_folds
 from echolet.validation.losses import Loss
@@ -97,7 +97,7 @@ class Model(Estimator, ABC):
             )
         return washout
 
-    def _train(self, task: Task, inputs: Layout) -> tuple[Reservoir, Readout, float]:
+    def _train(self, task: Task, inputs: Layout) -> tuple[Reservoir, Readout, float, Checkpoint]:
         """Draw the weights and solve the readout, without touching the model."""
         ridge, folds = self._ridge(), []
         reservoir = clone(self._reservoir())._draw(task.drive.shape[1], inputs)

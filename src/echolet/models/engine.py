@@ -17,8 +17,8 @@ import numpy as np
 
 from echolet._arrays import Array
 from echolet._blas import one_blas_thread
-from echolet.models.sweep import BLOCK, Cells, Sweep
-from echolet.models.task import Readout, Solutions, Task
+from echolet.models.sweep import BLOCK, Block, Cells, Sweep
+from echolet.models.task import Checkpoint, Readout, Solutions, Task
 from echolet.readouts.ridge import RIDGES, GramSums, OrthogonalSums, Sums
 from echolet.reservoirs.lanes import Gains, Wiring, full_batches
 from echolet.reservoirs.stream import OVERFLOW
@@ -31,7 +31,6 @@ MEMORY_BUDGET = 512 * 2**20  # bytes a worker: half for the sums of a batch, hal
 _RANKING, _FINAL = 1e-2, 1e-3
 _WORTHWHILE = 0.99  # a smaller ridge is sought while the last step down cut the loss to this share
 
-Block = tuple[int, Array, Array]
 Ridge = float | tuple[float, float]  # a value, or the bounds within which to find the best one
 ANY_RIDGE = (0.0, np.inf)
 
@@ -78,6 +77,7 @@ class _Candidate:
     overflowed: bool = False
     sums: dict[int, Sums] = field(default_factory=dict)
     origin: Array = field(init=False)
+    end: Checkpoint = field(init=False)
     solved: Array = field(init=False)  # the ridges that ``solutions`` are for
     solutions: list[Solutions] = field(default_factory=list)
 
@@ -144,17 +144,16 @@ class _Engine:
         sweep = self._sweep(batch, plan.cells.label)
         size = sweep.origin.nbytes * np.count_nonzero(plan.held_label)
         kept: list[Block] | None = [] if keep and size <= MEMORY_BUDGET // 2 else None
-        sums = kind.empty(len(batch) * len(cells), self.wiring.units + task.extras, task.outputs)
-        for candidate, origin in zip(batch, sweep.origin, strict=True):
-            candidate.origin = origin
-            candidate.sums = {cell: sums.pop() for cell in cells}
-        for cell, times, rows in sweep:
+        # One allocation is large enough for huge pages. Small pages cost 7% of a trial in faults.
+        sums = dict(zip(cells, np.zeros((len(cells), *sweep.origin.shape, sweep.origin.shape[1])), strict=True))
+        for cell, times, buffer, part in sweep:
             if cell in cells:
-                for candidate, own in zip(batch, rows, strict=True):
-                    candidate.sums[cell].add(own)
+                kind.add_each(sums[cell], task.outputs, buffer, part)
             if kept is not None and cell in plan.held:
-                kept.append((cell, times, rows.copy()))
-        for candidate in batch:
+                kept.append((cell, times, buffer[:, part].copy(), slice(None)))
+        for lane, (candidate, state) in enumerate(zip(batch, sweep.states, strict=True)):
+            candidate.origin, candidate.end = sweep.origin[lane], Checkpoint(sweep.end, state)
+            candidate.sums = {cell: kind(sums[cell][lane].T, task.outputs) for cell in cells}
             candidate.overflowed = not all(own.is_finite() for own in candidate.sums.values())
         return kept
 
@@ -178,11 +177,11 @@ class _Engine:
     def _predict(self, lanes: Sequence[_Candidate | None], blocks: Iterable[Block]) -> None:
         plan, task = self.plan, self.plan.task
         active = [(lane, c, [Tally(plan.loss, s) for s in plan.spreads]) for lane, c in enumerate(lanes) if c]
-        for cell, times, rows in blocks:
+        for cell, times, buffer, part in blocks:
             truth = task.truth(times)
             for fold in (fold for fold in plan.folds if cell in plan.cells.held[fold]):
                 for lane, candidate, tallies in active:
-                    tallies[fold].add(truth, task.predict(candidate.solutions[fold], times, rows[lane]))
+                    tallies[fold].add(truth, task.predict(candidate.solutions[fold], times, buffer[lane, part]))
         for _, candidate, tallies in active:
             candidate.record(tally.result() for tally in tallies)
 
@@ -210,8 +209,8 @@ def score_batch(plan: Plan, wiring: Wiring, settings: Sequence[tuple[Gains, Ridg
 
 def fit_readout(
     task: Task, wiring: Wiring, gains: Gains, ridge: Ridge, folds: Sequence[Fold], loss: Loss
-) -> tuple[Readout, float]:
-    """The readout on all usable rows, and its ridge. Given bounds, ``folds`` and ``loss`` choose it."""
+) -> tuple[Readout, float, Checkpoint]:
+    """The readout on all usable rows, its ridge, and where the pass ended. ``folds`` choose a ridge within bounds."""
     plan = Plan(task, folds if isinstance(ridge, tuple) else [], loss, final=True)
     engine, candidate = _Engine(plan, wiring), _candidate(plan, gains, ridge)
     with one_blas_thread(), np.errstate(all="ignore"):
@@ -226,5 +225,5 @@ def fit_readout(
             parts = [candidate.sums[cell] for cell in plan.cells.train[-1]]
             matrices = type(parts[0]).merged(parts).solve(np.array([ridge]), _FINAL)
             if np.isfinite(matrices).all():
-                return Solutions(wiring, gains, matrices, candidate.origin).readout(0), ridge
+                return Solutions(wiring, gains, matrices, candidate.origin).readout(0), ridge, candidate.end
     raise ValueError(OVERFLOW)

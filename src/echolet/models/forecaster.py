@@ -15,7 +15,7 @@ from echolet.models import archive
 from echolet.models.base import Exam, Model
 from echolet.models.dataset import Dataset
 from echolet.models.forecasting import Direct, Recipe, Recursive, ahead
-from echolet.models.task import Readout
+from echolet.models.task import Checkpoint, Readout
 from echolet.reservoirs.lanes import Lanes
 from echolet.reservoirs.reservoir import NoReservoir, Reservoir
 from echolet.reservoirs.stream import OVERFLOW
@@ -50,6 +50,7 @@ class _Fitted:
     ridge: float
     washout: int
     period: int | None
+    end: Checkpoint
 
     def __post_init__(self) -> None:
         (units, channels), recipe = self.reservoir._weights.input.shape, self.recipe
@@ -64,14 +65,15 @@ class _Fitted:
         if recipe.lags[0] != 0 or (np.diff(recipe.lags) <= 0).any() or recipe.lags[-1] >= len(self.history):
             raise ValueError("the lags do not rise from 0 within the history")
 
-    def forecasts(self, values: Array, origins: Array, steps: int) -> Array:
+    def forecasts(self, values: Array, origins: Array, steps: int, start: Checkpoint | None = None) -> Array:
         """The rows after each of the rising ``origins``, from the values up to it: (origins, steps, channels)."""
         recipe, wiring, gains = self.recipe, self.reservoir._wiring, self.reservoir._gains
         values = carry_forward(values[: origins[-1] + 1])
         series = recipe.scaling.apply(values)
         slots, states = np.full(len(series), -1), np.empty((1, len(origins), wiring.units))
         slots[origins] = np.arange(len(origins))
-        Lanes(wiring, [gains]).record(recipe.drive(series), slots, states)
+        seen, state = (0, None) if start is None else (start.steps, start.state[None])
+        Lanes(wiring, [gains], state).record(recipe.drive(series)[seen:], slots[seen:], states)
         if not np.isfinite(states).all():
             raise ValueError(OVERFLOW)
         if self.strategy == "recursive":
@@ -165,7 +167,9 @@ class ESNForecaster(Model):
         table = fitted.history if history is None else self._as_history(history)
         if len(table) <= (longest := int(fitted.recipe.lags[-1])):
             raise ValueError(f"history has {len(table)} steps, but this model looks back over {longest + 1}.")
-        values = fitted.forecasts(table.values, np.array([len(table) - 1]), steps)[0]
+        values = fitted.forecasts(
+            table.values, np.array([len(table) - 1]), steps, fitted.end if history is None else None
+        )[0]
         if not (finite := np.isfinite(values).all(axis=1)).all():
             raise ValueError(
                 f"The forecast diverged at step {finite.argmin() + 1}. Raise ridge, or use strategy='direct'."
@@ -220,8 +224,8 @@ class ESNForecaster(Model):
 
     def _fit(self, data: Dataset) -> Self:
         table, task = data.targets[0], self._task(data)
-        reservoir, readout, ridge = self._train(task, Layout(table.layout.flat, None))
-        settings = self.strategy, int(self.horizon), ridge, task.washout, self._period(table)
+        reservoir, readout, ridge, end = self._train(task, Layout(table.layout.flat, None))
+        settings = self.strategy, int(self.horizon), ridge, task.washout, self._period(table), end
         return self._adopt(_Fitted(reservoir, task.recipe, readout, table, *settings))
 
     def _adopt(self, fitted: _Fitted) -> Self:

@@ -195,7 +195,7 @@ class ESNRegressor(RegressorMixin, Model):
 
     def _fit(self, data: Dataset) -> Self:
         task = self._task(data)
-        reservoir, readout, ridge = self._train(task, data.inputs[0].layout)
+        reservoir, readout, ridge, _ = self._train(task, data.inputs[0].layout)
         outputs = data.targets[0].layout
         return self._adopt(_Fitted(reservoir, task.scaling, readout, outputs, ridge, task.washout, task.missing))
 

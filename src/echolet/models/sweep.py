@@ -12,6 +12,8 @@ from echolet.validation.folds import Fold
 
 BLOCK = 384  # steps. It does not depend on the batch, so neither does the rounding of the sums.
 
+Block = tuple[int, Array, Array, slice]
+
 
 class Cells:
     """The rows of some folds, partitioned so that each fold's training and validation rows are unions of cells.
@@ -32,7 +34,7 @@ class Cells:
 
 
 class Sweep:
-    """Iterating yields ``(cell, times, rows)``, where ``rows`` (lanes, times, width) is valid until the next block.
+    """Iterating yields ``(cell, times, buffer, part)``. The rows ``buffer[:, part]`` are valid until the next block.
 
     A row is ``[1, state, extras, targets]`` less the lane's ``origin``.
     """
@@ -43,16 +45,15 @@ class Sweep:
         self._first = first = int(task.usable[0])
         self._lanes.skip(task.drive[:first], task.restart[:first])
         self._lanes.measure_from_here()
-        count = len(gains)
+        count, self.end = len(gains), len(label) - int(np.argmax(label[::-1] > 0))
         self.origin = np.column_stack([np.zeros(count), self._lanes.states, np.tile(task.typical, (count, 1))])
 
-    def __iter__(self) -> Iterator[tuple[int, Array, Array]]:
+    def __iter__(self) -> Iterator[Block]:
         task, edge = self._task, 1 + self._lanes.wiring.units
         buffer = np.empty((self._lanes.count, BLOCK, self.origin.shape[1]))
         buffer[:, :, 0] = 1.0
-        end = len(self._label) - int(np.argmax(self._label[::-1] > 0))
-        for start in range(self._first, end, BLOCK):
-            span = slice(start, min(start + BLOCK, end))
+        for start in range(self._first, self.end, BLOCK):
+            span = slice(start, min(start + BLOCK, self.end))
             label = self._label[span]
             order = np.argsort(label, kind="stable")[np.count_nonzero(label == 0) :]
             slots = np.full(len(label), -1)
@@ -64,7 +65,7 @@ class Sweep:
             buffer[:, : len(times), edge:] = task.columns(times) - task.typical
             bounds = [0, *(np.flatnonzero(np.diff(cells)) + 1), len(times)]
             for a, b in itertools.pairwise(bounds):
-                yield int(cells[a]), times[a:b], buffer[:, a:b]
+                yield int(cells[a]), times[a:b], buffer, slice(int(a), int(b))
 
     @property
     def states(self) -> Array:

@@ -23,6 +23,14 @@ class Readout:
 
 
 @dataclass(frozen=True)
+class Checkpoint:
+    """The reservoir's state after the first ``steps`` rows of a drive."""
+
+    steps: int
+    state: Array
+
+
+@dataclass(frozen=True)
 class Solutions:
     """One candidate's readouts on one fold, one for each ridge, for rows ``[1, features] - origin``."""
 

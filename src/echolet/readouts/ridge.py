@@ -15,7 +15,7 @@ from scipy.linalg.lapack import dstebz
 
 from echolet._arrays import Array
 from echolet.readouts.fortran import blas, lapack
-from echolet.readouts.gram import add_gram
+from echolet.readouts.gram import add_gram, add_grams
 
 RIDGES = 10.0 ** np.arange(-28, 8.5, 0.5)  # what ridge="auto" chooses from
 
@@ -29,10 +29,10 @@ class Sums(ABC):
         self.features, self.targets = self.width - 1 - targets, targets
 
     @classmethod
-    def empty(cls, count: int, features: int, targets: int) -> list[Self]:
-        """They share one allocation, which is large enough for huge pages. Small pages cost 7% of a trial in faults."""
-        width = 1 + features + targets
-        return [cls(matrix.T, targets) for matrix in np.zeros((count, width, width))]
+    def add_each(cls, matrices: Array, targets: int, blocks: Array, part: slice) -> None:
+        """Let the sums held in each ``matrices[i].T`` take in ``blocks[i, part]``."""
+        for matrix, rows in zip(matrices, blocks[:, part], strict=True):
+            cls(matrix.T, targets).add(rows)
 
     @abstractmethod
     def add(self, rows: Array) -> None:
@@ -66,6 +66,10 @@ class GramSums(Sums):
 
     def add(self, rows: Array) -> None:
         add_gram(rows, self.matrix)
+
+    @classmethod
+    def add_each(cls, matrices: Array, targets: int, blocks: Array, part: slice) -> None:
+        add_grams(blocks, part, matrices)
 
     def _absorb(self, other: Self) -> None:
         self.matrix += other.matrix

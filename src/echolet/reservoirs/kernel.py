@@ -8,8 +8,8 @@ A lane is one candidate, or one free run. Lanes share the weights and differ in 
 Arrays are flat with the lane as the fastest axis, so one link of M is one vector multiply-add. Every lane does the
 same operations in the same order at every width, which makes its states independent of its neighbours, bit for bit.
 
-The vector code is plain LLVM IR with no instruction of any one processor. It shares this file with its callers
-because numba's cache notices changes only in the file of the cached function.
+The vector code shares this file with its callers because numba's cache notices changes only in the file of the cached
+function.
 """
 
 import math
@@ -18,92 +18,29 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from echolet._arrays import Array
 from echolet._compiling import compiled
+from echolet._vectors import DOUBLE, INT64, Code, emitted
 
 WIDTHS = (16, 8, 4, 2, 1)
 ROWS = 4  # rows summed side by side, to hide the latency of a multiply-add
 CHUNK = 32  # values activated at a time: a multiple of every width and of ROWS
 STRIP = 8  # units transposed at a time
 
-_DOUBLE, _INT32, _INT64 = ir.DoubleType(), ir.IntType(32), ir.IntType(64)
 _LN2_HIGH, _LN2_LOW = 6.93147180369123816490e-01, 1.90821492927058770002e-10
 _ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in the low bits
 
 
-class _Code:
-    """A few verbs over LLVM's builder, for vectors of doubles in flat arrays."""
-
-    def __init__(self, builder: ir.IRBuilder) -> None:
-        self.ir = builder
-
-    def index(self, position: Any, times: int = 1, plus: int = 0) -> Any:
-        return self.ir.add(self.ir.mul(position, _INT64(times)), _INT64(plus))
-
-    def item(self, array: Any, position: Any) -> Any:
-        value = self.ir.load(self.ir.gep(array, [position]))
-        return value if value.type in (_DOUBLE, _INT64) else self.ir.zext(value, _INT64)
-
-    def _address(self, array: Any, position: Any, width: int) -> Any:
-        return self.ir.bitcast(self.ir.gep(array, [position]), ir.VectorType(_DOUBLE, width).as_pointer())
-
-    def load(self, array: Any, position: Any, width: int) -> Any:
-        return self.ir.load(self._address(array, position, width), align=8)
-
-    def store(self, value: Any, array: Any, position: Any) -> None:
-        self.ir.store(value, self._address(array, position, value.type.count), align=8)
-
-    def constant(self, value: float, width: int, kind: ir.Type = _DOUBLE) -> Any:
-        return ir.Constant(ir.VectorType(kind, width), [value] * width)
-
-    def pick(self, vector: Any, positions: list[int]) -> Any:
-        return self.ir.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INT32, len(positions)), positions))
-
-    def spread(self, scalar: Any, width: int) -> Any:
-        return self.pick(self.ir.insert_element(self.constant(0.0, 1), scalar, _INT32(0)), [0] * width)
-
-    def call(self, name: str, *vectors: Any) -> Any:
-        kind = vectors[0].type
-        signature = ir.FunctionType(kind, [kind] * len(vectors))
-        function = cgutils.get_or_insert_function(self.ir.module, signature, f"llvm.{name}.v{kind.count}f64")
-        return self.ir.call(function, vectors)
-
-    def fma(self, a: Any, b: Any, c: Any) -> Any:
-        return self.call("fmuladd", a, b, c)
-
-    def loop(self, start: Any, stop: Any) -> Any:
-        return cgutils.for_range(self.ir, stop, start=start)
-
-    def at_width(self, lanes: Any, emit: Callable[[int], None]) -> None:
-        """Emit the same code at each width, and branch to the one that ``lanes`` names."""
-        for width in WIDTHS:
-            with self.ir.if_then(self.ir.icmp_signed("==", lanes, _INT64(width))):
-                emit(width)
+def _at_width(code: Code, lanes: Any, emit: Callable[[int], None]) -> None:
+    """Emit the same code at each width, and branch to the one that ``lanes`` names."""
+    for width in WIDTHS:
+        with code.ir.if_then(code.ir.icmp_signed("==", lanes, INT64(width))):
+            emit(width)
 
 
-def _emitted(emit: Callable[..., None]) -> Any:
-    """Make ``emit(code, *arguments)`` callable from compiled code. Arrays reach it as pointers to their data."""
-
-    def typer(context: Any, *kinds: Any) -> Any:
-        def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
-            values = [
-                context.make_array(kind)(context, builder, value).data if isinstance(kind, types.Array) else value
-                for kind, value in zip(kinds, cgutils.unpack_tuple(builder, arguments[0]), strict=True)
-            ]
-            # Without this, LLVM splits vectors in two on processors where it prefers half their width.
-            set.add(builder.function.attributes, '"min-legal-vector-width"="512"')
-            emit(_Code(builder), *values)
-
-        return types.void(types.StarArgTuple(kinds)), generate
-
-    return intrinsic(typer)
-
-
-def _tanh(code: _Code, x: Any) -> Any:
+def _tanh(code: Code, x: Any) -> Any:
     """tanh |x| = e / (e + 2) with e = expm1(2 |x|) = 2^k expm1(r) + 2^k - 1, where 2 |x| = k ln 2 + r."""
     build, width = code.ir, x.type.count
 
@@ -120,21 +57,21 @@ def _tanh(code: _Code, x: Any) -> Any:
     for order in range(12, 1, -1):
         series = code.fma(series, r, number(1 / math.factorial(order)))
     small = code.fma(build.fmul(r, r), series, r)
-    exponent = build.add(build.bitcast(rounded, ir.VectorType(_INT64, width)), code.constant(1023, width, _INT64))
-    power = build.bitcast(build.shl(exponent, code.constant(52, width, _INT64)), x.type)
+    exponent = build.add(build.bitcast(rounded, ir.VectorType(INT64, width)), code.constant(1023, width, INT64))
+    power = build.bitcast(build.shl(exponent, code.constant(52, width, INT64)), x.type)
     e = code.fma(power, small, build.fsub(power, number(1.0)))
     return code.call("copysign", build.fdiv(e, build.fadd(e, number(2.0))), x)
 
 
-@_emitted
+@emitted
 def _multiply(
-    code: _Code, lanes: Any, groups: Any, rows: Any, bounds: Any, columns: Any, values: Any, z: Any, total: Any
+    code: Code, lanes: Any, groups: Any, rows: Any, bounds: Any, columns: Any, values: Any, z: Any, total: Any
 ) -> None:
     """total += M z, with M in the layout of ``Wiring``."""
 
     def emit(width: int) -> None:
-        sums = [cgutils.alloca_once(code.ir, ir.VectorType(_DOUBLE, width)) for _ in range(ROWS)]
-        with code.loop(_INT64(0), groups) as group:
+        sums = [cgutils.alloca_once(code.ir, ir.VectorType(DOUBLE, width)) for _ in range(ROWS)]
+        with code.loop(INT64(0), groups) as group:
             places = [code.index(code.item(rows, code.index(group.index, ROWS, r)), width) for r in range(ROWS)]
             for place, running in zip(places, sums, strict=True):
                 code.ir.store(code.load(total, place, width), running)
@@ -147,23 +84,23 @@ def _multiply(
             for place, running in zip(places, sums, strict=True):
                 code.store(code.ir.load(running), total, place)
 
-    code.at_width(lanes, emit)
+    _at_width(code, lanes, emit)
 
 
-@_emitted
-def _activate(code: _Code, squash: Any, chunks: Any, leak: Any, gain: Any, total: Any, x: Any, z: Any) -> None:
+@emitted
+def _activate(code: Code, squash: Any, chunks: Any, leak: Any, gain: Any, total: Any, x: Any, z: Any) -> None:
     """x <- (1 - leak) x + leak f(total), z <- gain x, total <- 0. Units and lanes are alike here."""
     build = code.ir
 
     def emit(activation: Callable[[Any], Any]) -> None:
-        with code.loop(_INT64(0), chunks) as chunk:
+        with code.loop(INT64(0), chunks) as chunk:
             place = code.index(chunk.index, CHUNK)
             active = activation(code.load(total, place, CHUNK))
-            rate = code.load(leak, _INT64(0), CHUNK)
+            rate = code.load(leak, INT64(0), CHUNK)
             kept = build.fmul(build.fsub(code.constant(1.0, CHUNK), rate), code.load(x, place, CHUNK))
             state = code.fma(rate, active, kept)
             code.store(state, x, place)
-            code.store(build.fmul(state, code.load(gain, _INT64(0), CHUNK)), z, place)
+            code.store(build.fmul(state, code.load(gain, INT64(0), CHUNK)), z, place)
             code.store(code.constant(0.0, CHUNK), total, place)
 
     with build.if_else(squash) as (then, otherwise):
@@ -173,12 +110,12 @@ def _activate(code: _Code, squash: Any, chunks: Any, leak: Any, gain: Any, total
             emit(lambda value: value)
 
 
-@_emitted
-def _record(code: _Code, lanes: Any, strips: Any, x: Any, shift: Any, out: Any, start: Any, stride: Any) -> None:
+@emitted
+def _record(code: Code, lanes: Any, strips: Any, x: Any, shift: Any, out: Any, start: Any, stride: Any) -> None:
     """out[start + lane * stride + unit] = x[unit, lane] - shift[unit, lane], for whole strips of units."""
 
     def emit(width: int) -> None:
-        with code.loop(_INT64(0), strips) as strip:
+        with code.loop(INT64(0), strips) as strip:
             place, size = code.index(strip.index, STRIP * width), STRIP * width
             tile = code.ir.fsub(code.load(x, place, size), code.load(shift, place, size))
             first = code.ir.add(start, code.index(strip.index, STRIP))
@@ -186,23 +123,23 @@ def _record(code: _Code, lanes: Any, strips: Any, x: Any, shift: Any, out: Any, 
                 row = code.pick(tile, list(range(lane, size, width)))
                 code.store(row, out, code.ir.add(first, code.index(stride, lane)))
 
-    code.at_width(lanes, emit)
+    _at_width(code, lanes, emit)
 
 
-@_emitted
-def _weigh(code: _Code, lanes: Any, groups: Any, coef: Any, x: Any, out: Any) -> None:
+@emitted
+def _weigh(code: Code, lanes: Any, groups: Any, coef: Any, x: Any, out: Any) -> None:
     """out[r, lane] = the sum of coef[unit, lane] x[unit, lane] over the units that are r modulo ROWS."""
 
     def emit(width: int) -> None:
         size = ROWS * width
         running = cgutils.alloca_once_value(code.ir, code.constant(0.0, size))
-        with code.loop(_INT64(0), groups) as group:
+        with code.loop(INT64(0), groups) as group:
             place = code.index(group.index, size)
             terms = code.load(coef, place, size), code.load(x, place, size)
             code.ir.store(code.fma(*terms, code.ir.load(running)), running)
-        code.store(code.ir.load(running), out, _INT64(0))
+        code.store(code.ir.load(running), out, INT64(0))
 
-    code.at_width(lanes, emit)
+    _at_width(code, lanes, emit)
 
 
 @compiled

@@ -1,6 +1,7 @@
 """A batch of reservoirs that share their weights, laid out for the kernel."""
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -85,7 +86,7 @@ def full_batches(count: int, widest: int = kernel.WIDTHS[0]) -> Iterator[slice]:
 
 def _aligned(*shape: int) -> Array:
     """Zeros that start on a cache line, so that no vector straddles two."""
-    size = int(np.prod(shape))
+    size = math.prod(shape)
     raw = np.zeros(size + 8)
     skip = -raw.ctypes.data % 64 // 8
     return raw[skip : skip + size].reshape(shape)

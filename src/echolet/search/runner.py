@@ -91,7 +91,11 @@ class Runner:
         """As wide as still leaves a batch for every worker, and in trial order, so that early trials end early."""
         widest = min(WIDTHS[0], sum(map(len, waiting.values())) // self._workers.count)
         batches = [(own[part], seed) for (_, seed), own in waiting.items() for part in full_batches(len(own), widest)]
-        return sorted(batches, key=lambda batch: (batch[0][0].number, batch[1]))
+        batches.sort(key=lambda batch: (batch[0][0].number, batch[1]))
+        if odd := len(batches) % self._workers.count:  # halve the last ones, so that no worker idles through them
+            tail = batches[-odd:]
+            batches[-odd:] = [(own[part], seed) for own, seed in tail for part in full_batches(len(own), len(own) // 2)]
+        return batches
 
     def _record(self, trial: Trial, fresh: bool) -> None:
         self.store.add_trial(trial, self.elapsed if fresh else None)
