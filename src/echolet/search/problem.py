@@ -21,6 +21,7 @@ from echolet.validation.folds import cut_folds
 from echolet.validation.losses import Loss
 
 _CACHED_PLANS, _CACHED_WIRINGS = 4, 16
+_DEFAULT_WORK, _DEFAULT_TRIALS = 2e12, (48, 320)
 
 
 @dataclass(frozen=True)
@@ -96,6 +97,13 @@ class Problem:
         self.ridge(params)
         blueprint, _ = self._configure(params)._reservoir()._resolve(self.plan(params).task.drive.shape[1])
         return self._preparation(params), blueprint
+
+    def affordable(self, params: Params) -> int:
+        """How many trials like this one a default search may run. It counts operations, since a clock would vary."""
+        plan = self.plan(params)
+        width = self._configure(params)._reservoir().units + plan.task.extras + plan.task.outputs
+        work = width**2 * (len(plan.task.drive) + 5 * len(plan.folds) * width)
+        return int(np.clip(_DEFAULT_WORK / work, *_DEFAULT_TRIALS))
 
     def check(self, space: Space) -> None:
         """Raise now what would otherwise fail many trials."""

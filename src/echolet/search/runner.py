@@ -13,6 +13,8 @@ from echolet.search.store import Store
 from echolet.search.trial import Trial
 from echolet.search.workers import Workers
 
+MAX_TRIALS = 1_000_000
+
 
 class Runner:
     def __init__(
@@ -23,9 +25,10 @@ class Runner:
         seed: int,
         instances: int,
         on_trial: Callable[["Runner", Trial], None],
+        seconds: float | None = None,
     ) -> None:
         self.problem, self.store, self.seed, self.instances = problem, store, seed, instances
-        self.count = 0
+        self.count, self.seconds, self._last_round = 0, seconds, 0.0
         self.best: Trial | None = None  # among the fully scored
         self.first_error: str | None = None
         self._workers, self._on_trial = workers, on_trial
@@ -37,11 +40,19 @@ class Runner:
         """Seconds of search, earlier sittings included."""
         return time.perf_counter() - self._start
 
+    def out_of_time(self, rounds: float = 1) -> bool:
+        """Whether this many rounds like the last would pass the time limit. Stored trials are always gone through."""
+        if self.seconds is None or self.count < max(self._stored, 1):
+            return False
+        return self.elapsed + rounds * self._last_round >= self.seconds or self.count >= MAX_TRIALS
+
     def run(self, candidates: Iterable[Params], stage: str, instances: int | None = None) -> list[Trial]:
         """Number the candidates as trials and score them, fully unless ``instances`` is fewer."""
         trials = [Trial(number, stage, params, self.instances) for number, params in enumerate(candidates, self.count)]
         self.count += len(trials)
+        start = self.elapsed
         self.score(trials, instances or self.instances)
+        self._last_round = self.elapsed - start
         return trials
 
     def score(self, trials: Sequence[Trial], instances: int) -> None:

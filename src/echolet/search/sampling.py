@@ -2,13 +2,16 @@
 
 import numpy as np
 
-from echolet.search.runner import Runner
+from echolet.search.runner import MAX_TRIALS, Runner
 from echolet.search.space import Space, draw
 
-_ROUND = 256  # trials handed to the workers at a time. The draws do not depend on it.
+_USUAL_TRIALS = 128
+# Trials handed to the workers at a time, without and with a time limit. The draws do not depend on it.
+_ROUND, _TIMED_ROUND = 256, 16
 
 
-def random_search(runner: Runner, space: Space, trials: int) -> None:
-    rng = np.random.default_rng(runner.seed)
-    while (count := min(_ROUND, trials - runner.count)) > 0:
+def random_search(runner: Runner, space: Space, trials: int | None) -> None:
+    rng, timed = np.random.default_rng(runner.seed), runner.seconds is not None
+    trials = trials or (MAX_TRIALS if timed else _USUAL_TRIALS)
+    while (count := min(_TIMED_ROUND if timed else _ROUND, trials - runner.count)) > 0 and not runner.out_of_time():
         runner.run([draw(space, point) for point in rng.random((count, len(space)))], "random")

@@ -21,7 +21,7 @@ _SIZES = (25, 50, 100, 200, 400)
 _ROWS_PER_UNIT = 2
 
 
-def default_space(model: Model, rows: int) -> Space:
+def default_space(model: Model, rows: int, method: str) -> Space:
     """The five parameters that matter most, and the size if the model leaves it open."""
     deviation = model._reservoir().entry_deviation
     space: Space = (
@@ -35,7 +35,7 @@ def default_space(model: Model, rows: int) -> Space:
         "leak_rate": LogUniform(1e-2, 1),
         "input_scaling": LogUniform(1e-3, 10),
         "bias_scaling": LogUniform(1e-2, 3),
-        "ridge": LogUniform(1e-10, 1e4),
+        "ridge": LogUniform(1e-28, 1e8) if method == "auto" else LogUniform(1e-10, 1e4),
     }
     if model.reservoir is None:
         space["units"] = Choice([size for size in _SIZES if size * _ROWS_PER_UNIT <= rows] or _SIZES[:1])

@@ -8,16 +8,17 @@ from typing import Any
 import joblib
 from sklearn.base import clone
 
-from echolet._checks import check_choice, check_flag, check_integer, check_names
+from echolet._checks import check_choice, check_flag, check_integer, check_names, check_number
 from echolet._files import PathLike
 from echolet.models.base import Model
 from echolet.models.dataset import Dataset
+from echolet.search.auto import auto_search
 from echolet.search.comparison import Comparison, compare, split_test
 from echolet.search.folder import open_run, write_outputs
 from echolet.search.problem import Problem
 from echolet.search.progress import progress_bar
 from echolet.search.result import SearchResult
-from echolet.search.runner import Runner
+from echolet.search.runner import MAX_TRIALS, Runner
 from echolet.search.sampling import random_search
 from echolet.search.setup import Setup, identify, versions
 from echolet.search.space import Params, checked_space, default_space
@@ -25,7 +26,6 @@ from echolet.search.workers import hire
 from echolet.validation.folds import RollingFolds
 from echolet.validation.losses import Loss, LossFunction
 
-MAX_TRIALS = 1_000_000
 _FRESH = 5
 
 
@@ -35,11 +35,13 @@ def tune(
     space: Mapping[str, Any] | None = None,
     method: str = "auto",
     trials: int | None = None,
+    seconds: float | None = None,
     cv: Any = None,
     instances: int | None = None,
     loss: str | LossFunction | None = None,
     test: Any = None,
     workers: int | None = None,
+    executor: Any = None,
     path: PathLike | None = None,
     overwrite: bool = False,
     progress: bool = True,
@@ -58,7 +60,9 @@ def tune(
         radius, leak rate, input scaling, bias scaling, ridge and, if the model has no reservoir, its size.
     method : {"auto", "random"}
     trials : int, optional
-        How many candidates to try.
+        How many candidates to try. Given neither this nor ``seconds``, "auto" stops when progress ends.
+    seconds : float, optional
+        A time limit on the search, earlier sittings included. At least one round is run, and the refit comes on top.
     cv : optional
         ``RollingFolds(3)`` unless given. Also a number of such folds, ``CircularFolds``, a scikit-learn splitter, or
         a list of (training rows, validation rows).
@@ -71,6 +75,8 @@ def tune(
         model and the baselines are scored on it before the final refit.
     workers : int, optional
         Threads, one a core unless given. The result does not depend on them.
+    executor : optional
+        A ``concurrent.futures.Executor`` or a Dask client, to score the batches in place of threads.
     path : optional
         A folder for the trials, the model and the summary. The same call on the same folder resumes.
     overwrite : bool
@@ -91,12 +97,13 @@ def tune(
         )
     model = clone(model)
     method = check_choice("method", method, ("auto", "random"))
-    trials = 64 if trials is None else check_integer("trials", trials, 1, MAX_TRIALS)
+    trials = None if trials is None else check_integer("trials", trials, 1, MAX_TRIALS)
+    seconds = None if seconds is None else check_number("seconds", seconds, 0, above=True)
     instances = 3 if instances is None else check_integer("instances", instances, 1, 1000)
     workers = joblib.cpu_count() if workers is None else check_integer("workers", workers, 1, 1024)
     seed = check_integer("random_state", random_state, 0, 2**32 - 1)
     train, whole = split_test(model, model._dataset(*data, **named_data), test)
-    searched = default_space(model, len(train)) if space is None else checked_space(model, space)
+    searched = default_space(model, len(train), method) if space is None else checked_space(model, space)
     problem = Problem(model, train, _checked_folds(cv), Loss.of(model._default_loss if loss is None else loss))
     problem.check(searched)
 
@@ -118,13 +125,13 @@ def tune(
         versions(),
     )
     with open_run(path, setup, check_flag("overwrite", overwrite)) as store:
-        if (stored := store.extent()[0]) > trials:
+        if trials and (stored := store.extent()[0]) > trials:
             raise ValueError(
                 f"{path} already holds {stored} trials, more than trials={trials}. It can only be extended."
             )
-        with hire(problem, workers) as pool, progress_bar(trials, progress) as show:
-            runner = Runner(problem, store, pool, seed, instances, show)
-            random_search(runner, searched, trials)
+        with hire(problem, workers, executor) as pool, progress_bar(trials, progress) as show:
+            runner = Runner(problem, store, pool, seed, instances, show, seconds)
+            (auto_search if method == "auto" else random_search)(runner, searched, trials)
         if runner.best is None:
             raise ValueError(f"All {runner.count} trials failed. The first error: {runner.first_error}")
         params = {name: runner.best.values[name] for name in searched}

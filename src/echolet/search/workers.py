@@ -31,6 +31,6 @@ class Workers:
 
 
 @contextmanager
-def hire(problem: Problem, count: int) -> Iterator[Workers]:
+def hire(problem: Problem, count: int, executor: Any = None) -> Iterator[Workers]:
     with one_blas_thread(), ThreadPoolExecutor(count, "echolet") as threads:
         yield Workers(threads, problem, count)

@@ -1,0 +1,180 @@
+"""The automatic method: a spread of candidates, then CMA-ES, screened on one instance and raced at the end.
+
+The sequence of candidates depends on the seed and the losses, never on the budget, so a longer run extends a shorter.
+"""
+
+import itertools
+import math
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from cmaes import CMA
+from scipy.stats import qmc
+
+from echolet._arrays import Array
+from echolet.search.distributions import Choice, LogUniform, Uniform
+from echolet.search.runner import Runner
+from echolet.search.space import Params, Space, draw, own_name
+from echolet.search.trial import Trial
+
+ROUND = 16  # candidates, which fill the lanes of one batch
+_SPREAD_ROUNDS = 2
+_OVERSHOOT = 0.1  # CMA-ES may step this far outside the unit cube, so that a bound itself is often tried
+_STEP = 0.2  # its first deviation, as a share of each range
+_PATIENCE, _PROGRESS = 3, 0.01  # progress has ended when this many rounds gain less than this share
+_FIRST_SIZE, _SCOUTS = 100, 4  # the size that the search starts at, and the candidates that try another
+_FINALISTS = 8
+
+
+@dataclass(frozen=True)
+class Parts:
+    """The benchmark switches these off, one at a time, to show what each earns."""
+
+    inner_ridge: bool = True
+    screening: bool = True
+    racing: bool = True
+    adaptation: bool = True
+    stopping: bool = True
+
+
+@dataclass(frozen=True)
+class _Scored:
+    point: Array
+    trial: Trial
+
+    @property
+    def rank(self) -> tuple[float, int]:
+        return self.trial.loss, self.trial.number
+
+
+@dataclass(frozen=True)
+class _Round:
+    stage: str
+    points: Sequence[Array]
+    size: int | None
+
+
+Rounds = Generator[_Round | None, list[_Scored], None]  # None says that progress has ended
+
+
+class _Strategy:
+    """Proposes rounds. The ridge is left to each trial, and a choice of sizes is climbed apart from the rest."""
+
+    def __init__(self, space: Space, seed: int, parts: Parts) -> None:
+        self.parts, self.rng = parts, np.random.default_rng(seed)
+        self.names, self.free, self.given = list(space), dict(space), Params()
+        ridge = space.get("ridge")
+        if parts.inner_ridge and isinstance(ridge, LogUniform | Uniform) and ridge.step is None:
+            self.given["ridge"] = (float(ridge.low), float(ridge.high))
+            del self.free["ridge"]
+        self.size_name = next((k for k, v in space.items() if own_name(k) == "units" and isinstance(v, Choice)), None)
+        self.sizes = sorted(set(self.free.pop(self.size_name).examples())) if self.size_name else []
+        self.size = min(self.sizes, key=lambda size: abs(math.log(size / _FIRST_SIZE)), default=None)
+        self.best: list[_Scored] = []  # at the present size
+        self.dimensions = max(2, len(self.free))  # CMA-ES needs two
+
+    def params(self, point: Array, size: int | None) -> Params:
+        values = draw(self.free, np.clip(point[: len(self.free)], 0, 1)) | self.given | {self.size_name or "": size}
+        return {name: values[name] for name in self.names}
+
+    def rounds(self) -> Rounds:
+        counts = [len(each.values) if isinstance(each, Choice) else math.inf for each in self.free.values()]
+        if math.prod(counts) <= _SPREAD_ROUNDS * ROUND:
+            grid = [np.array(p) for p in itertools.product(*((np.arange(n) + 0.5) / n for n in counts))]
+            for size in self.sizes or [None]:
+                yield _Round("grid", grid, size)
+            return
+        spread = qmc.Sobol(self.dimensions, seed=self.rng)
+        while True:
+            fresh: list[_Scored] = []
+            for _ in range(_SPREAD_ROUNDS):
+                fresh += self._keep((yield _Round("spread", list(spread.random(ROUND)), self.size)))
+            yield from self._descend(min(fresh, key=lambda each: each.rank), spread)
+            yield None
+
+    def _keep(self, scored: list[_Scored]) -> list[_Scored]:
+        self.best = sorted(self.best + scored, key=lambda each: each.rank)[:_SCOUTS]
+        return scored
+
+    def _descend(self, start: _Scored, spread: qmc.Sobol) -> Rounds:
+        bounds = np.tile([-_OVERSHOOT, 1 + _OVERSHOOT], (self.dimensions, 1))
+        cma = CMA(start.point, _STEP, bounds, seed=int(self.rng.integers(2**31)), population_size=ROUND)
+        least = [start.trial.loss]
+        while not cma.should_stop():
+            points = [cma.ask() for _ in range(ROUND)] if self.parts.adaptation else list(spread.random(ROUND))
+            scored = self._keep((yield _Round("CMA-ES", points, self.size)))
+            ranks = np.argsort(np.argsort([each.trial.loss for each in scored], kind="stable"))
+            cma.tell([(each.point, float(rank)) for each, rank in zip(scored, ranks, strict=True)])
+            least.append(min(least[-1], *(each.trial.loss for each in scored)))
+            if cma.generation == 1 and self.sizes:
+                yield from self._climb()
+                least[-1] = self.best[0].trial.loss
+            if self.parts.stopping and len(least) > _PATIENCE and not _gains(least[-1], least[-1 - _PATIENCE]):
+                return
+
+    def _climb(self) -> Rounds:
+        """Move to larger sizes while that pays. If the first step does not, move to smaller while that costs nothing."""
+        start = self.sizes.index(self.size)
+        for larger, sizes in ((True, self.sizes[start + 1 :]), (False, self.sizes[:start][::-1])):
+            for size in sizes:
+                scored = yield _Round("size", [each.point for each in self.best], size)
+                new, old = min(each.trial.loss for each in scored), self.best[0].trial.loss
+                if not (_gains(new, old, _PROGRESS / 4) if larger else new <= old):
+                    break
+                self.size, self.best = size, sorted(scored, key=lambda each: each.rank)
+            if self.size != self.sizes[start]:
+                return
+
+
+def _gains(new: float, old: float, share: float = _PROGRESS) -> bool:
+    return new < old and not new > old - share * abs(old)
+
+
+def auto_search(runner: Runner, space: Space, trials: int | None, parts: Parts | None = None) -> None:
+    """Given ``trials`` or a time limit it restarts until they are spent. Otherwise it ends when progress does."""
+    parts = parts or Parts()
+    strategy = _Strategy(space, runner.seed, parts)
+    rounds, leaders = strategy.rounds(), list[Trial]()
+    limited = trials is not None or runner.seconds is not None
+    scored: list[_Scored] = None  # type: ignore[assignment]
+    while True:
+        try:
+            batch = rounds.send(scored)
+        except StopIteration:
+            break
+        if batch is None:
+            if limited:
+                continue
+            break
+        candidates = [strategy.params(point, batch.size) for point in batch.points]
+        room = len(candidates) if trials is None else trials - runner.count
+        spent = runner.out_of_time(rounds=2) if limited else runner.count >= runner.problem.affordable(candidates[0])
+        if room <= 0 or (spent and runner.count):
+            break
+        ran = runner.run(candidates[:room], batch.stage, 1 if parts.screening else None)
+        leaders = _leading(leaders + ran, _FINALISTS)
+        if len(ran) < len(candidates):
+            break
+        scored = [_Scored(point, trial) for point, trial in zip(batch.points, ran, strict=True)]
+    _race(runner, leaders if parts.racing else leaders[:1])
+
+
+def _leading(trials: list[Trial], count: int) -> list[Trial]:
+    """The best that have not failed, leaving out repeats of the same parameters."""
+    ranked = sorted((trial for trial in trials if not trial.error), key=lambda trial: (trial.loss, trial.number))
+    distinct: dict[str, Trial] = {}
+    for trial in ranked:
+        distinct.setdefault(repr(trial.values), trial)
+    return list(distinct.values())[:count]
+
+
+def _race(runner: Runner, field: list[Trial]) -> None:
+    """Each heat doubles the instances and halves the field. Those who dropped out stand in if all the rest fail."""
+    everyone, instances = field, 1
+    while field and instances < runner.instances:
+        instances = min(2 * instances, runner.instances)
+        runner.score(field, instances)
+        field = _leading(field, max(2, len(field) // 2))
+    if runner.best is None:
+        runner.score(everyone, runner.instances)
