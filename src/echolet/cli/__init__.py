@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 import echolet
-from echolet.cli import tuning, using
+from echolet.cli import reproducing, tuning, using
 from echolet.cli.terminal import tell
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ app = typer.Typer(
 )
 for _command in (tuning.tune, using.forecast, using.predict):
     app.command()(_command)
+app.add_typer(reproducing.app, name="reproduce")
 
 
 def _show_version(asked: bool) -> None:

@@ -2,7 +2,9 @@
 
 from echolet.search.distributions import Choice, Integer, LogNormal, LogUniform, Normal, Uniform
 from echolet.search.folder import load_run
+from echolet.search.reservoirpy_files import read_reservoirpy
 from echolet.search.result import SearchResult
+from echolet.search.space_files import read_space
 from echolet.search.tuning import tune
 from echolet.validation.folds import CircularFolds, RollingFolds
 
@@ -17,5 +19,7 @@ __all__ = [
     "SearchResult",
     "Uniform",
     "load_run",
+    "read_reservoirpy",
+    "read_space",
     "tune",
 ]

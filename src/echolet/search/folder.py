@@ -1,5 +1,6 @@
 """The folder of a run: who may write to it, and the files that it holds."""
 
+import dataclasses
 import json
 import math
 from collections.abc import Iterator
@@ -14,12 +15,15 @@ from echolet._files import PathLike, write_csv, write_text
 from echolet.models import archive
 from echolet.models.forecaster import ESNForecaster
 from echolet.models.loading import MODEL_FILE, load
+from echolet.search.guided.ranges import as_facts
+from echolet.search.guided.records import Stage, pending
+from echolet.search.guided.steering import PROPOSAL_FILE
 from echolet.search.result import SearchResult
 from echolet.search.setup import Setup
 from echolet.search.store import Store
 
 RUN_FILE, SUMMARY_FILE, FORECAST_FILE, REPORT_FILE = "run.sqlite", "summary.json", "forecast.csv", "report.html"
-_OUTPUTS = (MODEL_FILE, SUMMARY_FILE, FORECAST_FILE, REPORT_FILE)
+_OUTPUTS = (MODEL_FILE, SUMMARY_FILE, FORECAST_FILE, REPORT_FILE, PROPOSAL_FILE)
 _AFRESH = "Nothing was changed. Use another folder, or start afresh with overwrite=True (--overwrite)."
 
 
@@ -72,6 +76,22 @@ def forecast_table(forecast: Any, rows: int, name: str = "forecast") -> pd.DataF
     return table.rename_axis(table.index.name or ("step" if table.index.dtype.kind in "iu" else "time"))
 
 
+def _stage_facts(stage: Stage) -> dict[str, Any]:
+    space, kept = (
+        {name: {"distribution": type(each).__name__, **as_facts(each)} for name, each in own.items()}
+        for own in (stage.space, stage.kept)
+    )
+    return {
+        "name": stage.name,
+        "space": space,
+        "fixed": stage.fixed,
+        "trials": stage.trials,
+        "decisions": [dataclasses.asdict(decision) for decision in stage.decisions],
+        "kept": kept,
+        "chosen": stage.chosen,
+    }
+
+
 def write_outputs(folder: Path, store: Store, result: SearchResult) -> None:
     model, comparison = result.best_model, result.comparison
     model.save(folder / MODEL_FILE)
@@ -85,6 +105,7 @@ def write_outputs(folder: Path, store: Store, result: SearchResult) -> None:
         "trials": len(result.trials),
         "scored_on": comparison and comparison.kind,
         "scores": comparison and comparison.table().to_dict("index"),
+        "stages": [_stage_facts(stage) for stage in result.stages],
         "run": result.setup.identity,
         "versions": result.setup.versions,
     }
@@ -99,9 +120,10 @@ def load_run(path: PathLike) -> SearchResult:
     if not (folder / RUN_FILE).is_file():
         raise ValueError(f"{folder} is not a run folder: it holds no {RUN_FILE}.")
     with closing(Store(folder / RUN_FILE, writable=False)) as store:
+        stages, changes = store.fact("stages", []), store.fact("changes", {})  # first, so that their trials are there
         setup, trials, choice = store.fact("setup"), store.trials(), store.fact("choice")
     if setup is None:
         raise ValueError(f"The run in {folder} has not begun.")
     if choice is None or choice[3] != len(trials):
-        return SearchResult(setup, trials, {}, math.nan, None, lambda: None)
-    return SearchResult(setup, trials, choice[0], choice[1], load(folder), lambda: choice[2])
+        return SearchResult(setup, trials, {}, math.nan, None, lambda: None, stages, pending(stages, changes))
+    return SearchResult(setup, trials, choice[0], choice[1], load(folder), lambda: choice[2], stages)

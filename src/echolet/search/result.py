@@ -1,7 +1,7 @@
 """What a search returns."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +10,9 @@ import pandas as pd
 from echolet._files import PathLike
 from echolet._text import shown
 from echolet.search.comparison import Comparison
+from echolet.search.guided.records import Stage, following
 from echolet.search.setup import Setup
-from echolet.search.space import Params
+from echolet.search.space import Params, Space
 
 
 class SearchResult:
@@ -30,6 +31,10 @@ class SearchResult:
         ``instances``, ``status``, ``stage``, ``seconds`` of work, ``error`` if it failed, and ``elapsed`` at its end.
     setup : Setup
         What the run was asked to do.
+    stages : list of Stage
+        The stages of the guided method that have ended, each with its space, trials and decisions.
+    proposal : dict or None
+        The space of the next stage of an unfinished guided run. ``tune`` takes it back, changed, as ``proposal``.
     """
 
     def __init__(
@@ -40,10 +45,13 @@ class SearchResult:
         best_loss: float,
         best_model: Any,
         comparison: Callable[[], Comparison | None],
+        stages: Sequence[Stage] = (),
+        proposal: Space | None = None,
     ) -> None:
         self.setup, self.trials = setup, trials
         self.best_params, self.best_loss, self.best_model = best_params, best_loss, best_model
         self._compare = comparison
+        self.stages, self.proposal = list(stages), proposal
 
     @functools.cached_property
     def comparison(self) -> Comparison | None:
@@ -64,13 +72,19 @@ class SearchResult:
             return "The series is too short to compare the model with baselines."
         if len(self.trials) and (self.trials.status == "failed").all():
             return f"All {len(self.trials):,} trials failed. The first error: {self.trials.error.iloc[0]}"
+        if self.stages:
+            last = self.stages[-1].name
+            rest = f" Stage {following(last)} comes next." if self.proposal else ""
+            return f"The search has not finished: {len(self.trials):,} trials so far, and stage {last} has ended.{rest}"
         return f"The search has not finished: {len(self.trials):,} trials so far."
 
     def summary(self) -> str:
-        """The verdict, the scores and the chosen parameters as plain text."""
+        """The verdict, the scores, any stages' decisions and the chosen parameters as plain text."""
         lines = [self.verdict()]
         if self.comparison:
             lines += ["", self.comparison.table().to_string(float_format="{:.4g}".format)]
+        for stage in self.stages:
+            lines += ["", stage.summary()]
         if self.best_params:
             failed = int((self.trials.status == "failed").sum())
             chosen = (f"{name}={shown(value)}" for name, value in self.best_params.items())
@@ -84,6 +98,12 @@ class SearchResult:
 
     def __repr__(self) -> str:
         return self.summary()
+
+    def to_optuna(self) -> Any:
+        """The trials as an Optuna study, for Optuna's plots. It needs the ``optuna`` extra."""
+        from echolet.search.export import to_optuna
+
+        return to_optuna(self)
 
     def report(self, path: PathLike = "report.html") -> Path:
         """Write one HTML page that needs no network, and return its path."""

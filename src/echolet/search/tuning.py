@@ -1,6 +1,7 @@
 """The entry to every search."""
 
 import functools
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,10 @@ from echolet.models.dataset import Dataset
 from echolet.search.auto import auto_search
 from echolet.search.comparison import Comparison, compare, split_test
 from echolet.search.folder import open_run, write_outputs
+from echolet.search.guided.outline import FEWEST_PER_STAGE, outline
+from echolet.search.guided.records import NAMES
+from echolet.search.guided.stages import FRESH_INSTANCES, Guide
+from echolet.search.guided.steering import Logbook
 from echolet.search.problem import Problem
 from echolet.search.progress import progress_bar
 from echolet.search.result import SearchResult
@@ -27,6 +32,7 @@ from echolet.validation.folds import RollingFolds
 from echolet.validation.losses import Loss, LossFunction
 
 _FRESH = 5
+_INSTANCES, _GUIDED_INSTANCES, _GUIDED_TEST = 3, 5, 0.25
 
 
 def tune(
@@ -36,6 +42,9 @@ def tune(
     method: str = "auto",
     trials: int | None = None,
     seconds: float | None = None,
+    trials_per_stage: int | None = None,
+    stop_after: str | None = None,
+    proposal: Mapping[str, Any] | None = None,
     cv: Any = None,
     instances: int | None = None,
     loss: str | LossFunction | None = None,
@@ -58,21 +67,29 @@ def tune(
     space : dict, optional
         Maps parameters of the model or its reservoir to distributions, or to lists of choices. Unless given: spectral
         radius, leak rate, input scaling, bias scaling, ridge and, if the model has no reservoir, its size.
-    method : {"auto", "random"}
+    method : {"auto", "guided", "random"}
     trials : int, optional
-        How many candidates to try. Given neither this nor ``seconds``, "auto" stops when progress ends.
+        How many candidates to try in all. Given neither this nor ``seconds``, "auto" stops when progress ends.
     seconds : float, optional
         A time limit on the search, earlier sittings included. At least one round is run, and the refit comes on top.
+        The guided method takes none.
+    trials_per_stage : int, optional
+        For "guided", in place of ``trials``: the trials of each of the stages A to C. 25 a parameter unless given.
+    stop_after : {"A", "B", "C", "D", "E"}, optional
+        For "guided": return after this stage, with the next one's space as the result's ``proposal``.
+    proposal : dict, optional
+        For "guided": that space with changes, or the changed entries alone, to go on with the run stopped in ``path``.
     cv : optional
         ``RollingFolds(3)`` unless given. Also a number of such folds, ``CircularFolds``, a scikit-learn splitter, or
         a list of (training rows, validation rows).
     instances : int, optional
         How many random reservoirs score each candidate, seeded ``random_state``, ``random_state + 1`` and so on.
+        3 unless given, and 5 for "guided".
     loss : str or function, optional
         "nrmse" (the default), "nmse", "rmse", "mse", "mae", "nmae", "smape", or ``loss(truth, predicted)``.
     test : float, int or data, optional
         A share or a count of the last rows, or separate data such as ``(X, y)``. The search never sees it. The chosen
-        model and the baselines are scored on it before the final refit.
+        model and the baselines are scored on it before the final refit. "guided" keeps a quarter unless given this.
     workers : int, optional
         Threads, one a core unless given. The result does not depend on them.
     executor : optional
@@ -96,10 +113,15 @@ def tune(
             f"{type(model).__name__} is fitted on {', '.join(model._data_names)}, but tune got {len(data)} arrays."
         )
     model = clone(model)
-    method = check_choice("method", method, ("auto", "random"))
+    method = check_choice("method", method, ("auto", "guided", "random"))
+    guided = method == "guided"
     trials = None if trials is None else check_integer("trials", trials, 1, MAX_TRIALS)
     seconds = None if seconds is None else check_number("seconds", seconds, 0, above=True)
-    instances = 3 if instances is None else check_integer("instances", instances, 1, 1000)
+    _check_guided(method, trials, seconds, trials_per_stage=trials_per_stage, stop_after=stop_after, proposal=proposal)
+    usual_instances, test = (
+        (_GUIDED_INSTANCES, _GUIDED_TEST if test is None else test) if guided else (_INSTANCES, test)
+    )
+    instances = usual_instances if instances is None else check_integer("instances", instances, 1, 1000)
     workers = joblib.cpu_count() if workers is None else check_integer("workers", workers, 1, 1024)
     seed = check_integer("random_state", random_state, 0, 2**32 - 1)
     train, whole = split_test(model, model._dataset(*data, **named_data), test)
@@ -110,6 +132,11 @@ def tune(
     identity = identify(
         model, train, whole, searched, problem.cv, problem.loss, method=method, instances=instances, seed=seed
     )
+    if guided:
+        per_stage = None if trials_per_stage is None else int(trials_per_stage)
+        plan = outline(model, searched, default=space is None, trials=trials, per_stage=per_stage)
+        identity |= {"trials per stage": str(plan.per_stage), "bounds": "default" if space is None else "hard"}
+        trials = plan.budget
     notes, command = _provenance([*data, *named_data.values()])
     setup = Setup(
         method,
@@ -125,24 +152,56 @@ def tune(
         versions(),
     )
     with open_run(path, setup, check_flag("overwrite", overwrite)) as store:
-        if trials and (stored := store.extent()[0]) > trials:
+        if not guided and trials and (stored := store.extent()[0]) > trials:
             raise ValueError(
                 f"{path} already holds {stored} trials, more than trials={trials}. It can only be extended."
             )
+        logbook = Logbook(store, problem, None if path is None else Path(path))
+        logbook.accept(proposal)
         with hire(problem, workers, executor) as pool, progress_bar(trials, progress) as show:
             runner = Runner(problem, store, pool, seed, instances, show, seconds)
-            (auto_search if method == "auto" else random_search)(runner, searched, trials)
-        if runner.best is None:
+            if guided:
+                guide = Guide(runner, plan, logbook.changes)
+                for stage in guide.stages():
+                    logbook.add(stage)
+                    if stage.name == stop_after:
+                        table = store.trials().iloc[: runner.count]
+                        return SearchResult(
+                            setup, table, {}, math.nan, None, lambda: None, logbook.stages, logbook.offer()
+                        )
+            else:
+                (auto_search if method == "auto" else random_search)(runner, searched, trials)
+            best = guide.choice() if guided else runner.best
+        if best is None:
             raise ValueError(f"All {runner.count} trials failed. The first error: {runner.first_error}")
-        params = {name: runner.best.values[name] for name in searched}
+        params = {name: best.values[name] for name in searched}
         comparison = functools.partial(_compare, problem, whole, params, setup, workers)
         best_model = problem.build(params, seed)._fit(whole)
-        result = SearchResult(setup, store.trials(), params, runner.best.loss, best_model, comparison)
-        if len(train) < len(whole):
+        result = SearchResult(setup, store.trials(), params, best.loss, best_model, comparison)
+        if guided:
+            logbook.add(guide.conclusion(result.comparison))
+            result.stages = logbook.stages
+        elif len(train) < len(whole):
             result.comparison  # noqa: B018 (a test that was asked for is run now)
         if path is not None:
             write_outputs(Path(path), store, result)
     return result
+
+
+def _check_guided(method: str, trials: int | None, seconds: float | None, **own: Any) -> None:
+    given = [name for name, value in own.items() if value is not None]
+    if method != "guided":
+        if given:
+            raise ValueError(f"{given[0]} is for method='guided', not for {method!r}.")
+        return
+    if seconds is not None:
+        raise ValueError("The guided method has no time limit. Set trials or trials_per_stage in place of seconds.")
+    if "trials_per_stage" in given:
+        check_integer("trials_per_stage", own["trials_per_stage"], FEWEST_PER_STAGE, MAX_TRIALS // 4)
+        if trials is not None:
+            raise ValueError("Pass trials, the whole budget, or trials_per_stage, but not both.")
+    if "stop_after" in given:
+        check_choice("stop_after", own["stop_after"], NAMES)
 
 
 def _checked_folds(cv: Any) -> Any:
@@ -167,7 +226,8 @@ def _provenance(data: list[Any]) -> tuple[list[str], str | None]:
 
 def _compare(problem: Problem, whole: Dataset, params: Params, setup: Setup, workers: int) -> Comparison | None:
     first_fresh = setup.random_state + setup.instances
-    models = [problem.build(params, seed) for seed in (setup.random_state, *range(first_fresh, first_fresh + _FRESH))]
+    fresh = range(first_fresh, first_fresh + (FRESH_INSTANCES if setup.method == "guided" else _FRESH))
+    models = [problem.build(params, seed) for seed in (setup.random_state, *fresh)]
     if setup.search_rows < setup.rows:
         return compare(models, whole, setup.search_rows, problem.loss, "test", workers)
     try:

@@ -1,0 +1,1 @@
+"""The guided method: Hinaut and Trouvain's stages, with statistical rules where they judge by eye."""

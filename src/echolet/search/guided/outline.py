@@ -1,0 +1,86 @@
+"""What is settled before stage A: the held parameter, the sizes, the hard bounds and the budget."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from echolet.models.base import Model
+from echolet.search.distributions import Choice, Distribution
+from echolet.search.guided import ranges
+from echolet.search.space import Space, own_name
+
+FEWEST_PER_STAGE = 6
+_TRIALS_A_PARAMETER = 25
+_HOLDABLE = ("input_scaling", "spectral_radius", "leak_rate")
+_SIZES, _RIDGES = 4, 5  # taken from a distribution that cannot be gone through
+_USUAL_SIZE = 100
+
+
+@dataclass(frozen=True)
+class Outline:
+    """``first`` is stage A's space, and ``limits`` are the ranges that no stage may leave."""
+
+    first: Space
+    limits: Space
+    held: str | None
+    size: str | None
+    per_stage: int
+
+    @property
+    def budget(self) -> int:
+        return (3 if self.held else 2) * self.per_stage + _last_trials(self.limits, self.size)
+
+
+def _spread(each: Distribution, count: int) -> list[Any]:
+    values = each.values if isinstance(each, Choice) else [each.quantile(float(q)) for q in np.linspace(0, 1, count)]
+    return list(dict.fromkeys(values))
+
+
+def sizes(each: Distribution) -> list[int]:
+    return sorted(_spread(each, _SIZES))
+
+
+def ridges(each: Distribution) -> list[Any]:
+    """What to try so as to find the best ridge. One trial finds the best within a pair of bounds."""
+    if ranges.is_continuous(each) or not (isinstance(each, Choice | ranges.Range) or getattr(each, "step", None)):
+        low, high = ranges.bounds(each)
+        return [(max(float(low), 0.0), float(high))]
+    return _spread(each, _RIDGES)
+
+
+def _last_trials(space: Space, size: str | None) -> int:
+    return (len(sizes(space[size])) if size else 1) * (len(ridges(space["ridge"])) if "ridge" in space else 1)
+
+
+def _held_value(model: Model, name: str, each: Distribution) -> Any:
+    """The model's own value if the space could draw it, else the middle of the space."""
+    value = getattr(model._reservoir(), own_name(name))
+    if isinstance(value, int | float):
+        if isinstance(each, Choice) and value in each.values:
+            return value
+        if ranges.is_continuous(each) and each.quantile(0) <= value <= each.quantile(1):
+            return value
+    return each.quantile(0.5)
+
+
+def outline(model: Model, space: Space, *, default: bool, trials: int | None, per_stage: int | None) -> Outline:
+    """``default`` says that the space is Echolet's, whose bounds may be widened."""
+    first, size = dict(space), next((name for name in space if own_name(name) == "units"), None)
+    if size:
+        options = sizes(space[size])
+        first[size] = Choice([min(options, key=lambda n: abs(math.log(n / _USUAL_SIZE))) if default else options[0]])
+    free = {own_name(name): name for name in ranges.varied(first) if name != "ridge"}
+    held = next((free[name] for name in _HOLDABLE if name in free), None) if len(free) > 1 else None
+    if held:
+        first[held] = Choice([_held_value(model, held, space[held])])
+    if trials is not None:
+        stages, last = 3 if held else 2, _last_trials(space, size)
+        if (per_stage := (trials - last) // stages) < FEWEST_PER_STAGE:
+            raise ValueError(
+                f"trials={trials} is too few for the guided method, which needs at least "
+                f"{stages * FEWEST_PER_STAGE + last} in this space. Raise it, or use method='auto'."
+            )
+    limits = {name: ranges.widened(name, each) if default else each for name, each in space.items()}
+    return Outline(first, limits, held, size, per_stage or _TRIALS_A_PARAMETER * max(len(ranges.varied(first)), 1))

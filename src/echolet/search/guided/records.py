@@ -1,0 +1,80 @@
+"""What the guided method keeps of each stage."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from echolet.models import archive
+from echolet.search.space import Params, Space
+
+NAMES = ("A", "B", "C", "D", "E")
+_TITLES = ("search wide", "search narrow", "search the held parameter", "choose the size", "score fresh instances")
+
+
+@archive.stored("decision")
+@dataclass(frozen=True)
+class Decision:
+    """Attributes
+    ----------
+    kind : str
+        "hold", "change", "freeze", "keep", "narrow", "reach", "relation", "pick", "interaction", "check", "skip",
+        "size" or "test".
+    names : list of str
+        The parameters that it concerns.
+    facts : dict
+        What was decided, and the figures behind it.
+    sentence : str
+        The same in words.
+    """
+
+    kind: str
+    names: list[str]
+    facts: dict[str, Any]
+    sentence: str
+
+
+@archive.stored("stage")
+@dataclass(frozen=True)
+class Stage:
+    """Attributes
+    ----------
+    name : {"A", "B", "C", "D", "E"}
+    space, fixed : dict
+        The distribution of each parameter that varied, and the value of each other.
+    trials : list of int
+        Its rows in ``SearchResult.trials``.
+    decisions : list of Decision
+    proposal : dict
+        The space that it proposed for the next stage, in which a fixed value is a choice of one. Empty for E.
+    chosen : int or None
+        The trial whose values were carried forward, if the stage settled on one.
+    """
+
+    name: str
+    space: Space
+    fixed: Params
+    trials: list[int]
+    decisions: list[Decision]
+    proposal: Space
+    chosen: int | None = None
+
+    @property
+    def kept(self) -> Space:
+        """The range or the value that was kept of each parameter that varied."""
+        return {name: self.proposal[name] for name in self.space}
+
+    def summary(self) -> str:
+        """A heading, and a line for each decision."""
+        count = f" ({len(self.trials):,} trial{'s' * (len(self.trials) > 1)})" if self.trials else ""
+        heading = f"Stage {self.name}: {_TITLES[NAMES.index(self.name)]}{count}"
+        return "\n".join([heading, *(f"- {decision.sentence}" for decision in self.decisions)])
+
+
+def following(name: str) -> str:
+    return NAMES[NAMES.index(name) + 1]
+
+
+def pending(stages: list[Stage], changes: dict[str, Space]) -> Space | None:
+    """The space of the stage after these, with the user's changes. None if no stage has ended, or all have."""
+    if not stages or stages[-1].name == NAMES[-1]:
+        return None
+    return stages[-1].proposal | changes.get(following(stages[-1].name), {})

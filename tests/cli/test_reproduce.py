@@ -1,0 +1,21 @@
+import pytest
+
+import echolet as el
+
+
+def test_search(command):
+    small = ("--trials-per-stage", 8, "--sizes", "10,12", "--repeats", 1, "--workers", 1)
+    ran = command("reproduce", "search", *small, "--out", "paper")
+    assert ran.status == 0, ran.err
+    assert all(words in ran.out for words in ("0.00978", "orders of magnitude", "Claim 1", "Claim 2", "Claim 3"))
+    for task in ("lorenz", "mackey-glass"):
+        result = el.load_run(f"paper/{task}")
+        assert (result.setup.search_rows, result.comparison.rows, result.setup.instances) == (6000, 2000, 5)
+        assert f"{result.comparison.fresh_losses.mean():.3g}" in ran.out
+
+
+@pytest.mark.parametrize("words", [("--sizes", "many"), ("--sizes", "0"), ("--repeats", 0)])
+def test_bad_options(command, words):
+    ran = command("reproduce", "search", *words)
+    assert ran.status == 1
+    assert words[0].strip("-") in ran.err
