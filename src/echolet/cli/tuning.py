@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -29,12 +30,20 @@ def tune(
     test: Annotated[str, typer.Option(help="Kept from the search: a share, a row count or a file.")] = "0.2",
     strategy: Annotated[str | None, typer.Option(help="direct or recursive.")] = None,
     units: Annotated[int | None, typer.Option(help="The reservoir's size. Searched unless given.")] = None,
-    method: Annotated[str, typer.Option(help="auto or random.")] = "auto",
+    space: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="What to search: TOML or ReservoirPy JSON.")
+    ] = None,
+    method: Annotated[str | None, typer.Option(help="auto (the default), guided or random.")] = None,
     trials: Annotated[int | None, typer.Option(help="How many candidates to try.")] = None,
+    seconds: Annotated[float | None, typer.Option(help="A time limit, earlier sittings included.")] = None,
+    trials_per_stage: Annotated[int | None, typer.Option(help="Candidates in each guided stage.")] = None,
+    stop_after: Annotated[str | None, typer.Option(metavar="STAGE", help="End a guided search here.")] = None,
+    folds: Annotated[int | None, typer.Option(help="Rolling validation folds. 3 unless given.")] = None,
     instances: Annotated[int | None, typer.Option(help="Random reservoirs that score each candidate.")] = None,
     loss: Annotated[str | None, typer.Option(help="nrmse, nmse, rmse, mse, mae, nmae or smape.")] = None,
     workers: Annotated[int | None, typer.Option(help="Threads. One a core unless given.")] = None,
-    seed: Annotated[int, typer.Option(help="Seeds the search and the reservoirs.")] = 0,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Score on this Dask cluster.")] = None,
+    seed: Annotated[int | None, typer.Option(help="Seeds the search and the reservoirs. 0 unless given.")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Discard an earlier run in the folder.")] = False,
     time: Time = None,
     day_first: DayFirst = None,
@@ -52,7 +61,19 @@ def tune(
     import echolet as el
     from echolet.data.columns import find_columns, find_targets
     from echolet.search.folder import REPORT_FILE, outputs
+    from echolet.search.workers import connect
 
+    flags = {
+        "method": method,
+        "trials": trials,
+        "seconds": seconds,
+        "trials_per_stage": trials_per_stage,
+        "stop_after": stop_after,
+        "cv": folds,
+        "instances": instances,
+        "random_state": seed,
+    }
+    options = _search_options(space, {name: value for name, value in flags.items() if value is not None}, units)
     read = Reader(time, day_first, decimal)
     frame = read(data)
     sources = find_columns(frame, inputs or [])
@@ -76,24 +97,42 @@ def tune(
         model = el.ESNForecaster(reservoir, horizon=horizon, strategy=strategy or "direct")
     folder = out or Path(re.sub(r"[^\w.]+", "-", "-".join([Path(data).stem, *targets, str(horizon or task)]))[:100])
     try:
-        result = el.tune(
-            model,
-            *arguments(frame),
-            method=method,
-            trials=trials,
-            instances=instances,
-            loss=loss,
-            test=_number(test) if _number(test) is not None else arguments(read(test)),
-            workers=workers,
-            path=folder,
-            overwrite=overwrite,
-            random_state=seed,
-        )
+        with nullcontext() if scheduler is None else connect(scheduler) as client:
+            result = el.tune(
+                model,
+                *arguments(frame),
+                loss=loss,
+                test=_number(test) if _number(test) is not None else arguments(read(test)),
+                workers=workers,
+                executor=client,
+                path=folder,
+                overwrite=overwrite,
+                **options,
+            )
     except KeyboardInterrupt:
         tell(f"Interrupted. The trials so far are in {folder}, and the same command resumes.")
         raise
+    show(f"\n{result.summary()}")
     result.report(folder / REPORT_FILE)
-    show(f"\n{result.summary()}\n\nWrote {listed(outputs(folder))} in {folder}")
+    show(f"\nWrote {listed(outputs(folder))} in {folder}")
+
+
+def _search_options(file: Path | None, flags: dict[str, Any], units: int | None) -> dict[str, Any]:
+    """Arguments for ``tune`` from the space file and the flags, which win."""
+    from echolet.search.reservoirpy_files import read_reservoirpy
+    from echolet.search.space import own_name
+    from echolet.search.space_files import read_space
+
+    if file is None:
+        return flags
+    if not file.is_file():
+        raise ValueError(f"--space {file} is not a file.")
+    options = read_reservoirpy(file) if file.suffix.lower() == ".json" else {"space": read_space(file)}
+    if "trials_per_stage" in flags:
+        options.pop("trials", None)
+    if units is not None:
+        options["space"] = {name: [units] if own_name(name) == "units" else v for name, v in options["space"].items()}
+    return options | flags
 
 
 def _number(text: str) -> float | None:

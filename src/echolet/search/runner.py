@@ -34,6 +34,7 @@ class Runner:
         self._workers, self._on_trial = workers, on_trial
         self._stored, earlier = store.extent()
         self._start = time.perf_counter() - earlier
+        self._earlier_pace = earlier / max(self._stored, 1)  # seconds a trial
 
     @property
     def elapsed(self) -> float:
@@ -53,6 +54,8 @@ class Runner:
         start = self.elapsed
         self.score(trials, instances or self.instances)
         self._last_round = self.elapsed - start
+        if self.count <= self._stored:  # reading a round back says nothing of how long the next will take
+            self._last_round = max(self._last_round, self._earlier_pace * len(trials))
         return trials
 
     def score(self, trials: Sequence[Trial], instances: int) -> None:

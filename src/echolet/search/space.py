@@ -33,7 +33,7 @@ def default_space(model: Model, rows: int, method: str) -> Space:
     )
     space |= {
         "leak_rate": LogUniform(1e-2, 1),
-        "input_scaling": LogUniform(1e-3, 10),
+        "input_scaling": LogUniform(1e-4, 10),
         "bias_scaling": LogUniform(1e-2, 3),
         "ridge": LogUniform(1e-28, 1e8) if method == "auto" else LogUniform(1e-10, 1e4),
     }

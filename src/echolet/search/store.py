@@ -55,6 +55,9 @@ class Store:
             self._db = sqlite3.connect(path or ":memory:", timeout=30)
             if (version := self._db.execute("PRAGMA user_version").fetchone()[0]) > archive.FORMAT:
                 raise ValueError(f"{path} has format {version}, from a newer Echolet than this one. Upgrade it.")
+            if not version and not writable and not self._rows("SELECT 1 FROM sqlite_master"):
+                self._db.close()  # the writer was stopped before it made its tables
+                self._db, writable = sqlite3.connect(":memory:"), True
             if writable and not version:
                 self._db.executescript(_SCHEMA)
 
@@ -63,7 +66,7 @@ class Store:
         try:
             yield
         except sqlite3.Error as error:
-            if error.sqlite_errorname.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")):
+            if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")):
                 raise ValueError(f"{self._name} is damaged, or is not an Echolet run: {error}.") from None
             raise OSError(f"Cannot use {self._name}: {error}. The trials stored so far are kept.") from None
 
