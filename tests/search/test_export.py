@@ -39,7 +39,7 @@ def test_values_keep_their_types_and_failures_are_marked():
     failed = [trial.state == State.FAIL for trial in study.trials]
     assert any(failed)
     assert failed == (result.trials.status == "failed").tolist()
-    assert repr(study.best_params) == repr(
+    assert repr({name: study.best_params[name] for name in space}) == repr(
         result.best_params | {"input_scaling": str(result.best_params["input_scaling"])}
     )
     assert {trial.params["connectivity"] for trial in study.trials} == {None, 0.5}

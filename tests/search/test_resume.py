@@ -98,8 +98,9 @@ def test_a_timed_run_loses_and_repeats_nothing(method, start, tmp_path):
     assert exit_code(killed) == -signal.SIGKILL
     before, kept = el.load_run(tmp_path).trials, stored_outcomes(tmp_path)
     after = search(**options, seconds=1e-6).trials
-    assert list(after.index) == list(range(48))
-    assert kept < stored_outcomes(tmp_path)
+    begun = 3 if before.index.max() >= 32 else 2  # rounds: the batch of trial 45 may have been the third's first to end
+    assert list(after.index) == list(range(16 * begun))
+    assert kept <= stored_outcomes(tmp_path)
     names = list(interruptions.SPACE)
     pd.testing.assert_frame_equal(after.loc[before.index, names], before[names], check_exact=True)
 

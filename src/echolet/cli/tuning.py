@@ -127,7 +127,7 @@ def _search_options(file: Path | None, flags: dict[str, Any], units: int | None)
         return flags
     if not file.is_file():
         raise ValueError(f"--space {file} is not a file.")
-    options = read_reservoirpy(file) if file.suffix.lower() == ".json" else {"space": read_space(file)}
+    options: dict[str, Any] = read_reservoirpy(file) if file.suffix.lower() == ".json" else {"space": read_space(file)}
     if "trials_per_stage" in flags:
         options.pop("trials", None)
     if units is not None:

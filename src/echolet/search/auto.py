@@ -114,7 +114,7 @@ class _Strategy:
                 return
 
     def _climb(self) -> Rounds:
-        """Move to larger sizes while that pays. If the first step does not, move to smaller while that costs nothing."""
+        """Move to larger sizes while that pays, or else to smaller ones while that costs nothing."""
         start = self.sizes.index(self.size)
         for larger, sizes in ((True, self.sizes[start + 1 :]), (False, self.sizes[:start][::-1])):
             for size in sizes:

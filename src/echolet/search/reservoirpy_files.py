@@ -111,7 +111,8 @@ def _distribution(name: str, entry: Any) -> Distribution:
         check_number("number", value)
     if form == "randint":
         return Integer(values[0], values[1] - 1)
-    first, second, step = (*values, 1 if name in _WHOLE else None)[:3]
+    first, second = values[:2]
+    step = values[2] if count == 3 else 1 if name in _WHOLE else None
     if form.endswith("uniform") and name in _POSITIVE and first == 0:  # the model would refuse the bound itself
         first = step or second * _NEAR_ZERO
     return _KINDS[form.removeprefix("q")](first, second, step)
