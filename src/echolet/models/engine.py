@@ -30,6 +30,8 @@ MEMORY_BUDGET = 512 * 2**20  # bytes a worker: half for the sums of a batch, hal
 # How far rounding may move the penalty. Ranking candidates forgives more than a final fit.
 _RANKING, _FINAL = 1e-2, 1e-3
 _WORTHWHILE = 0.99  # a smaller ridge is sought while the last step down cut the loss to this share
+# The largest ridge this near the least loss is taken. A search tries so many that the very best one is mostly luck.
+_SEARCH_PLATEAU, _FIT_PLATEAU = 1e-2, 1e-9
 
 Ridge = float | tuple[float, float]  # a value, or the bounds within which to find the best one
 ANY_RIDGE = (0.0, np.inf)
@@ -56,6 +58,7 @@ class Plan:
         self.trained = {cell for cells in self.cells.train for cell in cells}
         self.held = {cell for cells in self.cells.held for cell in cells}
         self.held_label = np.where(np.isin(self.cells.label, list(self.held)), self.cells.label, 0)
+        self.plateau = _FIT_PLATEAU if final else _SEARCH_PLATEAU
         self.by_sums = loss.is_squared and task.error_scale is not None
         self.ridges = RIDGES if self.by_sums else RIDGES[::2]  # predicting is dearer, so whole decades have to do
 
@@ -72,6 +75,7 @@ class _Candidate:
 
     gains: Gains
     ridges: Array
+    plateau: float
     loss: Array = field(init=False)
     r2: Array = field(init=False)
     overflowed: bool = False
@@ -86,9 +90,9 @@ class _Candidate:
 
     @property
     def best(self) -> int:
-        """The largest ridge among those with the least loss, give or take rounding."""
+        """The largest ridge among those on the plateau of least loss."""
         least = np.nanmin(self.loss)
-        return int(np.flatnonzero(self.loss <= least + 1e-9 * abs(least))[-1])
+        return int(np.flatnonzero(self.loss <= least + self.plateau * abs(least))[-1])
 
     @property
     def unsettled(self) -> bool:
@@ -187,9 +191,8 @@ class _Engine:
 
 
 def _candidate(plan: Plan, gains: Gains, ridge: Ridge) -> _Candidate:
-    if not isinstance(ridge, tuple):
-        return _Candidate(gains, np.array([ridge]))
-    return _Candidate(gains, np.unique(np.clip(plan.ridges, *ridge)))
+    ridges = np.unique(np.clip(plan.ridges, *ridge)) if isinstance(ridge, tuple) else np.array([ridge])
+    return _Candidate(gains, ridges, plan.plateau)
 
 
 def _outcome(candidate: _Candidate) -> Score:

@@ -22,7 +22,7 @@ ROUND = 16  # candidates, which fill the lanes of one batch
 _SPREAD_ROUNDS = 2
 _OVERSHOOT = 0.1  # CMA-ES may step this far outside the unit cube, so that a bound itself is often tried
 _STEP = 0.2  # its first deviation, as a share of each range
-_PATIENCE, _PROGRESS = 3, 0.01  # progress has ended when this many rounds gain less than this share
+_PATIENCE, _PROGRESS = 5, 0.01  # progress has ended when this many rounds gain less than this share
 _FIRST_SIZE, _SCOUTS = 100, 4  # the size that the search starts at, and the candidates that try another
 _FINALISTS = 8
 
