@@ -25,7 +25,7 @@ _HOMES = {
     "read_series": "data",
     "tune": "search",
 }
-_SUBPACKAGES = ("data", "search")
+_SUBPACKAGES = ("data", "diagnostics", "search", "theory")
 
 
 def __getattr__(name: str) -> Any:
