@@ -1,0 +1,265 @@
+"""Monte Carlo estimates, for lags past the exact limit and for entries that are not Gaussian."""
+
+import math
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from itertools import zip_longest
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from echolet._arrays import Array
+from echolet._blas import one_blas_thread
+from echolet._checks import check_choice, check_integer
+from echolet.theory.ensembles import IID, Ensemble, Scalar, Symmetric, check_ensemble
+from echolet.theory.moments import _by_lag
+
+__all__ = ["HeavyTailWarning", "SampledDistance", "SampledMatrix", "sample_moment_matrix", "sample_squared_distance"]
+
+Generator = np.random.Generator
+
+MAX_LAG = 500
+MAX_DENSE_UNITS = 5_000
+MAX_SAMPLES = 10_000_000
+MAX_WORK = 2e11  # multiplications, counting 50 for each random number
+_GROUPS = 50  # of the jackknife
+_BATCH = 2_000_000  # numbers in one array
+_HEAVY = 0.5  # a tail that falls like x**(-1 / index) has no variance from this index on
+
+# Each law has mean 0 and variance 1, and is symmetric about 0.
+ENTRY_LAWS: dict[str, Callable[[Generator, tuple[int, ...]], Array]] = {
+    "gaussian": lambda rng, shape: rng.standard_normal(shape),
+    "rademacher": lambda rng, shape: 2.0 * rng.integers(2, size=shape) - 1,
+    "uniform": lambda rng, shape: rng.uniform(-math.sqrt(3), math.sqrt(3), shape),
+    "semicircle": lambda rng, shape: 4 * rng.beta(1.5, 1.5, shape) - 2,
+}
+
+
+class HeavyTailWarning(UserWarning):
+    """Rare draws carry the mean, so the estimate and its standard error are both likely to be too low."""
+
+
+class Estimate(NamedTuple):
+    value: float
+    error: float  # one standard error
+
+
+@dataclass(frozen=True, eq=False)
+class SampledMatrix:
+    """An estimated moment matrix, indexed by lag. Each `Estimate` is a ``value`` and its standard ``error``.
+
+    An eigenvalue's error includes rounding, so one too small for double precision has an error above its value.
+    """
+
+    mean: Array = field(repr=False)
+    error: Array = field(repr=False)
+    min_eigenvalue: Estimate
+    max_eigenvalue: Estimate
+    dominance: Estimate
+    samples: int
+    heavy_tailed: bool
+
+
+@dataclass(frozen=True, eq=False)
+class SampledDistance:
+    """The squared distance under each draw of the weights, with its mean and its standard deviation."""
+
+    values: Array = field(repr=False)
+    mean: Estimate
+    deviation: Estimate
+    heavy_tailed: bool
+
+
+@dataclass(frozen=True)
+class _Source:
+    """Random matrices W and a start u, such that the vectors W^l u have the inner products of the ensemble's."""
+
+    draw: Callable[[Generator, int], Array]
+    start: Array
+    max_lag: int
+
+    def powers(self, rng: Generator, count: int) -> Iterator[Array]:
+        """The vectors W^l u of ``count`` draws, in batches of shape (draws, lags, size)."""
+        size = len(self.start)
+        batch = max(1, _BATCH // (size * max(size, self.max_lag + 1)))
+        for done in range(0, count, batch):
+            weights = self.draw(rng, min(batch, count - done))
+            vectors = np.empty((len(weights), self.max_lag + 1, size))
+            vectors[:, 0] = self.start
+            for lag in range(self.max_lag):
+                vectors[:, lag + 1] = (weights @ vectors[:, lag, :, None])[..., 0]
+            yield vectors
+
+
+def _hessenberg(units: int, deviation: float, max_lag: int) -> _Source:
+    """In the orthonormal basis that u, Wu, ... span in turn, an iid Gaussian W is upper Hessenberg.
+
+    Its entries stay Gaussian on and above the diagonal. Below it stand the lengths of the parts that are new, which
+    are chi variables of N - 1, N - 2, ... degrees of freedom. T steps reach only the first T + 1 directions.
+    """
+    size = min(units, max_lag + 1)
+    below = np.arange(1, size)
+
+    def draw(rng: Generator, count: int) -> Array:
+        weights = np.triu(rng.standard_normal((count, size, size)))
+        weights[:, below, below - 1] = np.sqrt(rng.chisquare(float(units) - below, (count, size - 1)))
+        return deviation * weights
+
+    return _Source(draw, math.sqrt(units) * np.eye(size)[0], max_lag)
+
+
+def _dense(units: int, deviation: float, max_lag: int, law: str, symmetric: bool) -> _Source:
+    if units > MAX_DENSE_UNITS:
+        raise ValueError(
+            f"units={units} is past the limit of {MAX_DENSE_UNITS:,} for drawing whole matrices. "
+            "Use fewer units, or IID with Gaussian entries, which is sampled at any size."
+        )
+    lower = np.tri(units, k=-1, dtype=bool)
+
+    def draw(rng: Generator, count: int) -> Array:
+        weights = deviation * ENTRY_LAWS[law](rng, (count, units, units))
+        return np.where(lower, weights.mT, weights) if symmetric else weights
+
+    return _Source(draw, np.ones(units), max_lag)
+
+
+def _source(ensemble: Ensemble, max_lag: int, entries: str, samples: int) -> _Source:
+    check_ensemble(ensemble)
+    check_choice("entries", entries, ENTRY_LAWS)
+    check_integer("samples", samples, 2 * _GROUPS, MAX_SAMPLES)
+    if isinstance(ensemble, Scalar):
+        if entries != "gaussian":
+            raise ValueError(f"entries={entries!r} is for IID and Symmetric. For one unit, pass Scalar({entries!r}).")
+        law = named_law(ensemble)
+        source = _dense(1, float(ensemble.scale) / (math.sqrt(3) if law == "uniform" else 1), max_lag, law, False)
+    elif isinstance(ensemble, IID) and entries == "gaussian":
+        source = _hessenberg(ensemble.units, ensemble.deviation, max_lag)
+    else:
+        source = _dense(ensemble.units, ensemble.deviation, max_lag, entries, isinstance(ensemble, Symmetric))
+    size = len(source.start)
+    if (work := size**2 * (max_lag + 50) + size * max_lag**2) * samples > MAX_WORK:
+        raise ValueError(
+            f"samples={samples} is past the limit for this size and {max_lag} lags. "
+            f"Use fewer units or lags, or at most {int(MAX_WORK / work):,} samples ({2 * _GROUPS} is the least)."
+        )
+    return source
+
+
+def named_law(ensemble: Scalar) -> str:
+    """The name of one unit's law, for the results that need more of it than its moments."""
+    if not isinstance(ensemble.law, str) or ensemble.law not in ENTRY_LAWS:
+        raise ValueError(
+            f"{ensemble!r} gives moments, and this needs the whole law. Choose from: {', '.join(ENTRY_LAWS)}."
+        )
+    return ensemble.law
+
+
+def float_difference(x: Any, y: Any) -> Array:
+    """``x - y``, oldest first, or ``x`` alone. The series end together, and the shorter starts from rest."""
+    pairs = zip_longest(_by_lag(x, "x", None), [] if y is None else _by_lag(y, "y", None), fillvalue=0)
+    return np.array([float(a - b) for a, b in pairs])[::-1]
+
+
+def _generator(random_state: int | None) -> Generator:
+    return np.random.default_rng(None if random_state is None else check_integer("random_state", random_state, 0))
+
+
+def _jackknife(statistic: Callable[[Array], Array], sums: Array, counts: Array) -> tuple[Array, Array]:
+    """A function of a mean, and its standard error, from leaving out each group of draws in turn."""
+    total, count = sums.sum(axis=0), counts.sum()
+    without = np.array([statistic((total - part) / (count - n)) for part, n in zip(sums, counts, strict=True)])
+    spread = np.hypot.reduce(without - without.mean(axis=0), axis=0)  # squares could overflow
+    return statistic(total / count), spread * math.sqrt(1 - 1 / len(counts))
+
+
+def _group_sizes(samples: int) -> Array:
+    return samples // _GROUPS + (np.arange(_GROUPS) < samples % _GROUPS)
+
+
+def _check_range(values: Array, max_lag: int) -> None:
+    if not np.isfinite(values).all():
+        raise ValueError(f"The states overflow double precision within {max_lag} lags. Lower the scale or the lags.")
+
+
+def _warn_if_heavy(values: Array) -> bool:
+    """Hill's estimate of the tail index: the mean log excess of the largest values over the next one."""
+    count = int(min(len(values) / 5, 3 * math.sqrt(len(values))))
+    threshold, *tail = np.sort(values)[-count - 1 :]
+    index = float(np.mean(np.log(tail)) - math.log(threshold)) if threshold > 0 else math.inf if tail[-1] else 0.0
+    if index >= _HEAVY:
+        warnings.warn(
+            f"The draws are heavy-tailed (tail index {index:.2f}; the limit is {_HEAVY}), so the estimate and its "
+            "standard error are likely to be too low. Use the exact result, more units or fewer lags.",
+            HeavyTailWarning,
+            stacklevel=3,
+        )
+    return index >= _HEAVY
+
+
+def _spectrum(matrix: Array) -> Array:
+    eigenvalues = np.linalg.eigvalsh(matrix)
+    return np.array([max(eigenvalues[0], 0), eigenvalues[-1], eigenvalues[-1] / np.trace(matrix)])
+
+
+def sample_moment_matrix(
+    ensemble: Ensemble,
+    max_lag: int,
+    *,
+    samples: int = 1000,
+    entries: str = "gaussian",
+    random_state: int | None = 0,
+) -> SampledMatrix:
+    """Estimate B(l1, l2) = E[(W^l1 u).(W^l2 u)], its extreme eigenvalues and its dominance ratio.
+
+    ``entries`` is the law of the weights of an `IID` or `Symmetric` ensemble, at the ensemble's standard deviation:
+    "gaussian", "rademacher", "uniform" or "semicircle". A draw of iid Gaussian weights costs the same at any size.
+    W and -W are equally likely, so the entries with odd l1 + l2 are set to their true value, 0.
+    Warns with `HeavyTailWarning` if the draws of the last diagonal entry are too heavy-tailed to trust.
+    """
+    max_lag = check_integer("max_lag", max_lag, 0, MAX_LAG)
+    source, rng = _source(ensemble, max_lag, entries, samples), _generator(random_state)
+    counts = _group_sizes(samples)
+    sums, oldest = np.zeros((_GROUPS, max_lag + 1, max_lag + 1)), []
+    with one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
+        for group, count in zip(sums, counts, strict=True):
+            for vectors in source.powers(rng, count):
+                group += np.tensordot(vectors, vectors, axes=([0, 2], [0, 2]))
+                oldest.append(np.square(vectors[:, -1]).sum(axis=1))
+                _check_range(group * _GROUPS * (max_lag + 1), max_lag)  # with room for the total and its trace
+        sums[:, ::2, 1::2] = sums[:, 1::2, ::2] = 0
+        mean, error = _jackknife(lambda matrix: matrix, sums, counts)
+        values, errors = _jackknife(_spectrum, sums, counts)
+    errors[:2] += (max_lag + 1) * np.finfo(float).eps * values[1]
+    least, most, dominance = map(Estimate, values.tolist(), errors.tolist())
+    return SampledMatrix(mean, error, least, most, dominance, int(samples), _warn_if_heavy(np.concatenate(oldest)))
+
+
+def sample_squared_distance(
+    ensemble: Ensemble,
+    x: Any,
+    y: Any = None,
+    *,
+    samples: int = 1000,
+    entries: str = "gaussian",
+    random_state: int | None = 0,
+) -> SampledDistance:
+    """Draw the squared distance between the final states of two series, each given oldest first.
+
+    Without ``y``, ``x`` is their difference. The other arguments are those of `sample_moment_matrix`.
+    """
+    difference = float_difference(x, y)
+    max_lag = len(difference) - 1
+    if max_lag > MAX_LAG:
+        raise ValueError(f"x has {len(difference):,} values. Pass at most the last {MAX_LAG + 1}.")
+    source, rng = _source(ensemble, max_lag, entries, samples), _generator(random_state)
+    with one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
+        values = np.concatenate([np.square(difference[::-1] @ v).sum(axis=1) for v in source.powers(rng, samples)])
+    _check_range(values, max_lag)
+    unit = values.max() or 1.0
+    scaled, counts = values / unit, _group_sizes(samples)
+    centred = scaled - scaled.mean()
+    sums = np.add.reduceat(np.column_stack([centred, centred**2]), counts.cumsum() - counts)
+    spread, error = _jackknife(lambda moments: np.sqrt(max(moments[1] - moments[0] ** 2, 0)), sums, counts)
+    mean = Estimate(float(unit * scaled.mean()), float(unit * spread / math.sqrt(samples - 1)))
+    return SampledDistance(values, mean, Estimate(float(unit * spread), float(unit * error)), _warn_if_heavy(values))
