@@ -1,0 +1,167 @@
+"""The shape of the tails of the squared distance under Gaussian weights (Theorem 34 and Corollary 35).
+
+The squared distance is a polynomial P in standard normal variables: the free weights over their deviation, row by
+row. Tensors are kept flat, since one unit can need more axes than NumPy allows.
+"""
+
+import functools
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from flint import arb, fmpq
+
+from echolet._arrays import Array
+from echolet._checks import check_integer, check_number
+from echolet.theory.ensembles import Ensemble, Scalar, Symmetric, check_ensemble
+from echolet.theory.moments import _double
+from echolet.theory.norms import MAX_ENTRIES, Enclosure, enclosed, largest_singular_value
+from echolet.theory.spectra import precision
+from echolet.theory.variance import lag_gaps
+
+__all__ = ["Concentration"]
+
+_BITS = 256
+
+
+def _variable_of_each_weight(units: int, symmetric: bool) -> Array:
+    if not symmetric:
+        return np.arange(units**2).reshape(units, units)
+    numbers = np.zeros((units, units), dtype=int)
+    numbers[np.triu_indices(units)] = np.arange(units * (units + 1) // 2)
+    return np.maximum(numbers, numbers.T)
+
+
+def _summed_over_orders(tensor: Array, side: int, order: int) -> Array:
+    """The sum over all orders of the axes. With the first j symmetric, one swap with each brings in the next."""
+    if side == 1:
+        return tensor * math.factorial(order)
+    total = tensor.reshape((side,) * order)
+    for axis in range(1, order):
+        total = sum((total.swapaxes(earlier, axis) for earlier in range(axis)), total)
+    return total.ravel()
+
+
+def _expected_derivatives(weights: Array, coefficients: Sequence[Any]) -> list[Array]:
+    """Of |sum of coefficients[l] W^l u|^2, for the orders from 0. ``weights[i, j]`` numbers the variable W[i, j]."""
+    units, side, degree = len(weights), int(weights.max()) + 1, 2 * len(coefficients) - 2
+    powers = [np.ones((units, 1))]  # the coefficients of W^l u: a row for each unit, and l axes of variables
+    for _ in coefficients[1:]:
+        powers.append(np.einsum("ijv,jr->ivr", np.eye(side)[weights], powers[-1]).reshape(units, -1))
+    parts = [np.asarray(coefficient) * power for coefficient, power in zip(coefficients, powers, strict=True)]
+    means: list[Any] = [0] * (degree + 1)
+    for order in range(degree + 1):
+        lags = range(max(0, order - degree // 2), min(order, degree // 2) + 1)
+        term = _summed_over_orders(np.sum([(parts[k].T @ parts[order - k]).ravel() for k in lags], axis=0), side, order)
+        # That is the derivative at 0. A Gaussian mean is exp(Laplacian / 2) at 0, so its traces feed the lower orders.
+        for done, lower in enumerate(range(order, -1, -2)):
+            term = np.trace(term.reshape(side, side, -1)) / (2 * done) if done else term
+            means[lower] = means[lower] + term
+    return means
+
+
+def _block_sizes(total: int, largest: int) -> Iterator[tuple[int, ...]]:
+    if not total:
+        yield ()
+    for first in range(1, min(total, largest) + 1):
+        yield from ((first, *rest) for rest in _block_sizes(total - first, first))
+
+
+class Concentration:
+    """The expected derivatives of the squared distance between two final states, and the tail shape that they give.
+
+    Series run oldest value first. Without ``y``, ``x`` is their difference. If they differ back to lag T, the squared
+    distance has ``degree`` 2T in its ``variables`` free weights, and ``variables ** degree`` may be 2^20 at most.
+
+    >>> tails = Concentration(Scalar("gaussian"), [1, 0, 0])
+    >>> [float(tails.derivative(order)) for order in range(5)], tails.eta(12).upper
+    ([3.0, 0.0, 12.0, 0.0, 24.0], 0.25)
+    """
+
+    def __init__(self, ensemble: Ensemble, x: Any, y: Any = None) -> None:
+        self.ensemble = check_ensemble(ensemble)
+        if isinstance(ensemble, Scalar) and ensemble.law != "gaussian":
+            raise ValueError(
+                f"ensemble={ensemble!r} is not allowed: the theorem needs Gaussian weights. "
+                "squared_distance_variance takes any law."
+            )
+        gaps, units, symmetric = lag_gaps(x, y), ensemble.units, isinstance(ensemble, Symmetric)
+        self.degree = 2 * len(gaps) - 2
+        self.variables = units * (units + 1) // 2 if symmetric else units**2
+        if self.degree * math.log2(self.variables) > math.log2(MAX_ENTRIES):
+            raise ValueError(
+                f"{units:,} units and a difference back to lag {len(gaps) - 1} need a tensor of {self.variables}^"
+                f"{self.degree} entries, and the limit is {MAX_ENTRIES:,}. Use fewer units or lags, "
+                "squared_distance_variance, or sample_squared_distance."
+            )
+        deviation = Fraction(ensemble.scale if isinstance(ensemble, Scalar) else ensemble.deviation)
+        exact = [gap * deviation**lag for lag, gap in enumerate(gaps)]
+        # The tensors are those of a state whose largest coefficient is 1, which keeps them within a float's range.
+        top = max(map(abs, exact)) or Fraction(1)
+        with precision(_BITS):
+            self._factor = arb(fmpq(*top.as_integer_ratio())) ** 2 * (1 if self.degree else units)
+            # For one unit they grow like (2T)!, and only arb has the exponents for that.
+            scaled = [arb(fmpq(*(c / top).as_integer_ratio())) if units == 1 else float(c / top) for c in exact]
+            self._tensors = _expected_derivatives(
+                _variable_of_each_weight(units if self.degree else 1, symmetric), scaled
+            )
+        self._flattened = functools.cache(
+            lambda k, axes: largest_singular_value(self._tensors[k], self.variables**axes)
+        )
+        self._norms: dict[tuple[int, ...], tuple[arb, arb]] = {}
+
+    def __repr__(self) -> str:
+        return f"<Concentration of degree {self.degree} for {self.ensemble!r}>"
+
+    def derivative(self, order: int) -> Array:
+        """The mean of the derivative tensor, with ``order`` axes, or none for one unit. Order 0 is the mean itself."""
+        tensor = self._tensors[check_integer("order", order, 0, self.degree)]
+        if self.variables == 1:
+            return np.array(_double("The derivative", (self._factor * tensor[0]).mid()))
+        peak = float(np.abs(tensor).max())
+        factor = _double("The derivative", self._factor * peak)
+        return (tensor / (peak or 1) * factor).reshape((self.variables,) * order)
+
+    def norm(self, blocks: Sequence[int]) -> Enclosure:
+        """The partition norm of the derivative of order ``sum(blocks)``, for blocks of that many axes each.
+
+        The tensor is symmetric, so only the sizes matter: ``[2]`` is the Hessian's Hilbert-Schmidt norm and ``[1, 1]``
+        its operator norm. From three blocks on, the two ends can differ.
+        """
+        sizes = [check_integer("blocks", size, 1) for size in blocks] if np.ndim(blocks) == 1 else []
+        if not 0 < sum(sizes) <= self.degree:
+            raise ValueError(
+                f"blocks={blocks!r} is not allowed: give sizes whose sum is 1 to {self.degree}, as in [1]."
+            )
+        return Enclosure(*(_double("The norm", end) for end in self._norm(tuple(sorted(sizes, reverse=True)))))
+
+    def _norm(self, sizes: tuple[int, ...]) -> tuple[arb, arb]:
+        order = sum(sizes)
+        if self.variables == 1:
+            return (abs(self._factor * self._tensors[order][0]).mid(),) * 2
+        if sizes not in self._norms:
+            merged = {sum(some) for n in range(len(sizes)) for some in itertools.combinations(sizes, n)}
+            upper = min(self._flattened(order, min(axes, order - axes)) for axes in merged)
+            lower, upper = enclosed(self._tensors[order].reshape([self.variables**size for size in sizes]), upper)
+            self._norms[sizes] = (self._factor * lower).mid(), (self._factor * upper).mid()
+        return self._norms[sizes]
+
+    def eta(self, t: float) -> Enclosure:
+        """The least of (t / norm)^(2 / blocks) over all orders and partitions. This is not a probability.
+
+        The chance of straying ``t`` or more from the mean lies between exp(-C eta) / C and C exp(-eta / C), for a
+        constant C that depends on the degree and is not known. So eta compares tails, and gives no size for them.
+        """
+        t = check_number("t", t, 0, above=True)
+        lower = upper = math.inf
+        for order in range(1, self.degree + 1):
+            # One unit has the same norm for every partition, so the fewest or the most blocks give the least.
+            for sizes in [(order,), (1,) * order] if self.variables == 1 else _block_sizes(order, order):
+                small, large = (
+                    float((t / end) ** (arb(2) / len(sizes))) if end > 0 else math.inf for end in self._norm(sizes)
+                )
+                lower, upper = min(lower, large), min(upper, small)
+        return Enclosure(lower, upper)
