@@ -79,6 +79,13 @@ def test_heavy_tails_warn_and_light_ones_do_not():
 
 
 @careless
+def test_small_reservoirs_at_long_lags_fall_short_and_always_warn():
+    runs = [sample_squared_distance(IID(units=10), np.eye(13)[0], random_state=seed) for seed in range(40)]
+    assert np.median([run.mean.value for run in runs]) < 0.5 * IID(units=10).entry(12, 12)
+    assert all(run.heavy_tailed for run in runs)
+
+
+@careless
 def test_an_eigenvalue_lost_to_rounding_says_so():
     value, error = sample_moment_matrix(Symmetric(units=100, scale=0.2), 30, samples=100).min_eigenvalue
     assert error > value >= 0

@@ -123,5 +123,5 @@ def dominance_bounds(ensemble: IID, max_lag: int) -> tuple[Statement, ...]:
         always = stated("lower bound", 1 / geometric_sum(min(x, Fraction(1)), lags), "Theorem 24")
     if lags < 6:
         return (always,)
-    q = min(2, 1 + x) * (1 + 1 / (2 * c**2 * (lags - 3)) + lags / (8 * c**4 * (lags - 5) ** 2))
+    q = (1 + min(x, Fraction(1))) * (1 + 1 / (2 * c**2 * (lags - 3)) + lags / (8 * c**4 * (lags - 5) ** 2))
     return always, stated("lower bound past an unknown lag", 1 / q, "Theorem 24")

@@ -1,6 +1,7 @@
 """What the spectrum tends to as the units or the lags grow. The two limits do not commute."""
 
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 from flint import arb
@@ -28,6 +29,7 @@ def large_size_limits(ensemble: Gaussian, max_lag: int) -> dict[str, Statement]:
     lags, symmetric = check_integer("max_lag", max_lag, 0, MAX_LAG), isinstance(ensemble, Symmetric)
     units, gain = ensemble.units, ensemble.variance * ensemble.units
     exponent = rational("exponent", ensemble.exponent)
+    found: dict[str, Any]
     with precision(BITS):
         oldest = ball(gain) ** lags
         if exponent != Fraction(1, 2):
@@ -52,6 +54,7 @@ def long_lag_limits(ensemble: Ensemble, max_lag: int) -> dict[str, Statement]:
     """
     check_ensemble(ensemble)
     lags = check_integer("max_lag", max_lag, 1)
+    found: dict[str, Any]
     if isinstance(ensemble, Symmetric):
         source, found = "Theorem 18", {"max_eigenvalue": ensemble.entry(lags, lags)}
     elif isinstance(ensemble, Scalar) and ensemble.law == "gaussian":

@@ -15,7 +15,9 @@ from scipy import stats
 from echolet._arrays import Array
 from echolet._checks import check_choice, check_number
 from echolet.theory.ensembles import Scalar, rational
-from echolet.theory.sampling import ENTRY_LAWS, float_difference, named_law
+from echolet.theory.sampling import ENTRY_LAWS, named_law
+from echolet.theory.spectra import BITS, precision
+from echolet.theory.variance import lag_gaps
 
 __all__ = ["SeparationProbability", "admissible_constant", "guaranteed_scale", "root_bound", "separation_probability"]
 
@@ -31,10 +33,9 @@ class SeparationProbability:
     lower_bound: float  # Lemma 27 and Corollary 29
 
 
-def _coefficients(x: Any, y: Any) -> Array:
-    """Old values on which the series agree only lower the degree. Equal series leave the constant 0."""
-    difference = float_difference(x, y)
-    return np.append(np.trim_zeros(difference[:-1], "f"), difference[-1])
+def _sizes(x: Any, y: Any) -> Array:
+    """|a_0|, ..., |a_T|. Old values on which the series agree only lower the degree, so they are left out."""
+    return np.abs(np.array(lag_gaps(x, y)[::-1], dtype=float))
 
 
 def _largest_root_of_ratio(sizes: Array) -> float:
@@ -45,10 +46,10 @@ def _largest_root_of_ratio(sizes: Array) -> float:
 
 def root_bound(x: Any, y: Any = None) -> float:
     """Lemma 26: no weight, real or complex, of a modulus above this gives both series the same final state."""
-    coefficients = _coefficients(x, y)
-    if not coefficients.any():
+    sizes = _sizes(x, y)
+    if not sizes.any():
         raise ValueError("x and y do not differ, so every weight is a root. Pass two different series.")
-    return 2 * _largest_root_of_ratio(np.abs(coefficients))
+    return 2 * _largest_root_of_ratio(sizes)
 
 
 def admissible_constant(x: Any, y: Any = None, *, margin: float) -> float:
@@ -57,7 +58,7 @@ def admissible_constant(x: Any, y: Any = None, *, margin: float) -> float:
     If only the last values differ, the weight plays no part, and K is 0 or infinite.
     """
     margin = check_number("margin", margin, 0, above=True)
-    sizes = np.abs(_coefficients(x, y))
+    sizes = _sizes(x, y)
     if len(sizes) == 1:
         return 0.0 if sizes[0] >= margin else math.inf
     sizes[-1] += margin
@@ -84,7 +85,9 @@ def _chance_not_negative(polynomial: fmpq_poly, law: str) -> float:
     if law == "rademacher":
         return sum(polynomial(z) >= 0 for z in (-1, 1)) / 2
     # The roots are isolated exactly, and a real one has an imaginary part of exactly 0. Only odd orders flip the sign.
-    flips = sorted(float(root.real) for root, order in polynomial.complex_roots() if root.imag == 0 and order % 2)
+    with precision(BITS):
+        roots: list[Any] = polynomial.complex_roots()
+    flips = sorted(float(root.real) for root, order in roots if root.imag == 0 and order % 2)
     ends = np.array([math.inf, *reversed(flips), -math.inf])
     high, low = ends[:-1], ends[1:]
     tail = _CONTINUOUS[law].sf  # each interval is measured from the nearer end, to keep the digits of a small chance
@@ -100,13 +103,13 @@ def separation_probability(ensemble: Scalar, x: Any, y: Any = None, *, margin: f
         )
     law, scale = named_law(ensemble), float(ensemble.scale)
     threshold = 2 * admissible_constant(x, y, margin=margin)
-    coefficients = _coefficients(x, y)
-    if len(coefficients) > MAX_DEGREE + 1:
+    gaps = lag_gaps(x, y)
+    if len(gaps) > MAX_DEGREE + 1:
         raise ValueError(
-            f"The series differ over {len(coefficients):,} values, and the limit is {MAX_DEGREE + 1}. "
+            f"The series differ over {len(gaps):,} values, and the limit is {MAX_DEGREE + 1}. "
             "Shorten them, or use sample_squared_distance."
         )
-    *terms, gap, factor = (fmpq(*rational("x", n).as_integer_ratio()) for n in (*coefficients[::-1], margin, scale))
+    *terms, gap, factor = (fmpq(*rational("x", n).as_integer_ratio()) for n in (*gaps, margin, scale))
     state = fmpq_poly([term * factor**lag for lag, term in enumerate(terms)])
     exact = _chance_not_negative(state - gap, law) + _chance_not_negative(-state - gap, law)
     bound = scale >= threshold if law == "rademacher" else 2 * _CONTINUOUS[law].sf(threshold / scale)

@@ -4,7 +4,6 @@ import math
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +12,7 @@ from echolet._arrays import Array
 from echolet._blas import one_blas_thread
 from echolet._checks import check_choice, check_integer
 from echolet.theory.ensembles import IID, Ensemble, Scalar, Symmetric, check_ensemble
-from echolet.theory.moments import _by_lag
+from echolet.theory.variance import lag_gaps
 
 __all__ = ["HeavyTailWarning", "SampledDistance", "SampledMatrix", "sample_moment_matrix", "sample_squared_distance"]
 
@@ -50,6 +49,7 @@ class SampledMatrix:
     """An estimated moment matrix, indexed by lag. Each `Estimate` is a ``value`` and its standard ``error``.
 
     An eigenvalue's error includes rounding, so one too small for double precision has an error above its value.
+    Where eigenvalues nearly tie, noise pushes the extremes apart and the dominance up, by a few standard errors.
     """
 
     mean: Array = field(repr=False)
@@ -155,12 +155,6 @@ def named_law(ensemble: Scalar) -> str:
     return ensemble.law
 
 
-def float_difference(x: Any, y: Any) -> Array:
-    """``x - y``, oldest first, or ``x`` alone. The series end together, and the shorter starts from rest."""
-    pairs = zip_longest(_by_lag(x, "x", None), [] if y is None else _by_lag(y, "y", None), fillvalue=0)
-    return np.array([float(a - b) for a, b in pairs])[::-1]
-
-
 def _generator(random_state: int | None) -> Generator:
     return np.random.default_rng(None if random_state is None else check_integer("random_state", random_state, 0))
 
@@ -248,13 +242,13 @@ def sample_squared_distance(
 
     Without ``y``, ``x`` is their difference. The other arguments are those of `sample_moment_matrix`.
     """
-    difference = float_difference(x, y)
+    difference = np.array(lag_gaps(x, y), dtype=float)
     max_lag = len(difference) - 1
     if max_lag > MAX_LAG:
-        raise ValueError(f"x has {len(difference):,} values. Pass at most the last {MAX_LAG + 1}.")
+        raise ValueError(f"The series differ back to lag {max_lag:,}. Pass at most their last {MAX_LAG + 1} values.")
     source, rng = _source(ensemble, max_lag, entries, samples), _generator(random_state)
     with one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
-        values = np.concatenate([np.square(difference[::-1] @ v).sum(axis=1) for v in source.powers(rng, samples)])
+        values = np.concatenate([np.square(difference @ v).sum(axis=1) for v in source.powers(rng, samples)])
     _check_range(values, max_lag)
     unit = values.max() or 1.0
     scaled, counts = values / unit, _group_sizes(samples)
