@@ -1,0 +1,35 @@
+"""``echolet diagnose``: what a tuned model's reservoir can do."""
+
+from typing import Annotated
+
+import typer
+
+from echolet.cli.reading import DayFirst, Decimal, Reader, Time, filled
+from echolet.cli.terminal import show
+from echolet.cli.using import Run, _fitted_columns
+
+
+def diagnose(
+    run: Run,
+    data: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Drive it with this, not a forecaster's own series or noise.")
+    ] = None,
+    lags: Annotated[int, typer.Option(help="Earlier inputs that the separation spectrum covers.")] = 10,
+    degree: Annotated[int, typer.Option(help="The highest degree of the processing capacity.")] = 3,
+    channel: Annotated[int, typer.Option(help="The input column to probe, counted from 0.")] = 0,
+    seed: Annotated[int, typer.Option(help="Seeds the noise and the starting states.")] = 0,
+    as_json: Annotated[bool, typer.Option("--json", help="Print every figure and curve as JSON.")] = False,
+    time: Time = None,
+    day_first: DayFirst = None,
+    decimal: Decimal = None,
+) -> None:
+    """Measure the separation, memory and stability of a model's reservoir."""
+    import echolet as el
+    from echolet.diagnostics import diagnosis, system
+
+    model, inputs = el.load(run), None
+    if data is not None:
+        inputs = _fitted_columns(Reader(time, day_first, decimal)(data), *system.input_layout(model))
+        inputs = filled(inputs, list(inputs.columns))
+    found = diagnosis.diagnose(model, inputs, lags=lags, degree=degree, channel=channel, random_state=seed)
+    show(found.to_json() if as_json else str(found))

@@ -1,0 +1,134 @@
+"""How well each past input can be read back from the state."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import linalg, signal
+
+from echolet._arrays import Array
+from echolet._blas import one_blas_thread
+from echolet._checks import check_flag
+from echolet.diagnostics.recall import UNSTABLE, WASHOUT, Recall, is_unstable, threshold
+from echolet.diagnostics.system import System, as_system, generator
+
+__all__ = ["MemoryCurve", "memory_curve"]
+
+MAX_SUBSPACE_UNITS = 2000
+_STEPS = 3000
+_BLOCK = 50  # lags tried at a time
+_LONGEST = 4000  # lags of an exact curve
+_NEGLIGIBLE = 1e-6
+_NO_NEW_DIRECTION = 1e-10
+
+
+@dataclass(frozen=True)
+class MemoryCurve:
+    """The share of an independent input's variance that a linear readout recovers, lag by lag.
+
+    Attributes
+    ----------
+    curve : array
+        From lag 0, the present input, to where nothing more is recalled.
+    capacity : float
+        The sum over all lags from 1 on. NaN, with an empty curve, for unstable linear units.
+    method : {"subspace", "simulation"}
+    meaning : str
+    """
+
+    curve: Array
+    capacity: float
+    method: str
+    meaning: str
+
+
+def memory_curve(
+    subject: Any, data: Any = None, *, channel: int = 0, simulate: bool = False, random_state: int | None = 0
+) -> MemoryCurve:
+    """The memory curve and capacity of one channel, without the bias of summed sample correlations.
+
+    Up to 2,000 linear units get the curve that exact arithmetic would give, unless ``simulate`` asks what a fitted
+    readout reaches. Others are simulated and scored on held-out steps. See ``diagnose`` for the other arguments.
+
+    Examples
+    --------
+    >>> from echolet import Reservoir
+    >>> memory_curve(Reservoir(1, spectral_radius=0)).capacity
+    0.0
+    >>> round(memory_curve(Reservoir(30, activation="linear")).capacity, 6)
+    29.0
+    """
+    simulate, system = check_flag("simulate", simulate), as_system(subject, data, random_state)
+    channel, rng = system.channel(channel), generator(random_state)
+    exact = system.linear and not simulate and system.units <= MAX_SUBSPACE_UNITS
+    method = "subspace" if exact else "simulation"
+    with one_blas_thread():
+        if system.linear and is_unstable(system.radius()):
+            return MemoryCurve(np.empty(0), np.nan, method, UNSTABLE)
+        if exact:
+            curve, capacity = _subspace_curve(system, channel)
+            caveat = " That takes exact arithmetic: a fitted readout may reach far less."
+        else:
+            recall = Recall(system, channel, _STEPS, rng)
+            curve = _simulated_curve(recall)
+            capacity, caveat = float(curve[1:].sum()), recall.caveat(system.units)
+    return MemoryCurve(curve, capacity, method, _meaning(curve, capacity, system.units) + caveat * (capacity > 0))
+
+
+def _subspace_curve(system: System, channel: int) -> tuple[Array, float]:
+    """The diagonal of the projector onto the row space of K = [w, A w, A^2 w, ...], and its sum past lag 0.
+
+    That this is the memory curve is the subspace method of Ballarin, Grigoryeva and Ortega (arXiv:2305.01457). K is
+    too ill-conditioned to factor, but its rows span the sequences lambda^k for the eigenvalues that the input reaches.
+    The complement of that space is spanned by the shifts of h, the impulse response of the all-pass filter with those
+    poles, and the shifts are orthonormal. So the diagonal is 1 - cumsum(h^2), and its sum is the number of poles.
+    """
+    poles = _reached_eigenvalues(system, channel)
+    response = signal.unit_impulse(_LONGEST, dtype=complex)
+    response[1:] = 1e-100  # keeps the tail clear of subnormal numbers, which are slow
+    for pole in poles:
+        response = signal.lfilter([-np.conj(pole), 1], [1, -pole], response)
+    curve = np.maximum(1 - np.cumsum(np.abs(response) ** 2), 0)
+    return _trimmed(curve), float(len(poles) - curve[0])
+
+
+def _reached_eigenvalues(system: System, channel: int) -> Array:
+    """Arnoldi's iteration from the input weights, until it finds no new direction."""
+    basis, hessenberg = np.empty((system.units,) * 2), np.zeros((system.units + 1, system.units))
+    vector, rank, scale = system.leak * system.input_weights[:, channel], 0, 0.0
+    while rank < system.units and linalg.norm(vector) > _NO_NEW_DIRECTION * scale:
+        basis[rank] = vector / linalg.norm(vector)
+        vector, known = system.carry(basis[rank, :, None])[:, 0], basis[: rank + 1]
+        scale = max(scale, linalg.norm(vector))
+        for _ in range(2):  # the second pass removes what rounding left of the first
+            parts = known @ vector
+            vector -= parts @ known
+            hessenberg[: rank + 1, rank] += parts
+        hessenberg[rank + 1, rank] = linalg.norm(vector)
+        rank += 1
+    return np.linalg.eigvals(hessenberg[:rank, :rank])
+
+
+def _simulated_curve(recall: Recall) -> Array:
+    delayed, parts = recall.delayed(1), []
+    for first in range(0, WASHOUT, _BLOCK):
+        parts.append(recall.capacities(np.array(delayed[first : first + _BLOCK]), threshold(WASHOUT)))
+        if not parts[-1].any():
+            break
+    return _trimmed(np.concatenate(parts))
+
+
+def _trimmed(curve: Array) -> Array:
+    """Up to the first lag past the last one that is recalled."""
+    return curve[: np.flatnonzero(curve > _NEGLIGIBLE).max(initial=0) + 2]
+
+
+def _meaning(curve: Array, capacity: float, units: int) -> str:
+    if not capacity:
+        return "No earlier input can be read back from the state."
+    half = np.flatnonzero(curve >= 0.5).max(initial=0)
+    reach = f"back to lag {half:,}" if half else "at no earlier lag"
+    return (
+        f"The state holds {capacity:,.1f} earlier inputs' worth, of at most {units:,}. "
+        f"A linear readout recovers half an input's variance or more {reach}."
+    )

@@ -1,0 +1,131 @@
+"""A reservoir or a model as plain matrices and a drive. No other diagnostic looks inside either."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.utils.validation import check_is_fitted
+
+from echolet._arrays import Array, Layout, Table, as_tables, carry_forward
+from echolet._checks import check_integer
+from echolet.models.forecaster import ESNForecaster
+from echolet.models.loading import load
+from echolet.models.regressor import ESNRegressor
+from echolet.reservoirs.lanes import Lanes
+from echolet.reservoirs.radius import spectral_radius
+from echolet.reservoirs.reservoir import Reservoir
+
+STEPS = 2000  # the longest driven run
+FEWEST_STEPS = 8
+_BLOCK = 128  # steps whose states are held at a time
+
+
+@dataclass(frozen=True)
+class System:
+    """``x[t] = (1 - leak) x[t-1] + leak f(weights @ x[t-1] + input_weights @ drive[t] + bias)``."""
+
+    weights: Any  # (units, units), sparse or dense
+    input_weights: Array  # (units, channels)
+    bias: Array  # (units,)
+    leak: Array  # (units,)
+    linear: bool  # f is the identity, not tanh
+    drive: Array  # (steps, channels), as the units hear it
+    source: str  # the drive in words
+    _reservoir: Reservoir
+
+    @property
+    def units(self) -> int:
+        return len(self.bias)
+
+    def run(self, inputs: Array, starts: Array | None = None) -> Iterator[Array]:
+        """The states (starts, steps, units), a block of steps at a time. There is one start, at rest, unless given."""
+        lanes = Lanes(
+            self._reservoir._wiring, [self._reservoir._gains] * (1 if starts is None else len(starts)), starts
+        )
+        for first in range(0, len(inputs), _BLOCK):
+            yield lanes.run(inputs[first : first + _BLOCK])
+
+    def slopes(self) -> Iterator[Array]:
+        """The derivative of tanh at each unit, step by step along the drive."""
+        last, done = np.zeros(self.units), 0
+        for (states,) in self.run(self.drive):
+            before, heard = np.vstack([last, states[:-1]]), self.drive[done : done + len(states)]
+            decay = np.exp(-2 * np.abs((self.weights @ before.T).T + heard @ self.input_weights.T + self.bias))
+            yield from 4 * decay / (1 + decay) ** 2  # unlike 1 - tanh^2, this keeps its digits deep in saturation
+            last, done = states[-1], done + len(states)
+
+    def carry(self, changes: Array, slope: Array | float = 1.0) -> Array:
+        """Small changes of the state (units, count), one step later."""
+        return (1 - self.leak)[:, None] * changes + (self.leak * slope)[:, None] * (self.weights @ changes)
+
+    def radius(self) -> float:
+        """The spectral radius of ``carry`` at slope 1."""
+        leaky = sparse.diags_array(1 - self.leak) + sparse.diags_array(self.leak) @ sparse.csr_array(self.weights)
+        return spectral_radius(sparse.csr_array(leaky))
+
+    def channel(self, channel: int) -> int:
+        return check_integer("channel", channel, 0, self.drive.shape[1] - 1)
+
+
+def generator(random_state: int | None) -> np.random.Generator:
+    return np.random.default_rng(None if random_state is None else check_integer("random_state", random_state, 0))
+
+
+def as_system(subject: Any, data: Any, random_state: int | None) -> System:
+    if isinstance(subject, System):
+        return subject
+    if isinstance(subject, str | os.PathLike):
+        subject = load(subject)
+    if isinstance(subject, Reservoir):
+        reservoir, drive = _of_reservoir(subject, data)
+    elif isinstance(subject, ESNForecaster | ESNRegressor):
+        check_is_fitted(subject)
+        reservoir, drive = subject.reservoir_, _drive_of(subject, data)
+    else:
+        raise ValueError(
+            f"subject is a {type(subject).__name__}, which cannot be diagnosed. "
+            "Pass a Reservoir, a fitted model, or the path of a run folder or a saved model."
+        )
+    feed = reservoir.input_weights_
+    source = "its training series" if data is None else "the given data"
+    if drive is None:
+        bare = isinstance(subject, Reservoir)
+        source = "uniform noise on [-1, 1]" if bare else "uniform noise of deviation 1"
+        drive = generator(random_state).uniform(-1, 1, (STEPS, feed.shape[1])) * (1 if bare else np.sqrt(3))
+    if len(drive) < FEWEST_STEPS:
+        raise ValueError(
+            f"There are {len(drive)} steps to drive the reservoir with. Pass data of {FEWEST_STEPS} or more."
+        )
+    leak, linear = np.full(len(feed), reservoir._gains.leak), not reservoir._wiring.squash
+    return System(reservoir.weights_, feed, reservoir.bias_, leak, linear, drive[-STEPS:], source, reservoir)
+
+
+def _longest(tables: list[Table]) -> Table:
+    return max(tables, key=len)
+
+
+def _of_reservoir(reservoir: Reservoir, data: Any) -> tuple[Reservoir, Array | None]:
+    table = None if data is None else _longest(as_tables(data, "data"))
+    if not hasattr(reservoir, "n_features_in_"):
+        reservoir = clone(reservoir).fit(np.zeros((1, np.size(reservoir.input_scaling))) if table is None else table)
+    if table is None:
+        return reservoir, None
+    return reservoir, table.matched_to(reservoir._inputs, reservoir.n_features_in_, "data", "the reservoir").values
+
+
+def _drive_of(model: ESNForecaster | ESNRegressor, data: Any) -> Array | None:
+    """A forecaster keeps its series. A regressor does not keep its inputs."""
+    if isinstance(model, ESNRegressor):
+        return None if data is None else model._fitted.scaling.apply(_longest(model._as_inputs(data, "data")).values)
+    table, recipe = model._fitted.history if data is None else model._as_history(data), model._fitted.recipe
+    return recipe.drive(recipe.scaling.apply(carry_forward(table.values)))
+
+
+def input_layout(model: ESNForecaster | ESNRegressor) -> tuple[Layout, int]:
+    """The names and the number of the columns that drive a fitted model."""
+    layout = model._fitted.history.layout if isinstance(model, ESNForecaster) else model.reservoir_._inputs
+    return layout, model.reservoir_.n_features_in_
