@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 import echolet
-from echolet.cli import reproducing, tuning, using
+from echolet.cli import diagnosing, reproducing, separating, tuning, using
 from echolet.cli.terminal import tell
 
 app = typer.Typer(
@@ -18,7 +18,14 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _command in (tuning.tune, using.forecast, using.predict):
+for _command in (
+    tuning.tune,
+    using.forecast,
+    using.predict,
+    diagnosing.diagnose,
+    separating.separation,
+    separating.design,
+):
     app.command()(_command)
 app.add_typer(reproducing.app, name="reproduce")
 

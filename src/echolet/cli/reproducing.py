@@ -39,3 +39,18 @@ def search(
     show(reproduction.summary())
     if out:
         show(f"\nThe runs are in {out}")
+
+
+@app.command()
+def separation(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="For the PNG and CSV files.")] = Path("separation-figures"),
+    figure: Annotated[list[int] | None, typer.Option(help="Only this one, 1 to 11. May be repeated.")] = None,
+    samples: Annotated[int, typer.Option(help="Draws for each curve of Figures 10 and 11.")] = 100_000,
+    seed: Annotated[int, typer.Option(help="Seeds those draws.")] = 0,
+) -> None:
+    """The eleven figures of the paper on separation capacity, nine of them exact."""
+    from echolet.report.reproduce_separation import separation_figures, write_figures
+
+    figures = separation_figures(figure or range(1, 12), samples=samples, random_state=seed)
+    write_figures(figures, out, announce=show)
+    show(f"\nThe figures and their data are in {out}")

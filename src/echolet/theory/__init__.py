@@ -1,6 +1,57 @@
 """How well random linear reservoirs keep different inputs apart, computed exactly."""
 
+from echolet.theory.bounds import Statement, dominance_bounds, entry_bounds, growth_bounds, spectrum_bounds
+from echolet.theory.concentration import Concentration
 from echolet.theory.ensembles import IID, Scalar, Symmetric
+from echolet.theory.limits import best_symmetric_scale, large_size_limits, long_lag_limits
 from echolet.theory.moments import MomentMatrix, expected_squared_distance, moment_matrix
+from echolet.theory.norms import Enclosure, partition_norm
+from echolet.theory.probability import (
+    SeparationProbability,
+    admissible_constant,
+    guaranteed_scale,
+    root_bound,
+    separation_probability,
+)
+from echolet.theory.sampling import (
+    HeavyTailWarning,
+    SampledDistance,
+    SampledMatrix,
+    sample_moment_matrix,
+    sample_squared_distance,
+)
+from echolet.theory.sweeps import separation_sweep
+from echolet.theory.variance import squared_distance_variance, variance_polynomial
 
-__all__ = ["IID", "MomentMatrix", "Scalar", "Symmetric", "expected_squared_distance", "moment_matrix"]
+__all__ = [
+    "IID",
+    "Concentration",
+    "Enclosure",
+    "HeavyTailWarning",
+    "MomentMatrix",
+    "SampledDistance",
+    "SampledMatrix",
+    "Scalar",
+    "SeparationProbability",
+    "Statement",
+    "Symmetric",
+    "admissible_constant",
+    "best_symmetric_scale",
+    "dominance_bounds",
+    "entry_bounds",
+    "expected_squared_distance",
+    "growth_bounds",
+    "guaranteed_scale",
+    "large_size_limits",
+    "long_lag_limits",
+    "moment_matrix",
+    "partition_norm",
+    "root_bound",
+    "sample_moment_matrix",
+    "sample_squared_distance",
+    "separation_probability",
+    "separation_sweep",
+    "spectrum_bounds",
+    "squared_distance_variance",
+    "variance_polynomial",
+]

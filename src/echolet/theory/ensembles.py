@@ -149,6 +149,6 @@ def check_reach(ensemble: Ensemble | type[Gaussian], max_lag: Any) -> int:
     if lag > ensemble.exact_limit:
         raise ValueError(
             f"max_lag={lag} is past the exact limit of {ensemble.exact_limit} for this ensemble. "
-            "Use fewer lags, or estimate the matrix by sampling."
+            "Use fewer lags, or sample: sample_moment_matrix in Python, or --samples on the command line."
         )
     return lag

@@ -1,0 +1,54 @@
+"""The extremes of many spectra, as a table."""
+
+import itertools
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from echolet._checks import check_integer
+from echolet.theory.ensembles import Ensemble, check_ensemble, check_reach
+from echolet.theory.moments import moment_matrix
+from echolet.theory.sampling import MAX_LAG, sample_moment_matrix
+
+__all__ = ["separation_sweep"]
+
+FIGURES = ("min_eigenvalue", "max_eigenvalue", "dominance")
+
+
+def _row(ensemble: Ensemble, lag: int, samples: int | None, random_state: int | None) -> dict[str, Any]:
+    row = {"units": ensemble.units, "lags": lag, "scale": float(ensemble.scale)}
+    if samples is None:
+        exact = moment_matrix(ensemble, lag)
+        return row | {name: getattr(exact, name) for name in FIGURES}
+    drawn = sample_moment_matrix(ensemble, lag, samples=samples, random_state=random_state)
+    row |= {name: getattr(drawn, name).value for name in FIGURES}
+    row |= {f"{name}_error": getattr(drawn, name).error for name in FIGURES}
+    return row | {"heavy_tailed": drawn.heavy_tailed}
+
+
+def separation_sweep(
+    ensembles: Ensemble | Iterable[Ensemble],
+    max_lags: int | Iterable[int],
+    *,
+    samples: int | None = None,
+    random_state: int | None = 0,
+) -> pd.DataFrame:
+    """The extreme eigenvalues and the dominance ratio, in a row for each ensemble and each longest lag.
+
+    They are exact unless ``samples`` is given. Sampled figures come with columns of standard errors.
+
+    >>> from echolet.theory import IID
+    >>> separation_sweep([IID(10), IID(100)], 3).dominance.round(3).tolist()
+    [0.323, 0.255]
+    """
+    laws = [check_ensemble(each) for each in (ensembles if isinstance(ensembles, Iterable) else [ensembles])]
+    lags: list[Any] = list(max_lags) if np.iterable(max_lags) else [max_lags]
+    cases = [
+        (law, check_reach(law, lag) if samples is None else check_integer("max_lag", lag, 0, MAX_LAG))
+        for law, lag in itertools.product(laws, lags)
+    ]
+    if not cases:
+        raise ValueError("ensembles or max_lags is empty. Give at least one of each.")
+    return pd.DataFrame([_row(law, lag, samples, random_state) for law, lag in cases])
