@@ -1,0 +1,183 @@
+"""What the dependence plot shows, computed apart from its drawing."""
+
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from echolet._arrays import Array
+from echolet._text import listed
+from echolet.report.axes import Axis, label, number_axis, parameter_axis
+from echolet.report.trial_sources import R2, Trials, check_column
+from echolet.search.distributions import Choice, Distribution
+
+MOST_PARAMETERS = 12
+_MARKS, _FEWEST_DRAWN, _MOST_DRAWN = 24_000, 250, 1500  # in all panels, and trials
+
+
+@dataclass(frozen=True)
+class Column:
+    """A parameter. ``bars`` and ``median`` are of the best trials; of choices, the median is the commonest.
+
+    ``kept`` lists the spans that a guided stage kept, in which a single value has no width.
+    """
+
+    axis: Axis
+    bars: list[tuple[float, float, int]]
+    median: float | None
+    kept: list[tuple[float, float]]
+
+
+@dataclass(frozen=True)
+class Dependence:
+    """``best`` and ``drawn`` are positions among the trials: the best first, and in the order of drawing.
+
+    ``shades`` spans the colours of the losses. ``sizes`` is each trial's normalised score, from 0 to 1.
+    """
+
+    trials: Trials
+    columns: list[Column]
+    loss: Axis
+    shades: Axis
+    sizes: Array | None
+    best: np.ndarray
+    drawn: np.ndarray
+    notes: list[str]
+
+
+def loss_axis(trials: Trials) -> Axis:
+    values = np.where(trials.status == "failed", math.nan, trials.loss)
+    return number_axis(trials.loss_name, values, log=not trials.maximize)
+
+
+def ranking(trials: Trials, by_score: bool = True) -> np.ndarray:
+    """The trials that can be compared, best first: by score, then by loss. A pruned trial stopped too early."""
+    keys = [-trials.loss if trials.maximize else trials.loss]
+    if by_score and trials.score is not None:
+        keys.append(np.where(np.isnan(trials.score), math.inf, -trials.score))
+    order = np.lexsort(keys)
+    return order[np.isin(trials.status[order], ("complete", "screened"))]
+
+
+def chosen_rows(trials: Trials) -> np.ndarray:
+    return np.flatnonzero([trials.chosen is not None and name == trials.chosen for name in trials.table.index])
+
+
+def thinned(trials: Trials, axes: Sequence[Axis], room: int) -> np.ndarray:
+    """At most about ``room`` trials: the best, the chosen, the ends of each axis, some failures, and a sample."""
+    count = len(trials.loss)
+    if count <= room:
+        return np.arange(count)
+    shuffled = np.random.default_rng(0).permutation(count)
+    needed = [
+        ranking(trials)[: min(room // 3, math.ceil(count / 10))],
+        ranking(trials, False)[:10],
+        chosen_rows(trials),
+    ]
+    needed.append(shuffled[trials.status[shuffled] == "failed"][: room // 25])
+    for axis in axes:
+        if np.isfinite(axis.values).any():
+            needed.append(np.array([np.nanargmin(axis.values), np.nanargmax(axis.values)]))
+        if axis.levels:
+            needed.append(np.unique(axis.values, return_index=True)[1][: room // 25])
+    kept = np.unique(np.concatenate(needed))
+    return np.union1d(kept, shuffled[~np.isin(shuffled, kept)][: max(room - len(kept), 0)])
+
+
+def thinning_note(drawn: int, count: int) -> str:
+    return f"{drawn:,} of {count:,} trials are drawn: the very best, the extremes and a random sample."
+
+
+def _names(trials: Trials, parameters: Sequence[Any] | None) -> tuple[list[Any], list[str]]:
+    if parameters is not None:
+        names = [parameters] if isinstance(parameters, str) else list(dict.fromkeys(parameters))
+        if not 1 <= len(names) <= MOST_PARAMETERS:
+            raise ValueError(f"parameters names {len(names)} columns. It must name from 1 to {MOST_PARAMETERS}.")
+        for name in names:
+            check_column(trials.table, "parameters", name)
+        return names, []
+    if not trials.parameters:
+        raise ValueError("No parameter varies in these trials, so there is nothing to draw.")
+    texts = {name: set(map(label, trials.table[name].tolist())) for name in trials.parameters}
+    names = [name for name, own in texts.items() if len(own) > 1 or name in trials.kept] or trials.parameters
+    held = {name: label(value) for name, value in trials.fixed.items()}
+    held |= {name: min(own) for name, own in texts.items() if name not in names}
+    notes = [f"Held: {', '.join(f'{label(name)} = {value}' for name, value in held.items())}."] if held else []
+    if rest := names[MOST_PARAMETERS:]:
+        notes.append(f"Not drawn, for lack of room: {listed([label(name) for name in rest])}.")
+    return names[:MOST_PARAMETERS], notes
+
+
+def _column(axis: Axis, best: np.ndarray, kept: Distribution | None) -> Column:
+    values = axis.values[best][np.isfinite(axis.values[best])]
+    median = None
+    if len(values) and not axis.ordered:
+        median = max(values.tolist(), key=values.tolist().count)
+    elif len(values):
+        median = float(np.sort(values)[(len(values) - 1) // 2])  # one of the values, as in the guided method
+    spans = []
+    if isinstance(kept, Choice):
+        margin = 0.5 if axis.discrete and len(kept.values) > 1 else 0
+        spans = [(at - margin, at + margin) for at in map(axis.place, kept.values) if math.isfinite(at)]
+    elif kept is not None and not axis.levels:
+        spans = [(kept.quantile(0), kept.quantile(1))]
+    return Column(axis, axis.histogram(best), median, spans)
+
+
+def _sizes(trials: Trials) -> Array | None:
+    if trials.score is None or not (known := np.isfinite(trials.score) & (trials.status != "failed")).any():
+        return None
+    low, high = 0.0 if trials.score_name == R2 else trials.score[known].min(), trials.score[known].max()
+    if high <= low:
+        return np.where(known & (trials.score_name != R2), 1.0, 0.0)
+    return np.where(known, np.clip((trials.score - low) / (high - low), 0, 1), 0.0)
+
+
+def _shades(trials: Trials, loss: Axis) -> Axis:
+    """The colours stop at Tukey's far fence, so that a few diverged trials do not take the whole scale."""
+    known = loss.values[np.isfinite(loss.values)]
+    if len(known):
+        first, third = np.quantile(loss.share(known), [0.25, 0.75])
+        if third > first:
+            shares, reach = loss.share(known), 3 * (third - first)
+            known = known[shares >= first - reach if trials.maximize else shares <= third + reach]
+    return number_axis(loss.title, known, loss.log)
+
+
+def dependence_data(
+    trials: Trials, parameters: Sequence[Any] | None = None, log: Collection[Any] | None = None
+) -> Dependence:
+    names, notes = _names(trials, parameters)
+    logs = None if log is None else [log] if isinstance(log, str) else list(log)
+    for name in logs or ():
+        check_column(trials.table, "log", name)
+    axes = [
+        parameter_axis(
+            name,
+            trials.table[name],
+            trials.space.get(name),
+            trials.kept.get(name),
+            None if logs is None else name in logs,
+        )
+        for name in names
+    ]
+    order, loss, count = ranking(trials), loss_axis(trials), len(trials.loss)
+    best = order[: math.ceil(count / 10)]
+    room = min(max(_MARKS // len(axes) ** 2, _FEWEST_DRAWN), _MOST_DRAWN)
+    drawn = thinned(trials, [*axes, loss], room)
+    rank = np.full(count, count)
+    rank[order] = np.arange(len(order))
+    failed = int((trials.status == "failed").sum())
+    if failed == count:
+        notes.insert(0, "The only trial failed." if count == 1 else f"All {count:,} trials failed.")
+    elif count > 1 and not failed and not np.ptp(trials.loss):
+        notes.insert(0, f"Every trial has the same {loss.title}.")
+        if trials.score is None or len(np.unique(trials.score)) == 1:
+            best = best[:0]
+    if len(drawn) < count:
+        notes.append(f"{thinning_note(len(drawn), count)} The bars and medians use all of the best 10%.")
+    columns = [_column(axis, best, trials.kept.get(name)) for name, axis in zip(names, axes, strict=True)]
+    drawn = drawn[np.argsort(-rank[drawn], kind="stable")]
+    return Dependence(trials, columns, loss, _shades(trials, loss), _sizes(trials), best, drawn, notes)

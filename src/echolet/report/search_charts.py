@@ -1,0 +1,140 @@
+"""Charts of a search as a whole: its progress, each parameter's influence, and loss against size and cost."""
+
+import altair as alt
+import numpy as np
+
+from echolet.report import trial_marks as marks
+from echolet.report.axes import Axis, figure, label
+from echolet.report.dependence_data import chosen_rows, loss_axis, thinned, thinning_note
+from echolet.report.search_data import cost_axes, influence, records, scored_trials, time_axis
+from echolet.report.trial_marks import SHAPES, Spec
+from echolet.report.trial_sources import Trials
+from echolet.search.result import SearchResult
+
+_BLUE, _PALE, _ORANGE = "#0072b2", "#a3b1bd", "#d55e00"
+_FILLS = {"complete": _BLUE, "screened": _PALE}
+_DRAWN, _WIDTH, _HEIGHT = 1000, 600, 240
+_DASH = "M-1,-.15H1V.15H-1Z"
+_AXIS = {"labelFontSize": 11, "titleFontSize": 11, "domain": False, "tickColor": "#bbbbbb"}
+
+
+def progress_chart(result: SearchResult) -> alt.VConcatChart:
+    """Each trial's loss at the time that it ended, and the best so far. A ValueError if no trial has a loss."""
+    trials = scored_trials(result)
+    time = time_axis(trials)
+    # Racing comes last in the automatic method, so until then its progress is in the screened trials.
+    lines = {"complete": ("best fully scored so far", _ORANGE), "screened": ("best screened so far", "#555555")}
+    layers, entries = [], []
+    for status, (text, colour) in lines.items():
+        if steps := records(trials, time, status):
+            layers.append(_steps([*steps, (time.high, steps[-1][1])], colour))
+            entries.append({"text": text, "shape": _DASH, "fill": colour, "size": 220})
+    if result.setup.method == "guided":
+        layers += _stage_marks(trials)
+    return _scatter(trials, "Best loss over time", [(time, layers)], entries)
+
+
+def cost_chart(result: SearchResult) -> alt.VConcatChart:
+    """Loss against the size, if that varied, and against the work. A ValueError if no trial has a loss."""
+    trials = scored_trials(result)
+    panels = [
+        (axis, [_steps(steps, _ORANGE)] if (steps := records(trials, axis)) else []) for axis in cost_axes(trials)
+    ]
+    line = {"text": "best fully scored up to here", "shape": _DASH, "fill": _ORANGE, "size": 220}
+    title = "Loss against size and cost" if len(panels) > 1 else "Loss against cost"
+    return _scatter(trials, title, panels, [line] if panels[0][1] else [])
+
+
+def influence_chart(result: SearchResult) -> alt.VConcatChart:
+    """Each parameter's share of the variation in the losses' ranks. A ValueError if the trials are too few."""
+    measured = influence(result)
+    where = f" of stage {measured.stage}" if measured.stage else ""
+    notes = [
+        f"The variation in the loss's rank that each parameter explains alone, over {measured.trials:,} trials{where}."
+    ]
+    if measured.adaptive:
+        notes.append(
+            "The samples were adaptive: they gather where the search went, so the shares describe that region only, "
+            "and no test of significance holds."
+        )
+    rows = []
+    for place, (name, effect) in enumerate(measured.table.iterrows()):
+        fill = _BLUE if effect.found or measured.adaptive else _PALE
+        texts = [label(name), f"{effect.share:.1%}", figure(effect.p_value, 2)]
+        rows.append({"place": place, "share": float(effect.share), "fill": fill, "text": texts[1], "texts": texts})
+    names = Axis("", np.zeros(0), len(rows) - 0.5, -0.5)
+    shares = Axis("share of the variation", np.zeros(0), 0, max(1.15 * measured.table.share.max(), 0.05))
+    ticks = {float(place): label(name) for place, name in enumerate(measured.table.index)}
+    encoding = {
+        "x": marks.position("share", shares, {at: f"{at:.0%}" for at in shares.ticks(6)}, 0, **_AXIS),
+        "y": marks.position("place", names, ticks, 0, **_AXIS, title=None, grid=False, ticks=False, labelPadding=6),
+    }
+    bars = {"type": "bar", "orient": "horizontal", "size": 16, **marks.HOVER}
+    layers = [
+        {"mark": bars, "encoding": encoding | {"x2": {"datum": 0}, "fill": marks.as_given("fill")}},
+        {"mark": {"type": "text", "align": "left", "dx": 4}, "encoding": encoding | {"text": {"field": "text"}}},
+    ]
+    parts = [{"layer": layers, "width": _WIDTH - 120, "height": 26 * len(rows), "view": {"stroke": None}}]
+    if not measured.adaptive:
+        kinds = {_BLUE: "matters, alone or in a pair", _PALE: "no influence found"}
+        entries = [{"text": text, "shape": "square", "fill": fill, "size": 130} for fill, text in kinds.items()]
+        parts.append(marks.key(entries, _WIDTH - 120))
+    title = marks.heading("Parameter influence" + ", from adaptive samples" * measured.adaptive, notes, _WIDTH - 40)
+    hover = marks.hover(["parameter", "share", "p"][: 2 if measured.adaptive else 3])
+    return marks.stacked(parts, rows, title, transform=[hover], spacing=10)
+
+
+def _steps(steps: list[tuple[float, float]], colour: str) -> Spec:
+    return {
+        "data": {"values": [{"place": place, "loss": loss} for place, loss in steps]},
+        "mark": {"type": "line", "interpolate": "step-after", "color": colour, "strokeWidth": 1.8, "aria": False},
+        "encoding": {"x": marks.shared("place"), "y": marks.shared("loss"), "order": {"value": None}},
+    }
+
+
+def _stage_marks(trials: Trials) -> list[Spec]:
+    ends = trials.table.groupby("stage").elapsed.max()
+    spans = zip(ends.index, ends.shift(fill_value=0.0).tolist(), ends.tolist(), strict=True)
+    data = {"values": [{"stage": name, "middle": (start + end) / 2, "end": end} for name, start, end in spans]}
+    rule = {"type": "rule", "color": "#999999", "strokeDash": [3, 3], "aria": False}
+    text = {"type": "text", "y": -4, "baseline": "bottom", "fontWeight": "bold", "aria": False}
+    return [
+        {"data": data, "mark": rule, "encoding": {"x": marks.shared("end")}},
+        {"data": data, "mark": text, "encoding": {"x": marks.shared("middle"), "text": {"field": "stage"}}},
+    ]
+
+
+def _scatter(
+    trials: Trials, title: str, panels: list[tuple[Axis, list[Spec]]], entries: list[Spec]
+) -> alt.VConcatChart:
+    """Loss against each axis, with that axis's own layers on top."""
+    loss, axes = loss_axis(trials), [axis for axis, _ in panels]
+    scored, chosen = trials.status != "failed", set(chosen_rows(trials).tolist())
+    drawn = [k for k in thinned(trials, [*axes, loss], _DRAWN).tolist() if scored[k]]
+    rows, places = [], [axis.scattered(seed) for seed, axis in enumerate(axes)]
+    for k in sorted(drawn, key=lambda k: trials.status[k] == "complete"):
+        status = str(trials.status[k])
+        texts = [label(trials.table.index[k]), figure(trials.loss[k], 4), *(axis.text(axis.values[k]) for axis in axes)]
+        texts += [trials.table.stage.iloc[k], status]
+        own = {f"p{column}": float(values[k]) for column, values in enumerate(places)}
+        look = {"fill": _FILLS[status], "shape": SHAPES[status], "chosen": k in chosen}
+        rows.append(marks.row(**own, loss=float(loss.values[k]), **look, texts=texts))
+    views, width = [], _WIDTH if len(panels) == 1 else (_WIDTH - 20) // 2
+    for column, (axis, layers) in enumerate(panels):
+        bare = {"labels": False, "ticks": False, "title": None} if column else {}
+        x = marks.position(f"p{column}", axis, axis.ticks(width // 60), 10, **_AXIS)
+        y = marks.position("loss", loss, loss.ticks(7), 10, **_AXIS | bare)
+        points = {
+            "mark": {"type": "point", "size": 28, "opacity": 0.6, "strokeWidth": 0, **marks.HOVER},
+            "encoding": {"x": x, "y": y, "fill": marks.as_given("fill"), "shape": marks.as_given("shape")},
+        }
+        ring = [marks.ring(x["field"], "loss")] if chosen else []
+        views.append({"layer": [points, *layers, *ring], "width": width, "height": _HEIGHT})
+    states = [state for state in _FILLS if (trials.status == state).any()]
+    kinds = [{"text": marks.STATES[state], "shape": SHAPES[state], "fill": _FILLS[state]} for state in states]
+    notes = [thinning_note(len(drawn), len(scored))] if len(drawn) < scored.sum() else []
+    if failed := int((~scored).sum()):
+        notes.append(f"{failed:,} failed trial{'s have' if failed > 1 else ' has'} no loss to draw.")
+    hover = marks.hover(["trial", loss.title, *(axis.title for axis in axes), "stage", "status"])
+    parts = [{"hconcat": views, "spacing": 20}, marks.key(kinds + entries + [marks.CHOSEN] * bool(chosen), _WIDTH)]
+    return marks.stacked(parts, rows, marks.heading(title, notes, _WIDTH), transform=[hover], spacing=10)

@@ -1,0 +1,115 @@
+"""The pieces of Vega-Lite that the charts of a search share.
+
+They are plain dicts, since Altair's classes validate themselves as they are built, which takes seconds for a matrix.
+Fields have neutral names: users' text appears only in titles, in values and in quoted strings.
+"""
+
+import json
+import math
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+import altair as alt
+
+from echolet.report.axes import Axis
+
+Spec = dict[str, Any]
+
+INK, GREY, GRID = "#222222", "#6b6b6b", "#ececec"
+_CROSS = "M-1,-.7L-.7,-1L0,-.3L.7,-1L1,-.7L.3,0L1,.7L.7,1L0,.3L-.7,1L-1,.7L-.3,0Z"
+SHAPES = {"complete": "circle", "screened": "triangle-up", "pruned": "triangle-up", "failed": _CROSS}
+STATES = {"complete": "fully scored", "screened": "only screened", "pruned": "pruned", "failed": "failed or infinite"}
+
+
+def position(field: str, axis: Axis, ticks: dict[float, str] | None, padding: int = 8, /, **style: Any) -> Spec:
+    """An x or y channel. Without ``ticks`` it has no axis. The padding keeps whole points inside the panel."""
+    scale = {"type": "log" if axis.log else "linear", "domain": [axis.low, axis.high], "nice": False}
+    scale |= {"padding": padding} | ({} if axis.log else {"zero": False})
+    guide = None
+    if ticks is not None:
+        guide = {"values": list(ticks), "title": axis.title, "gridColor": GRID, "labelColor": "#444444"} | style
+        if style.get("labels", True):
+            guide["labelExpr"] = f"{json.dumps(list(ticks.values()))}[indexof({json.dumps(list(ticks))}, datum.value)]"
+            guide |= {"labelOverlap": style.get("labelOverlap", "greedy"), "labelSeparation": 3, "labelFlush": False}
+        if axis.log:
+            guide["tickCount"] = 1000  # or Vega blanks the labels between decades
+    return {"field": field, "type": "quantitative", "scale": scale, "axis": guide}
+
+
+def shared(field: str) -> Spec:
+    """A position on the scale that another layer sets."""
+    return {"field": field, "type": "quantitative"}
+
+
+def as_given(field: str, kind: str = "nominal") -> Spec:
+    """A channel whose field holds the colour, shape or size itself."""
+    return {"field": field, "type": kind, "scale": None, "legend": None}
+
+
+def hover(titles: Sequence[str]) -> Spec:
+    """A transform that pairs the titles with each row's texts, for the mark property ``HOVER``.
+
+    Vega-Lite's own tooltips paste titles into code unescaped. The spaces after each title keep equal ones apart, and
+    keep the tooltip from taking "image" as an address to load.
+    """
+    keys: list[str] = []
+    for title in titles:
+        key = title + " "
+        while key in keys:
+            key += " "
+        keys.append(key)
+    pairs = ", ".join(f"{json.dumps(key)}: datum.texts[{k}]" for k, key in enumerate(keys))
+    return {"calculate": f"{{{pairs}}}", "as": "tip"}
+
+
+HOVER = {"tooltip": {"expr": "datum.tip"}, "aria": False}
+
+
+def row(**fields: Any) -> Spec:
+    """JSON has no NaN, and a mark without its position is left out of that panel only."""
+    return {name: value for name, value in fields.items() if not isinstance(value, float) or math.isfinite(value)}
+
+
+def heading(text: str, notes: Sequence[str], width: float) -> Spec:
+    lines = textwrap.wrap(" ".join(notes), int(width / 5.6), max_lines=8)
+    style = {"anchor": "start", "fontSize": 14, "subtitleFontSize": 11, "subtitleColor": "#555555", "offset": 12}
+    return {"text": text, "subtitle": lines, "subtitlePadding": 5, "limit": width + 60, **style}
+
+
+def stacked(parts: list[Spec], rows: list[Spec], title: Spec, **properties: Any) -> alt.VConcatChart:
+    """An Altair chart of these parts, one under another, which holds the rows once."""
+    chart = alt.VConcatChart()
+    described = " ".join([f"{title['text']}.", *title["subtitle"]])
+    given = {"vconcat": parts, "data": {"values": rows}, "title": title, "description": described}
+    for name, value in (given | properties).items():
+        chart[name] = value
+    return chart
+
+
+def key(entries: Sequence[Spec], width: float) -> Spec:
+    """A legend that wraps at ``width``. Each entry has a ``text``, and may have a shape, fill, stroke and size."""
+    rows, x, y = [], 6.0, 7
+    for entry in entries:
+        length = 30 + 5.6 * len(entry["text"])
+        if x > 6 and x + length > width + 20:
+            x, y = 6, y + 18
+        rows.append({"shape": "circle", "fill": GREY, "stroke": "transparent", "size": 60, **entry, "x": x, "y": y})
+        x += length
+    at = {name: {"field": name, "type": "quantitative", "scale": None, "axis": None} for name in "xy"}
+    look = {name: as_given(name) for name in ("shape", "fill", "stroke")} | {"size": as_given("size", "quantitative")}
+    words = {"type": "text", "align": "left", "dx": 11, "fontSize": 11, "color": "#444444", "aria": False}
+    layers = [
+        {"mark": {"type": "point", "opacity": 1, "strokeWidth": 1.5, "aria": False}, "encoding": at | look},
+        {"mark": words, "encoding": at | {"text": {"field": "text"}}},
+    ]
+    return {"data": {"values": rows}, "layer": layers, "width": width, "height": y + 7, "view": {"stroke": None}}
+
+
+CHOSEN = {"text": "chosen", "fill": "transparent", "stroke": INK, "size": 130}
+
+
+def ring(x: str, y: str) -> Spec:
+    """A layer that circles the chosen trial."""
+    mark = {"type": "point", "size": 170, "stroke": INK, "strokeWidth": 1.3, "opacity": 1, "aria": False}
+    return {"transform": [{"filter": "datum.chosen"}], "mark": mark, "encoding": {"x": shared(x), "y": shared(y)}}
