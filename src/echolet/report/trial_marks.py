@@ -77,14 +77,18 @@ def heading(text: str, notes: Sequence[str], width: float) -> Spec:
     return {"text": text, "subtitle": lines, "subtitlePadding": 5, "limit": width + 60, **style}
 
 
+class _View(alt.SchemaBase):
+    """A dict that Altair takes as a part of a chart. It is validated with the whole, when that is asked for."""
+
+    _schema: Any = {}  # noqa: RUF012
+    _class_is_valid_at_instantiation = False
+
+
 def stacked(parts: list[Spec], rows: list[Spec], title: Spec, **properties: Any) -> alt.VConcatChart:
     """An Altair chart of these parts, one under another, which holds the rows once."""
-    chart = alt.VConcatChart()
     described = " ".join([f"{title['text']}.", *title["subtitle"]])
-    given = {"vconcat": parts, "data": {"values": rows}, "title": title, "description": described}
-    for name, value in (given | properties).items():
-        chart[name] = value
-    return chart
+    views: Any = [_View(**{"data": alt.Undefined} | part) for part in parts]
+    return alt.VConcatChart({"values": rows}, views, title=title, description=described, **properties)
 
 
 def key(entries: Sequence[Spec], width: float) -> Spec:
