@@ -25,7 +25,7 @@ _HOMES = {
     "read_series": "data",
     "tune": "search",
 }
-_SUBPACKAGES = ("data", "diagnostics", "search", "theory")
+_SUBPACKAGES = ("data", "diagnostics", "report", "search", "theory")
 
 
 def __getattr__(name: str) -> Any:

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 import echolet
-from echolet.cli import diagnosing, reproducing, separating, tuning, using
+from echolet.cli import diagnosing, reporting, reproducing, separating, tuning, using
 from echolet.cli.terminal import tell
 
 app = typer.Typer(
@@ -22,6 +22,7 @@ for _command in (
     tuning.tune,
     using.forecast,
     using.predict,
+    reporting.report,
     diagnosing.diagnose,
     separating.separation,
     separating.design,

@@ -38,7 +38,7 @@ def separation(
     samples: Annotated[int | None, typer.Option(help="Estimate from this many draws, past the exact limit.")] = None,
     seed: Annotated[int, typer.Option(help="Seeds those draws.")] = 0,
     as_json: Json = False,
-    chart: Annotated[Path | None, typer.Option(metavar="FILE", help="Also draw a .png or .svg chart.")] = None,
+    chart: Annotated[Path | None, typer.Option(metavar="FILE", help="Also draw a .png, .svg or .pdf chart.")] = None,
 ) -> None:
     """The separation spectrum of random linear reservoirs.
 
@@ -63,9 +63,10 @@ def separation(
     else:
         raise ValueError(f"--weights {weights} is a law for one unit. Drop --units, or choose iid or symmetric.")
     if chart:
+        from echolet.report import saving
         from echolet.report import spectrum_charts as charts
 
-        charts.check_chart_path(chart)
+        saving.check_chart_path(chart)
         if samples is not None and not swept:
             raise ValueError("--chart with --samples needs a sweep: sampling gives only the extreme eigenvalues.")
 
@@ -87,7 +88,7 @@ def separation(
         drawing = chart and charts.spectrum_chart(matrix.eigenvalues, title)
     show(json.dumps(found, indent=2) if as_json else f"{title}\n\n{text}")
     if chart:
-        charts.write_chart(drawing, chart)
+        saving.write_chart(drawing, chart)
         tell(f"The chart is in {chart}")
 
 

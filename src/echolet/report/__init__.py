@@ -1,5 +1,31 @@
-"""Charts and the report page."""
+"""Charts and the report page. Each chart is an Altair chart: it shows in a notebook, and ``write_chart`` saves it."""
 
+from echolet.report.dependence import dependence_plot
+from echolet.report.model_charts import (
+    forecast_chart,
+    horizon_chart,
+    memory_chart,
+    prediction_chart,
+    residual_chart,
+    separation_chart,
+)
 from echolet.report.page import write_report
+from echolet.report.prediction_charts import confusion_chart
+from echolet.report.saving import write_chart
+from echolet.report.search_charts import cost_chart, influence_chart, progress_chart
 
-__all__ = ["write_report"]
+__all__ = [
+    "confusion_chart",
+    "cost_chart",
+    "dependence_plot",
+    "forecast_chart",
+    "horizon_chart",
+    "influence_chart",
+    "memory_chart",
+    "prediction_chart",
+    "progress_chart",
+    "residual_chart",
+    "separation_chart",
+    "write_chart",
+    "write_report",
+]

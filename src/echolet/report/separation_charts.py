@@ -5,7 +5,8 @@ from typing import Any
 
 import altair as alt
 import pandas as pd
-import vl_convert
+
+from echolet.report.saving import picture
 
 # Okabe and Ito's colours. Each curve has its own dashes too, for print.
 _COLOURS = ["#0072B2", "#D55E00", "#000000", "#009E73", "#CC79A7"]
@@ -76,4 +77,4 @@ def png(number: int, title: str, choices: str, data: pd.DataFrame) -> bytes:
         f"Figure {number}. {title}", subtitle=textwrap.wrap(choices, 120), anchor="start", fontSize=15, offset=14
     )
     chart = _chart(number, data).properties(title=heading, padding=14).configure_axis(gridColor="#ececec")
-    return vl_convert.vegalite_to_png(chart.to_dict(), scale=2)
+    return picture(chart, ".png")

@@ -1,24 +1,16 @@
 """Charts of one moment matrix's spectrum, and of a sweep over size, lag or scale."""
 
-from pathlib import Path
 from typing import Any
 
 import altair as alt
 import numpy as np
 import pandas as pd
-import vl_convert
 
 from echolet._arrays import Array
-from echolet._files import PathLike, replacing
 
 _BLUE, _ORANGE = "#0072b2", "#d55e00"
 _AXES = {"units": "Units", "lags": "Longest lag", "scale": "Scale"}
 _HEIGHT = alt.Y("log:Q", title="log10 of the eigenvalue").scale(zero=False)
-
-
-def check_chart_path(path: PathLike) -> None:
-    if Path(path).suffix.lower() not in (".png", ".svg"):
-        raise ValueError(f"Cannot draw a chart into {path}: the name must end in .png or .svg.")
 
 
 def spectrum_chart(eigenvalues: Array, title: str) -> Any:
@@ -47,10 +39,3 @@ def sweep_chart(table: pd.DataFrame, over: str, title: str) -> Any:
         lines({"largest": logs.max_eigenvalue, "smallest, if not 0": logs.min_eigenvalue}, _HEIGHT, "log"),
         title=title,
     ).resolve_scale(color="independent")
-
-
-def write_chart(chart: Any, path: PathLike) -> None:
-    check_chart_path(path)
-    spec, png = chart.to_dict(), Path(path).suffix.lower() == ".png"
-    with replacing(path) as file:
-        file.write(vl_convert.vegalite_to_png(spec, scale=2) if png else vl_convert.vegalite_to_svg(spec).encode())

@@ -1,6 +1,8 @@
 """What a search returns."""
 
 import functools
+import html
+import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from echolet._files import PathLike
-from echolet._text import shown
+from echolet._text import printable, shown
 from echolet.search.comparison import Comparison
 from echolet.search.guided.records import Stage, following
 from echolet.search.setup import Setup
@@ -71,12 +73,13 @@ class SearchResult:
         if self.best_model is not None:
             return "The series is too short to compare the model with baselines."
         if len(self.trials) and (self.trials.status == "failed").all():
-            return f"All {len(self.trials):,} trials failed. The first error: {self.trials.error.iloc[0]}"
+            which = f"All {self._counted()}" if len(self.trials) > 1 else "The only trial"
+            return f"{which} failed. The first error: {self.trials.error.iloc[0]}"
         if self.stages:
             last = self.stages[-1].name
             rest = f" Stage {following(last)} comes next." if self.proposal else ""
-            return f"The search has not finished: {len(self.trials):,} trials so far, and stage {last} has ended.{rest}"
-        return f"The search has not finished: {len(self.trials):,} trials so far."
+            return f"The search has not finished: {self._counted()} so far, and stage {last} has ended.{rest}"
+        return f"The search has not finished: {self._counted()} so far."
 
     def summary(self) -> str:
         """The verdict, the scores, any stages' decisions and the chosen parameters as plain text."""
@@ -85,19 +88,38 @@ class SearchResult:
             lines += ["", self.comparison.table().to_string(float_format="{:.4g}".format)]
         for stage in self.stages:
             lines += ["", stage.summary()]
+        if choice := self._choice():
+            lines += ["", *choice]
+        return printable("\n".join(lines))
+
+    def _choice(self) -> list[str]:
+        """A heading and the chosen parameters, or the best so far if the run has not finished."""
+        failed, scored = int((self.trials.status == "failed").sum()), self.trials[self.trials.loss < math.inf]
         if self.best_params:
-            failed = int((self.trials.status == "failed").sum())
-            chosen = (f"{name}={shown(value)}" for name, value in self.best_params.items())
-            lines += [
-                "",
-                f"Chosen from {len(self.trials):,} trials{f' ({failed:,} failed)' if failed else ''} in "
-                f"{self.trials.elapsed.max():.1f} s, with validation {self.setup.loss_name} {self.best_loss:.4g}:",
-                ", ".join(chosen),
-            ]
-        return "\n".join(lines)
+            verb, params, loss = "Chosen from", self.best_params, self.best_loss
+        elif len(scored):
+            best = scored.sort_values(["status", "loss"], kind="stable").iloc[0]  # complete, then screened
+            verb, params, loss = "Best so far of", best.iloc[: scored.columns.get_loc("loss")].dropna(), best.loss
+        else:
+            return []
+        return [
+            f"{verb} {self._counted()}{f' ({failed:,} failed)' if failed else ''} in "
+            f"{self.trials.elapsed.max():.1f} s, with validation {self.setup.loss_name} {loss:.4g}:",
+            ", ".join(f"{k}={shown(v.item() if hasattr(v, 'dtype') and not v.ndim else v)}" for k, v in params.items()),
+        ]
+
+    def _counted(self) -> str:
+        return f"{len(self.trials):,} trial{'s' * (len(self.trials) != 1)}"
 
     def __repr__(self) -> str:
         return self.summary()
+
+    def _repr_html_(self) -> str:
+        """For notebooks. The classes keep MathJax away from dollar signs in users' text."""
+        verdict, *choice = (html.escape(printable(text)) for text in (self.verdict(), *self._choice()))
+        table = self.comparison.table().to_html(float_format="{:.4g}".format, border=0) if self.comparison else ""
+        chosen = "<p>{}<br><code>{}</code></p>".format(*choice) if choice else ""
+        return f'<div class="tex2jax_ignore mathjax_ignore"><p>{verdict}</p>{printable(table)}{chosen}</div>'
 
     def to_optuna(self) -> Any:
         """The trials as an Optuna study, for Optuna's plots. It needs the ``optuna`` extra."""

@@ -1,0 +1,92 @@
+"""A result's model and comparison as plain data. No other part of the report looks inside either."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from echolet._arrays import Array
+from echolet.diagnostics.system import System, as_system, input_layout
+from echolet.models.forecaster import ESNForecaster
+from echolet.search.comparison import NETWORK
+from echolet.search.folder import forecast_table
+from echolet.search.result import SearchResult
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """Tables with a column a channel. The bounds and their level come together or not at all."""
+
+    history: pd.DataFrame
+    values: pd.DataFrame
+    lower: pd.DataFrame | None = None
+    upper: pd.DataFrame | None = None
+    level: float | None = None
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """What the model said of the rows set aside. The arrays are (times, steps, channels)."""
+
+    times: pd.Index
+    truth: Array
+    predicted: Array
+    ahead: bool  # the times are those that the forecasts were made from
+    errors_by_step: dict[str, Array]
+
+
+@dataclass(frozen=True)
+class Findings:
+    """Whatever a run or a model cannot give is left empty, and the page leaves it out."""
+
+    channels: list[str] = field(default_factory=list)
+    kind: str = "test"  # or "validation"
+    scores: pd.DataFrame | None = None  # a row a contender, best first
+    network: str = NETWORK  # the model's own row
+    choices: list[str] = field(default_factory=list)  # sentences on what the model chose
+    forecast: Forecast | None = None
+    coverage: float | None = None  # the share of the rows set aside that fell within their interval
+    predictions: Predictions | None = None
+    labels: tuple[Any, Any] | None = None  # true and predicted classes
+
+
+def findings(result: SearchResult) -> Findings:
+    if not isinstance(result, SearchResult):
+        raise ValueError(f"result is a {type(result).__name__}. Pass what tune or load_run returned.")
+    model, comparison = result.best_model, result.comparison
+    forecast = _forecast(model)
+    if comparison is None:
+        return Findings([] if forecast is None else list(map(str, forecast.history.columns)), forecast=forecast)
+    errors = {name: scores.mae_by_step for name, scores in comparison.scores.items()}
+    predictions = Predictions(
+        comparison.times, comparison.truth, comparison.predicted, isinstance(model, ESNForecaster), errors
+    )
+    return Findings(
+        comparison.channels, comparison.kind, comparison.table(), forecast=forecast, predictions=predictions
+    )
+
+
+def _forecast(model: Any) -> Forecast | None:
+    if not isinstance(model, ESNForecaster):
+        return None
+    past = model._fitted.history
+    try:
+        values = forecast_table(model.forecast(), len(past))
+    except ValueError:  # it cannot go past its data
+        return None
+    history = pd.DataFrame(np.asarray(past.values), past.index, past.labels)
+    return Forecast(history, values)
+
+
+def reservoir_of(model: Any) -> System:
+    """The reservoir and its drive, for the diagnostics."""
+    return as_system(model, None, 0)
+
+
+def fit_arguments(model: Any, targets: list[str]) -> dict[str, list[str]]:
+    """The arguments of the model's ``fit`` in their order, each with the columns that went into it."""
+    names = [str(name) for name in input_layout(model)[0].names or ()]
+    if isinstance(model, ESNForecaster):
+        return {"y": names}
+    return {"X": names, "y": targets}

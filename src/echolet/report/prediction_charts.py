@@ -1,0 +1,141 @@
+"""Drawing forecasts, predictions and their errors from plain data."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+import altair as alt
+import numpy as np
+import pandas as pd
+
+from echolet._arrays import Array
+from echolet._text import printable
+from echolet.report import drawing
+from echolet.report.drawing import BLUE, GREY, figure, finished, hover, points, thinned, thinning_note, value_axis
+
+_PAST, _PAST_HORIZONS = 100, 4  # the history that is drawn: so many rows, or so many horizons if that is more
+_DOTTED = 30  # a line this short shows its points
+_CLASSES = 20
+_WHEN = alt.Tooltip("when:N", title="time")
+
+
+def line_data(lines: Mapping[str, pd.Series]) -> tuple[pd.DataFrame, str]:
+    """The points of each line, thinned, and a sentence if any were left out."""
+    parts = [points(line, thinned(line.to_numpy(float))).assign(series=name) for name, line in lines.items()]
+    table = pd.concat(parts, ignore_index=True)
+    return table, thinning_note(len(table), sum(map(len, lines.values())))
+
+
+def _two_lines(table: pd.DataFrame, x: alt.X, y: alt.Y, names: list[str]) -> list[Any]:
+    colour, dashes = drawing.named_lines(names, [GREY, BLUE], [[1, 0], [5, 2]])
+    base, sizes = alt.Chart(table).encode(x, y), table.series.map(table.series.value_counts())
+    layers = [base.mark_line(strokeWidth=1.6).encode(colour, dashes)]
+    if (sizes <= _DOTTED).any():
+        layers.append(alt.Chart(table[sizes <= _DOTTED]).mark_circle(size=24, opacity=1).encode(x, y, colour))
+    return [*layers, hover(base, "series:N", _WHEN, figure("value", "value"))]
+
+
+def draw_forecast(
+    history: pd.Series, forecast: pd.Series, lower: Any = None, upper: Any = None, level: float | None = None
+) -> Any:
+    """The end of ``history``, whose name titles the axis, then the forecast and any interval of this ``level``."""
+    if len({each is None for each in (lower, upper, level)}) > 1:
+        raise ValueError("An interval needs all of lower, upper and level.")
+    table, note = line_data(
+        {"observed": history.iloc[-max(_PAST, _PAST_HORIZONS * len(forecast)) :], "forecast": forecast}
+    )
+    x, y = drawing.time_axis(forecast.index), value_axis(history.name)
+    layers, shading = _two_lines(table, x, y, ["observed", "forecast"]), ""
+    if level is not None:
+        rows = thinned(forecast.to_numpy(float))
+        low, high = (drawing.finite(np.asarray(bound, float)[rows]) for bound in (lower, upper))
+        band = alt.Chart(points(forecast, rows).assign(value=low, upper=high)).encode(x, y, y2="upper:Q")
+        # An area needs two points.
+        shape = band.mark_area if len(rows) > 1 else lambda **style: band.mark_rule(strokeWidth=8, **style)
+        tooltip = [_WHEN, figure("value", "lower"), figure("upper", "upper")]
+        layers.insert(0, shape(color=BLUE, opacity=0.2).encode(tooltip=tooltip))
+        shading = f"The band is the {100 * level:g}% interval."
+    steps = "step" if len(forecast) == 1 else f"{len(forecast):,} steps"
+    return finished(alt.layer(*layers), f"Forecast of {history.name} for the next {steps}", shading, note)
+
+
+def draw_predictions(truth: pd.Series, predicted: pd.Series, title: str, axis: str | None = None) -> Any:
+    table, note = line_data({"observed": truth, "predicted": predicted})
+    x, y = drawing.time_axis(truth.index, axis), value_axis(truth.name)
+    return finished(alt.layer(*_two_lines(table, x, y, ["observed", "predicted"])), title, note)
+
+
+def draw_residuals(truth: pd.Series, predicted: pd.Series, title: str, axis: str | None = None) -> Any:
+    residuals = pd.Series(drawing.finite(truth.to_numpy(float) - predicted.to_numpy(float)), truth.index)
+    if residuals.isna().all():
+        raise ValueError("There are no finite residuals to draw.")
+    table, note = line_data({"residual": residuals})
+    x, y = drawing.time_axis(truth.index, axis), value_axis("Observed minus predicted", zero=True)
+    dots = alt.Chart(table).mark_circle(size=18, color=BLUE, opacity=0.7)
+    zero = alt.Chart(pd.DataFrame({"value": [0]})).mark_rule(color=GREY).encode(y)
+    spread = f"Mean {residuals.mean():.3g}, standard deviation {residuals.std(ddof=0):.3g}."
+    return finished(dots.encode(x, y, tooltip=[_WHEN, figure("value", "residual")]) + zero, title, spread, note)
+
+
+def draw_horizon(errors: Mapping[str, Array]) -> Any:
+    """Each contender's mean absolute error at 1, 2, ... steps ahead."""
+    steps = len(next(iter(errors.values())))
+    if steps < 2:
+        raise ValueError("The model predicts one step, so there is no error by horizon.")
+    lines = {name: pd.Series(values, pd.RangeIndex(1, steps + 1)) for name, values in errors.items()}
+    table, note = line_data(lines)
+    positive = table.value[table.value > 0]
+    log = len(positive) == table.value.count() > 0 and positive.max() > 100 * positive.min()
+    x = alt.X("x:Q", title="Steps ahead", scale=alt.Scale(zero=False, nice=False))
+    x["axis"] = alt.Axis(tickCount=min(steps - 1, 6), format=",d", grid=False)
+    base = alt.Chart(table).encode(x, value_axis("Mean absolute error", **({"type": "log"} if log else {"zero": True})))
+    styles = drawing.named_lines(list(lines), drawing.COLOURS, drawing.DASHES)
+    tips = hover(base, "series:N", alt.Tooltip("x:Q", title="steps ahead"), figure("value", "error"))
+    return finished(base.mark_line(strokeWidth=1.8).encode(*styles) + tips, "Error by horizon", note)
+
+
+def confusion_data(truth: Any, predicted: Any) -> tuple[pd.DataFrame, str]:
+    """A row a cell: ``truth``, ``predicted``, ``count`` and its ``share`` of the true class. Rare classes are pooled."""
+    if np.ndim(truth) != 1 or np.shape(truth) != np.shape(predicted) or not len(truth):
+        raise ValueError(
+            f"truth has shape {np.shape(truth)} and predicted {np.shape(predicted)}. "
+            "Pass two lists of labels of the same length."
+        )
+    codes, labels = pd.factorize(pd.Series([*truth, *predicted], dtype=object), sort=True, use_na_sentinel=False)
+    names, note = [printable(str(label)) for label in labels], ""
+    if len(set(names)) < len(names):
+        names = [printable(repr(label)) for label in labels]
+    if len(names) > _CLASSES:
+        common = np.sort(np.argsort(-np.bincount(codes), kind="stable")[: _CLASSES - 1])
+        codes = np.where(np.isin(codes, common), np.searchsorted(common, codes), len(common))
+        note = f"The {len(names) - len(common):,} rarest classes are pooled, errors among them included."
+        names = [*(names[code] for code in common), f"({len(names) - len(common):,} others)"]
+    counts = Counter(zip(*np.split(codes, 2), strict=True))
+    cells = [(row, column, counts[i, j]) for i, row in enumerate(names) for j, column in enumerate(names)]
+    table = pd.DataFrame(cells, columns=["truth", "predicted", "count"])
+    return table.assign(share=(table["count"] / table.groupby("truth")["count"].transform("sum")).fillna(0)), note
+
+
+def confusion_chart(truth: Any, predicted: Any) -> Any:
+    """The confusion matrix of two lists of labels: counts, shaded by their share of the true class.
+
+    Past 20 classes, the rarest are pooled.
+    """
+    table, note = confusion_data(truth, predicted)
+    # A label such as "constructor" would clash with a JavaScript name inside Vega. A leading space ends that.
+    table = table.assign(truth=" " + table.truth, predicted=" " + table.predicted)
+    classes, longest = table.truth.nunique(), table.truth.str.len().max()
+    plain = {"ticks": False, "domain": False, "labelLimit": 110, "labelPadding": 6}
+    base = alt.Chart(table).encode(
+        alt.X(
+            "predicted:N", title="Predicted", sort=None, axis=alt.Axis(labelAngle=-45 * (longest > 5).item(), **plain)
+        ),
+        alt.Y("truth:N", title="True", sort=None, axis=alt.Axis(**plain)),
+        tooltip=["truth:N", "predicted:N", "count:Q", alt.Tooltip("share:Q", title="of its class", format=".1%")],
+    )
+    shade = alt.Color("share:Q", scale=alt.Scale(domain=[0, 1], range=["#f4f8fb", "#004a75"]), legend=None)
+    ink = alt.condition("datum.share > 0.55", alt.value("white"), alt.value("black"))
+    counts = base.transform_filter("datum.count > 0").mark_text().encode(text="count:Q", color=ink)
+    side, shading = int(np.clip(44 * classes, 180, 560)), "The shade is the share of the true class."
+    chart = base.mark_rect(stroke="white").encode(shade) + counts
+    return finished(chart, "Confusion matrix", shading, note, width=side, height=side)

@@ -1,0 +1,62 @@
+"""A few lines of Python that fit the chosen model again."""
+
+import ast
+import re
+import shlex
+
+from echolet.report.findings import fit_arguments
+from echolet.search.result import SearchResult
+from echolet.search.setup import describe_model
+
+SWITCHES = {"--overwrite", "--day-first", "--month-first"}  # the options of `echolet tune` that take no value
+
+
+def rebuilding_lines(result: SearchResult, targets: list[str]) -> str:
+    """They read the data too if a command did. After ``tune`` in Python, only the caller knows where it is."""
+    arguments = fit_arguments(result.best_model, targets)
+    imports = f"from echolet import {type(result.best_model).__name__}, Reservoir"
+    model = f"model = {_spread_out(ast.parse(describe_model(result.best_model), mode='eval').body)}"
+    if not result.setup.command or not all(arguments.values()):
+        fit = f"model.fit({', '.join(arguments)})  # the data given to tune, then any separate test data"
+        return f"{imports}\n\n{model}\n{fit}"
+    reads = _reads(result.setup.command)
+    lines = [f"{imports}, read_series", ""]
+    names = ["data", "test"][: len(reads)]
+    for name, read in zip(names, reads, strict=True):
+        lines.append(f"{name} = {read}")
+        if inputs := arguments.get("X"):  # as the command treats blank inputs
+            lines.append(f"{name} = {name}.fillna({name}[{inputs!r}].ffill()).dropna(subset={inputs!r})")
+    if len(names) == 2 and next(iter(arguments)) == "y":  # a forecaster's test data continues its series
+        lines = ["import pandas as pd", *lines, "data = pd.concat([data, test], ignore_index=data.index.dtype == int)"]
+        names.pop()
+    parts = [", ".join(f"{name}[{columns!r}]" for name in names) for columns in arguments.values()]
+    return "\n".join([*lines, model, f"model.fit({', '.join(f'[{p}]' if len(names) > 1 else p for p in parts)})"])
+
+
+def _spread_out(node: ast.expr, indent: str = "") -> str:
+    """A call with one argument a line."""
+    if not isinstance(node, ast.Call) or not node.keywords or node.args:
+        return ast.unparse(node)
+    inner = indent + "    "
+    rows = "".join(f"{inner}{each.arg}={_spread_out(each.value, inner)},\n" for each in node.keywords)
+    return f"{ast.unparse(node.func)}(\n{rows}{indent})"
+
+
+def _reads(command: str) -> list[str]:
+    """A call of ``read_series`` for the command's data, and one for its test file if it has one."""
+    words, options, files = iter(shlex.split(command)[2:]), {}, []
+    for word in words:
+        name, equals, value = word.partition("=")
+        if word == "--":
+            files += words
+        elif word in SWITCHES:
+            options[word] = word
+        elif word.startswith("--"):
+            options[name] = value if equals else next(words, "")
+        else:
+            files.append(word)
+    if not re.fullmatch(r"-?\d*\.?\d+%?", options.get("--test", "0").strip()):
+        files.append(options["--test"])
+    given = [f"{name}={options[f'--{name}']!r}" for name in ("time", "decimal") if f"--{name}" in options]
+    given += [f"day_first={word == '--day-first'}" for word in options if word.endswith("-first")][-1:]
+    return [f"read_series({', '.join([repr(file), *given])})" for file in files]

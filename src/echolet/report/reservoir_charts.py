@@ -1,0 +1,44 @@
+"""Drawing the diagnostics of one reservoir."""
+
+from typing import Any
+
+import altair as alt
+import numpy as np
+import pandas as pd
+
+from echolet.diagnostics import MemoryCurve, SeparationSpectrum
+from echolet.report.drawing import BLUE, GREY, figure, finished, hover, named_lines, value_axis
+from echolet.report.prediction_charts import line_data
+
+
+def separation_data(spectrum: SeparationSpectrum) -> pd.DataFrame:
+    """Each eigenvalue's share of the sum, by rank. Zeros are left out, having no place on a log axis."""
+    curves = {"this reservoir": spectrum.eigenvalues, "with linear units": spectrum.linear_eigenvalues}
+    if not spectrum.eigenvalues.any():
+        raise ValueError(spectrum.meaning)
+    if np.array_equal(*curves.values()):
+        del curves["with linear units"]
+    rows = [(name, rank, v / own.sum()) for name, own in curves.items() for rank, v in enumerate(own, 1) if v > 0]
+    return pd.DataFrame(rows, columns=["series", "rank", "value"])
+
+
+def draw_separation(spectrum: SeparationSpectrum) -> Any:
+    table = separation_data(spectrum)
+    x = alt.X("rank:Q", title="Pattern of inputs, strongest first", axis=alt.Axis(tickMinStep=1, grid=False))
+    x["scale"] = alt.Scale(domain=[1, len(spectrum.eigenvalues)], nice=False)
+    y = value_axis("Share of the separation", type="log")
+    y["axis"]["format"] = "~e"
+    base = alt.Chart(table).encode(x, y)
+    lines = base.mark_line().encode(*named_lines(list(table.series.unique()), [BLUE, GREY], [[1, 0], [5, 2]]))
+    return finished(lines + hover(base, "series:N", "rank:Q", figure("value", "share")), "Separation spectrum")
+
+
+def draw_memory(memory: MemoryCurve) -> Any:
+    if not len(memory.curve):
+        raise ValueError(memory.meaning)
+    table, note = line_data({"memory": pd.Series(memory.curve)})
+    x = alt.X("x:Q", title="Steps back", scale=alt.Scale(nice=False))
+    x["axis"] = alt.Axis(tickCount=min(len(table) - 1, 6), format=",d", grid=False)
+    base = alt.Chart(table).encode(x, value_axis("Share of the input recalled", domain=[0, 1]))
+    area = base.mark_area(color=BLUE, opacity=0.15, line={"color": BLUE})
+    return finished(area + hover(base, alt.Tooltip("x:Q", title="lag"), figure("value", "share")), "Memory curve", note)

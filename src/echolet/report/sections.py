@@ -1,0 +1,258 @@
+"""What the page says and draws, as plain data for the template."""
+
+import numbers
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from echolet._text import listed
+from echolet.diagnostics import memory_curve, separation_spectrum, stability
+from echolet.report import model_charts
+from echolet.report.dependence import dependence_plot
+from echolet.report.findings import Findings, reservoir_of
+from echolet.report.prediction_charts import confusion_chart
+from echolet.report.rebuilding import rebuilding_lines
+from echolet.report.reservoir_charts import draw_memory, draw_separation
+from echolet.report.search_charts import cost_chart, influence_chart, progress_chart
+from echolet.search.result import SearchResult
+
+_CHANNELS, _BEST_TRIALS, _ERRORS, _ERROR_LENGTH = 3, 10, 8, 400
+_METHODS = {
+    "auto": "The automatic method spreads its first candidates evenly, then samples near the best. Each is screened on "
+    "one random reservoir, and only the finalists are scored on all of them.",
+    "guided": "The guided method searches in stages, and narrows or fixes each parameter by what the last stage showed.",
+    "random": "Candidates were drawn at random from the whole space.",
+}
+_PHASES = {
+    "spread": " covered the space evenly, to find where to start",
+    "CMA-ES": " were drawn round the best so far, to refine it",
+    "size": " tried the best candidates at other sizes, to see whether that pays",
+}
+_READING = (
+    "The diagonal shows the loss against each parameter, and the other panels each pair. "
+    "Hover for a trial, or drag over a panel to pick out the same trials in all."
+)
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A chart with its headings taken out, so that the page can wrap them. Without a spec, the notes say why."""
+
+    title: str
+    notes: list[str]
+    spec: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A table of text. The first column names the rows."""
+
+    header: list[str]
+    rows: list[list[str]]
+    marked: list[str] = field(default_factory=list)
+
+
+def drawn(draw: Callable[..., Any], *arguments: Any, title: str = "", note: str = "", **options: Any) -> list[Figure]:
+    """The one figure. If there is nothing to draw: the reason under ``title``, or nothing if there is no title."""
+    try:
+        spec = draw(*arguments, **options).to_dict(validate=False)
+    except ValueError as error:
+        return [Figure(title, [str(error)])] if title else []
+    heading = spec.pop("title", title)
+    parts = heading if isinstance(heading, dict) else {"text": heading}
+    text, subtitle = (" ".join(np.ravel(parts.get(key, ""))) for key in ("text", "subtitle"))
+    return [Figure(text, [each for each in (note, subtitle) if each], spec)]
+
+
+def cell(value: Any) -> str:
+    if isinstance(value, numbers.Integral) and not isinstance(value, bool):
+        return f"{value:,}"
+    if isinstance(value, float):
+        return "\N{EN DASH}" if np.isnan(value) else f"{value:.4g}".replace("inf", "\N{INFINITY}")
+    return str(value)
+
+
+def _grid(table: pd.DataFrame, corner: str, marked: Sequence[str] = ()) -> Grid:
+    return Grid([corner, *map(str, table.columns)], [list(map(cell, row)) for row in table.itertuples()], list(marked))
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def verdict(result: SearchResult, found: Findings) -> dict[str, Any]:
+    scores = None
+    if found.scores is not None:
+        named = found.scores.rename(columns=lambda name: "R²" if name == "r2" else _loss_label(name))
+        scores = _grid(named.apply(_aligned), f"On the {found.kind} rows", [found.network])
+    return {"text": result.verdict(), "choices": found.choices, "scores": scores}
+
+
+def _aligned(column: pd.Series) -> pd.Series:
+    """With the same decimals in every row, where the values are alike in size."""
+    sizes = column.abs()
+    if not sizes.between(1e-4, 1e9).all() or sizes.max() > 1000 * sizes.min():
+        return column
+    return column.map(f"{{:,.{max(0, 3 - int(np.floor(np.log10(sizes.min()))))}f}}".format)
+
+
+def _loss_label(name: str) -> str:
+    return name.upper() if len(name) <= 5 else name
+
+
+def predictions(found: Findings) -> dict[str, Any]:
+    channels = range(min(len(found.channels), _CHANNELS))
+    coverage = ""
+    if found.coverage is not None:
+        coverage = f"On the {found.kind} rows, {found.coverage:.0%} of the values fell within their interval."
+    figures = [] if found.labels is None else drawn(confusion_chart, *found.labels)
+    for channel in channels:
+        figures += drawn(model_charts.forecast_of, found, channel, note=coverage)
+        figures += drawn(model_charts.predictions_of, found, channel)
+    errors = drawn(model_charts.horizon_of, found)
+    for channel in channels:
+        errors += drawn(model_charts.residuals_of, found, channel)
+    note = f"The first {_CHANNELS} of {len(found.channels):,} columns are drawn. The scores cover them all."
+    return {"figures": figures, "errors": errors, "note": note * (len(found.channels) > _CHANNELS)}
+
+
+def _tally(result: SearchResult) -> str:
+    trials = result.trials
+    if trials.empty:
+        return "No trial has ended yet."
+    counts, instances = trials.status.value_counts(), _count(result.setup.instances, "random reservoir")
+    kinds = {"complete": f"scored in full on {instances}", "screened": "only screened", "failed": "failed"}
+    parts = listed([f"{counts[name]:,} {words}" for name, words in kinds.items() if name in counts])
+    text = f"{_count(len(trials), 'trial')} in {trials.elapsed.max():,.1f} s: {parts}."
+    losses = trials.loss[np.isfinite(trials.loss)]
+    if len(losses) > 1 and losses.nunique() == 1:
+        text += " Every trial with a score has the same loss, so the search could not tell the candidates apart."
+    return text
+
+
+def _best_trials(result: SearchResult) -> Grid | None:
+    trials = result.trials[np.isfinite(result.trials.loss)]
+    if trials.empty:
+        return None
+    best = trials.sort_values(["status", "loss"], kind="stable").head(_BEST_TRIALS)  # complete, then screened
+    names = list(trials.columns[: trials.columns.get_loc("loss")])
+    table = best[["loss", "status", *names]].rename(columns={"loss": _loss_label(result.setup.loss_name)})
+    return _grid(table, "Trial", [cell(trial) for trial in best.index[best.loss == result.best_loss][:1]])
+
+
+def _phases(trials: pd.DataFrame) -> list[str]:
+    phases = trials.groupby("stage", sort=False).loss.agg(["size", "min"])
+    return [
+        f"{name}: {_count(size, 'trial')}{_PHASES.get(name, '')}. The lowest loss was {cell(lowest)}."
+        for name, size, lowest in phases.itertuples()
+        if len(phases) > 1
+    ]
+
+
+def _dependence(result: SearchResult, stage: str | None = None) -> list[Figure]:
+    first = not result.stages or stage == result.stages[0].name
+    title = "Dependence plot" + f" of stage {stage}" * (stage is not None)
+    return drawn(lambda: dependence_plot(result, stage=stage, title=title), title=title, note=_READING * first)
+
+
+def _stages(result: SearchResult) -> list[dict[str, Any]]:
+    """Each stage that has ended, then the trials of one that is under way."""
+    stages = [
+        {
+            "heading": stage.summary().partition("\n")[0],
+            "decisions": [decision.sentence for decision in stage.decisions],
+            "figures": _dependence(result, stage.name) if stage.trials else [],
+        }
+        for stage in result.stages
+    ]
+    ended = {stage.name for stage in result.stages}
+    for name in (name for name in result.trials.stage.unique() if name not in ended):
+        figures = _dependence(result, name)
+        stages.append({"heading": f"Stage {name}: under way", "decisions": [], "figures": figures})
+    return stages
+
+
+def _failures(trials: pd.DataFrame) -> dict[str, Any] | None:
+    failed = trials[trials.status == "failed"]
+    if failed.empty:
+        return None
+    groups = sorted(failed.groupby(failed.error.fillna("No reason was recorded.")), key=lambda pair: -len(pair[1]))
+    names = trials.columns[: trials.columns.get_loc("loss")]
+    kinds = [
+        {
+            "count": _count(len(own), "trial"),
+            "error": str(error)[:_ERROR_LENGTH] + "…" * (len(str(error)) > _ERROR_LENGTH),
+            "example": f"trial {own.index[0]}: " + ", ".join(f"{name}={cell(own[name].iloc[0])}" for name in names),
+        }
+        for error, own in groups[:_ERRORS]
+    ]
+    rest = sum(len(own) for _, own in groups[_ERRORS:])
+    return {"kinds": kinds, "rest": f"{_count(rest, 'more trial')} failed for other reasons." * bool(rest)}
+
+
+def search(result: SearchResult) -> dict[str, Any]:
+    trials, guided = result.trials, result.setup.method == "guided"
+    scored = bool(np.isfinite(trials.loss).any())
+
+    def figures(*charts: tuple[Callable[..., Any], str]) -> Iterable[Figure]:
+        return [figure for draw, title in charts for figure in drawn(draw, result, title=title)] if scored else []
+
+    return {
+        "text": f"{_tally(result)} {_METHODS.get(result.setup.method, '')}",
+        "parameters": {name: cell(value) for name, value in result.best_params.items()},
+        "overview": figures((progress_chart, "Best loss over time"), (influence_chart, "Parameter influence")),
+        "stages": _stages(result) if guided else [],
+        "phases": [] if guided else _phases(trials),
+        "dependence": _dependence(result) if scored and not guided else [],
+        "cost": figures((cost_chart, "Loss against size and cost")),
+        "best": _best_trials(result),
+        "failures": _failures(trials),
+    }
+
+
+def reservoir(result: SearchResult) -> dict[str, Any]:
+    if result.best_model is None:
+        return {"text": "No reservoir has been chosen."}
+    try:
+        system = reservoir_of(result.best_model)
+        spectrum = separation_spectrum(system, lags=min(10, len(system.drive) - 1))
+        memory, dynamics = memory_curve(system), stability(system)
+    except ValueError as error:
+        return {"text": f"The reservoir could not be measured. {error}"}
+    kind, probed = "linear" if system.linear else "tanh", ", and probed on the first" * (system.drive.shape[1] > 1)
+    inputs = f" through {system.drive.shape[1]:,} inputs" * bool(probed)
+    separation = f"How far the state moves for each pattern of recent inputs; flatter is more even. {spectrum.meaning}"
+    recall = f"How well each past input can be read back from the state. {memory.meaning}"
+    if not dynamics.echo_state:
+        recall += " This reservoir is slow to forget its start, or never does, which can hide what it holds."
+    return {
+        "text": f"{_count(system.units, f'{kind} unit')}, driven by {system.source}{inputs}{probed}.",
+        "figures": drawn(draw_separation, spectrum, title="Separation spectrum", note=separation)
+        + drawn(draw_memory, memory, title="Memory curve", note=recall),
+        "stability": f"Whether the reservoir forgets where it started. {dynamics.meaning}",
+        "measures": {
+            "Lyapunov exponent": cell(dynamics.lyapunov_exponent),
+            "Echo-state test": {True: "passed", False: "failed", None: "undecided"}[dynamics.echo_state],
+            "Saturation": f"{dynamics.saturation:.0%}",
+        },
+    }
+
+
+def record(result: SearchResult, found: Findings) -> dict[str, Any]:
+    setup = result.setup
+    split = f"The search saw all {setup.rows:,} rows. None was kept for a test."
+    if tested := setup.rows - setup.search_rows:
+        split = f"The search saw the first {setup.search_rows:,} rows. The last {tested:,} were kept for the test."
+    facts = {
+        "Data": setup.identity.get("data"),
+        "Split": split + " The chosen model was then fitted on all rows." * bool(tested and result.best_params),
+        **{name.capitalize(): setup.identity.get(name) for name in ("folds", "loss")},
+        "Space": "\n".join(f"{name}: {each}".replace(", step=None", "") for name, each in setup.space.items()),
+        "Seed": str(setup.random_state),
+        "Versions": ", ".join(f"{name} {version}" for name, version in setup.versions.items()),
+    }
+    code = None if result.best_model is None else rebuilding_lines(result, found.channels)
+    return {"notes": setup.notes, "facts": facts, "command": setup.command, "code": code}
