@@ -1,6 +1,10 @@
+import re
+from pathlib import Path
+
 import pytest
 
 import echolet as el
+from echolet.report.reproduce_search import PAPER, Reproduction
 
 
 def test_search(command):
@@ -12,6 +16,11 @@ def test_search(command):
         result = el.load_run(f"paper/{task}")
         assert (result.setup.search_rows, result.comparison.rows, result.setup.instances) == (6000, 2000, 5)
         assert f"{result.comparison.fresh_losses.mean():.3g}" in ran.out
+    assert all(Path(f"paper/figure-{number}.png").read_bytes().startswith(b"\x89PNG") for number in (5, 6))
+    figures = Reproduction({task: el.load_run(f"paper/{task.lower()}") for task in PAPER}, None, None).figures()
+    titles = {number: re.findall(r"nrmse by (\w+)", chart.to_json(validate=False)) for number, chart in figures.items()}
+    assert set(titles[5]) == {"input_scaling", "ridge"}
+    assert set(titles[6]) == {"spectral_radius", "leak_rate", "ridge", "connectivity", "input_connectivity"}
 
 
 @pytest.mark.parametrize("words", [("--sizes", "many"), ("--sizes", "0"), ("--repeats", 0)])

@@ -15,17 +15,18 @@ def search(
     trials_per_stage: Annotated[int, typer.Option(help="Also the budget of each search that tests a claim.")] = 125,
     sizes: Annotated[str, typer.Option(help="The sizes of stage D. The smallest is searched.")] = "100,200,400,800",
     repeats: Annotated[int, typer.Option(help="Seeds for the claims on grids and on the radius.")] = 5,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Keeps the runs. The same command resumes.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Keeps the runs and figures, and resumes.")] = None,
     workers: Annotated[int | None, typer.Option(help="Threads. One a core unless given.")] = None,
     seed: Annotated[int, typer.Option(help="Seeds the searches and the reservoirs.")] = 0,
 ) -> None:
-    """Hinaut and Trouvain's guided search on Lorenz and Mackey-Glass, and their three claims."""
+    """Hinaut and Trouvain's guided search on Lorenz and Mackey-Glass, with their three claims and two figures."""
     try:
         units = [int(word) for word in sizes.split(",")]
     except ValueError:
         raise ValueError(f"--sizes {sizes} is not allowed: give whole numbers with commas, such as 100,200.") from None
 
     from echolet.report.reproduce_search import reproduce_search
+    from echolet.report.saving import write_chart
 
     reproduction = reproduce_search(
         trials_per_stage=trials_per_stage,
@@ -37,8 +38,11 @@ def search(
         announce=tell,
     )
     show(reproduction.summary())
-    if out:
-        show(f"\nThe runs are in {out}")
+    folder = out or Path("search-figures")
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, chart in reproduction.figures().items():
+        write_chart(chart, folder / f"figure-{number}.png")
+    show(f"\nFigures 5 and 6{' and the runs' if out else ''} are in {folder}")
 
 
 @app.command()

@@ -15,14 +15,14 @@ from echolet.search.distributions import Choice, Distribution, Integer
 
 _FEW = 12  # values that can each have a place, a tick and a bar
 _BINS = 12
-_LARGEST = 1e300  # leaves room for a margin
+_LARGEST = 1e150  # leaves room for margins on a log axis
 
 
-def label(value: Any) -> str:
+def label(value: Any, digits: int = 6) -> str:
     if value is None or value is pd.NA or (isinstance(value, float) and math.isnan(value)):
         return "None"
     if isinstance(value, float):
-        return str(int(value)) if value.is_integer() and abs(value) < 1e6 else figure(value, 6)
+        return str(int(value)) if value.is_integer() and abs(value) < 1e6 else figure(value, digits)
     return printable(str(value))
 
 
@@ -70,14 +70,16 @@ class Axis:
 
     def at(self, share: Any) -> Any:
         if self.log:
-            return 10 ** np.minimum(math.log10(self.low) * (1 - share) + math.log10(self.high) * share, 305)
+            return 10 ** (math.log10(self.low) * (1 - share) + math.log10(self.high) * share)
         return self.low * (1 - share) + self.high * share
 
     def scattered(self, seed: int) -> Array:
         """The values, with those of a choice spread about their place so that they do not hide each other."""
-        if not self.discrete or len(self.values) <= _FEW:
+        if not self.discrete:
             return self.values
-        return self.values + np.random.default_rng(seed).uniform(-0.22, 0.22, len(self.values))
+        _, which, counts = np.unique(self.values, return_inverse=True, return_counts=True)
+        reach = 0.22 * np.minimum((counts[which] - 1) / _FEW, 1)
+        return self.values + reach * np.random.default_rng(seed).uniform(-1, 1, len(self.values))
 
     def place(self, value: Any) -> float:
         if not self.levels:
@@ -132,6 +134,7 @@ def _log_ticks(low: float, high: float, most: int, whole: bool) -> list[float]:
 def number_axis(title: str, values: Array, log: bool, whole: bool = False, also: Sequence[float] = ()) -> Axis:
     """An axis that holds the values and those in ``also``. It is linear if any of them has no logarithm."""
     values = np.where(np.isfinite(values), np.clip(values, -_LARGEST, _LARGEST), math.nan)
+    values = np.where(values > 0, np.maximum(values, 1 / _LARGEST), values)
     known = np.append(values[np.isfinite(values)], also)
     low, high = (float(known.min()), float(known.max())) if len(known) else (1.0, 1.0)
     log = log and low > 0
@@ -141,7 +144,7 @@ def number_axis(title: str, values: Array, log: bool, whole: bool = False, also:
     elif log and not whole:  # random draws stop just short of a round bound, which would lose its tick
         slack = 0.04 * math.log10(high) - 0.04 * math.log10(low)
         start, end = math.floor(math.log10(low)), math.ceil(math.log10(high))
-        low = min(low, 10.0**start) if math.log10(low) - start < slack and start > -300 else low
+        low = min(low, 10.0**start) if math.log10(low) - start < slack else low
         high = max(high, 10.0**end) if end - math.log10(high) < slack else high
     elif whole and not log and high - low < _FEW:
         low, high = low - 0.5, high + 0.5

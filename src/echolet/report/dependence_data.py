@@ -9,12 +9,13 @@ import numpy as np
 
 from echolet._arrays import Array
 from echolet._text import listed
-from echolet.report.axes import Axis, label, number_axis, parameter_axis
+from echolet.report.axes import Axis, figure, label, number_axis, parameter_axis
 from echolet.report.trial_sources import R2, Trials, check_column
 from echolet.search.distributions import Choice, Distribution
 
 MOST_PARAMETERS = 12
 _MARKS, _FEWEST_DRAWN, _MOST_DRAWN = 24_000, 250, 1500  # in all panels, and trials
+_DIVERGED = 1e6  # times the upper quartile of the losses
 
 
 @dataclass(frozen=True)
@@ -47,9 +48,16 @@ class Dependence:
     notes: list[str]
 
 
-def loss_axis(trials: Trials) -> Axis:
-    values = np.where(trials.status == "failed", math.nan, trials.loss)
-    return number_axis(trials.loss_name, values, log=not trials.maximize)
+def loss_axis(trials: Trials) -> tuple[Axis, list[str]]:
+    """The axis, and a note if it stops short: a loss that has diverged would flatten all the others."""
+    values, notes = np.where(trials.status == "failed", math.nan, trials.loss), []
+    known = values[np.isfinite(values)]
+    if len(known) and not trials.maximize and known.min() > 0:
+        top = _DIVERGED * float(np.quantile(known, 0.75, method="lower"))
+        if beyond := int((known > top).sum()):
+            values = np.minimum(values, top)
+            notes.append(f"Losses above {figure(top)} ({beyond:,}) are drawn at that value.")
+    return number_axis(trials.loss_name, values, log=not trials.maximize), notes
 
 
 def ranking(trials: Trials, by_score: bool = True) -> np.ndarray:
@@ -72,7 +80,7 @@ def thinned(trials: Trials, axes: Sequence[Axis], room: int) -> np.ndarray:
         return np.arange(count)
     shuffled = np.random.default_rng(0).permutation(count)
     needed = [
-        ranking(trials)[: min(room // 3, math.ceil(count / 10))],
+        ranking(trials)[: room // 12],
         ranking(trials, False)[:10],
         chosen_rows(trials),
     ]
@@ -102,7 +110,7 @@ def _names(trials: Trials, parameters: Sequence[Any] | None) -> tuple[list[Any],
         raise ValueError("No parameter varies in these trials, so there is nothing to draw.")
     texts = {name: set(map(label, trials.table[name].tolist())) for name in trials.parameters}
     names = [name for name, own in texts.items() if len(own) > 1 or name in trials.kept] or trials.parameters
-    held = {name: label(value) for name, value in trials.fixed.items()}
+    held = {name: label(value, 3) for name, value in trials.fixed.items()}
     held |= {name: min(own) for name, own in texts.items() if name not in names}
     notes = [f"Held: {', '.join(f'{label(name)} = {value}' for name, value in held.items())}."] if held else []
     if rest := names[MOST_PARAMETERS:]:
@@ -163,7 +171,8 @@ def dependence_data(
         )
         for name in names
     ]
-    order, loss, count = ranking(trials), loss_axis(trials), len(trials.loss)
+    order, (loss, capped), count = ranking(trials), loss_axis(trials), len(trials.loss)
+    notes += capped
     best = order[: math.ceil(count / 10)]
     room = min(max(_MARKS // len(axes) ** 2, _FEWEST_DRAWN), _MOST_DRAWN)
     drawn = thinned(trials, [*axes, loss], room)

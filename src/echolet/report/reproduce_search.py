@@ -17,6 +17,7 @@ from echolet._checks import check_integer
 from echolet._files import PathLike
 from echolet.data import lorenz, mackey_glass
 from echolet.models.regressor import ESNRegressor
+from echolet.report.dependence import dependence_plot
 from echolet.reservoirs.kernel import WIDTHS
 from echolet.reservoirs.lanes import full_batches
 from echolet.reservoirs.reservoir import Reservoir
@@ -54,6 +55,7 @@ DYNAMICS: Space = {
     "leak_rate": LogUniform(1e-3, 1),
     "ridge": LogUniform(1e-9, 1e-3),
 }
+_FIGURES = {5: ("Mackey-Glass", "C", "input scaling"), 6: ("Lorenz", "A", "the wide search")}
 _LINKS = ("connectivity", "input_connectivity")
 _SHARES = (0.01, 0.03, 0.1, 0.3, 1.0)
 _FAR = 20  # steps ahead in the task that needs memory, which the paper's two hardly do
@@ -118,6 +120,15 @@ class Reproduction:
             }
             columns[task, "Echolet"], columns[task, "paper"] = {name: ours[name] for name in PAPER[task]}, PAPER[task]
         return pd.DataFrame(columns)
+
+    def figures(self) -> dict[int, Any]:
+        """The paper's Figures 5 and 6 by number, as dependence plots of these searches."""
+        return {
+            number: dependence_plot(
+                self.results[task], stage=stage, title=f"Figure {number}. {task}, stage {stage}: {text}"
+            )
+            for number, (task, stage, text) in _FIGURES.items()
+        }
 
     def summary(self) -> str:
         """The decisions, the table and the claims as plain text."""

@@ -11,7 +11,7 @@ from echolet.report.trial_marks import SHAPES, Spec
 from echolet.report.trial_sources import Trials
 from echolet.search.result import SearchResult
 
-_BLUE, _PALE, _ORANGE = "#0072b2", "#a3b1bd", "#d55e00"
+_BLUE, _PALE, _ORANGE = "#0072b2", "#8d9ba8", "#d55e00"
 _FILLS = {"complete": _BLUE, "screened": _PALE}
 _DRAWN, _WIDTH, _HEIGHT = 1000, 600, 240
 _DASH = "M-1,-.15H1V.15H-1Z"
@@ -26,8 +26,8 @@ def progress_chart(result: SearchResult) -> alt.VConcatChart:
     lines = {"complete": ("best fully scored so far", _ORANGE), "screened": ("best screened so far", "#555555")}
     layers, entries = [], []
     for status, (text, colour) in lines.items():
-        if steps := records(trials, time, status):
-            layers.append(_steps([*steps, (time.high, steps[-1][1])], colour))
+        if line := _record_line(trials, time, status, colour):
+            layers += line
             entries.append({"text": text, "shape": _DASH, "fill": colour, "size": 220})
     if result.setup.method == "guided":
         layers += _stage_marks(trials)
@@ -37,9 +37,7 @@ def progress_chart(result: SearchResult) -> alt.VConcatChart:
 def cost_chart(result: SearchResult) -> alt.VConcatChart:
     """Loss against the size, if that varied, and against the work. A ValueError if no trial has a loss."""
     trials = scored_trials(result)
-    panels = [
-        (axis, [_steps(steps, _ORANGE)] if (steps := records(trials, axis)) else []) for axis in cost_axes(trials)
-    ]
+    panels = [(axis, _record_line(trials, axis, "complete", _ORANGE)) for axis in cost_axes(trials)]
     line = {"text": "best fully scored up to here", "shape": _DASH, "fill": _ORANGE, "size": 220}
     title = "Loss against size and cost" if len(panels) > 1 else "Loss against cost"
     return _scatter(trials, title, panels, [line] if panels[0][1] else [])
@@ -84,12 +82,15 @@ def influence_chart(result: SearchResult) -> alt.VConcatChart:
     return marks.stacked(parts, rows, title, transform=[hover], spacing=10)
 
 
-def _steps(steps: list[tuple[float, float]], colour: str) -> Spec:
-    return {
-        "data": {"values": [{"place": place, "loss": loss} for place, loss in steps]},
-        "mark": {"type": "line", "interpolate": "step-after", "color": colour, "strokeWidth": 1.8, "aria": False},
-        "encoding": {"x": marks.shared("place"), "y": marks.shared("loss"), "order": {"value": None}},
-    }
+def _record_line(trials: Trials, axis: Axis, status: str, colour: str) -> list[Spec]:
+    """A layer of steps through the records and on to the end of the axis, if there are any."""
+    if not (steps := records(trials, axis, status)):
+        return []
+    rows = [{"place": place, "loss": loss} for place, loss in [*steps, (float(np.nanmax(axis.values)), steps[-1][1])]]
+    mark = {"type": "line", "interpolate": "step-after", "color": colour, "strokeWidth": 1.8, "aria": False}
+    return [
+        {"data": {"values": rows}, "mark": mark, "encoding": {"x": marks.shared("place"), "y": marks.shared("loss")}}
+    ]
 
 
 def _stage_marks(trials: Trials) -> list[Spec]:
@@ -108,7 +109,7 @@ def _scatter(
     trials: Trials, title: str, panels: list[tuple[Axis, list[Spec]]], entries: list[Spec]
 ) -> alt.VConcatChart:
     """Loss against each axis, with that axis's own layers on top."""
-    loss, axes = loss_axis(trials), [axis for axis, _ in panels]
+    (loss, capped), axes = loss_axis(trials), [axis for axis, _ in panels]
     scored, chosen = trials.status != "failed", set(chosen_rows(trials).tolist())
     drawn = [k for k in thinned(trials, [*axes, loss], _DRAWN).tolist() if scored[k]]
     rows, places = [], [axis.scattered(seed) for seed, axis in enumerate(axes)]
@@ -137,4 +138,4 @@ def _scatter(
         notes.append(f"{failed:,} failed trial{'s have' if failed > 1 else ' has'} no loss to draw.")
     hover = marks.hover(["trial", loss.title, *(axis.title for axis in axes), "stage", "status"])
     parts = [{"hconcat": views, "spacing": 20}, marks.key(kinds + entries + [marks.CHOSEN] * bool(chosen), _WIDTH)]
-    return marks.stacked(parts, rows, marks.heading(title, notes, _WIDTH), transform=[hover], spacing=10)
+    return marks.stacked(parts, rows, marks.heading(title, notes + capped, _WIDTH), transform=[hover], spacing=10)

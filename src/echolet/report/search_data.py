@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from echolet.report.axes import Axis, number_axis, parameter_axis
+from echolet.report.dependence_data import loss_axis
 from echolet.report.trial_sources import Trials, read_trials
 from echolet.search.guided.rules import FEWEST_TRIALS, Cloud
 from echolet.search.result import SearchResult
@@ -22,7 +23,7 @@ def scored_trials(result: SearchResult) -> Trials:
 
 def records(trials: Trials, axis: Axis, status: str = "complete") -> list[tuple[float, float]]:
     """The place and loss of each trial of this status that beats all before it on the axis: earlier, or cheaper."""
-    own = pd.DataFrame({"place": axis.values, "loss": trials.loss})[trials.status == status].dropna()
+    own = pd.DataFrame({"place": axis.values, "loss": loss_axis(trials)[0].values})[trials.status == status].dropna()
     own = own.sort_values(["place", "loss"])
     own = own[own.loss < own.loss.cummin().shift(fill_value=math.inf)]
     return list(zip(own.place.tolist(), own.loss.tolist(), strict=True))

@@ -19,21 +19,20 @@ Spec = dict[str, Any]
 INK, GREY, GRID = "#222222", "#6b6b6b", "#ececec"
 _CROSS = "M-1,-.7L-.7,-1L0,-.3L.7,-1L1,-.7L.3,0L1,.7L.7,1L0,.3L-.7,1L-1,.7L-.3,0Z"
 SHAPES = {"complete": "circle", "screened": "triangle-up", "pruned": "triangle-up", "failed": _CROSS}
+SMALL_AXIS: Spec = {"labelFontSize": 10, "titleFontSize": 11, "tickSize": 3, "tickColor": "#bbbbbb", "domain": False}
 STATES = {"complete": "fully scored", "screened": "only screened", "pruned": "pruned", "failed": "failed or infinite"}
 
 
-def position(field: str, axis: Axis, ticks: dict[float, str] | None, padding: int = 8, /, **style: Any) -> Spec:
-    """An x or y channel. Without ``ticks`` it has no axis. The padding keeps whole points inside the panel."""
+def position(field: str, axis: Axis, ticks: dict[float, str], padding: int = 8, /, **style: Any) -> Spec:
+    """An x or y channel. The padding keeps whole points inside the panel."""
     scale = {"type": "log" if axis.log else "linear", "domain": [axis.low, axis.high], "nice": False}
     scale |= {"padding": padding} | ({} if axis.log else {"zero": False})
-    guide = None
-    if ticks is not None:
-        guide = {"values": list(ticks), "title": axis.title, "gridColor": GRID, "labelColor": "#444444"} | style
-        if style.get("labels", True):
-            guide["labelExpr"] = f"{json.dumps(list(ticks.values()))}[indexof({json.dumps(list(ticks))}, datum.value)]"
-            guide |= {"labelOverlap": style.get("labelOverlap", "greedy"), "labelSeparation": 3, "labelFlush": False}
-        if axis.log:
-            guide["tickCount"] = 1000  # or Vega blanks the labels between decades
+    guide = {"values": list(ticks), "title": axis.title, "gridColor": GRID, "labelColor": "#444444"} | style
+    if style.get("labels", True):
+        guide["labelExpr"] = f"{json.dumps(list(ticks.values()))}[indexof({json.dumps(list(ticks))}, datum.value)]"
+        guide |= {"labelOverlap": style.get("labelOverlap", "greedy"), "labelSeparation": 3, "labelFlush": False}
+    if axis.log:
+        guide["tickCount"] = 1000  # or Vega blanks the labels between decades
     return {"field": field, "type": "quantitative", "scale": scale, "axis": guide}
 
 
@@ -50,11 +49,11 @@ def as_given(field: str, kind: str = "nominal") -> Spec:
 def hover(titles: Sequence[str]) -> Spec:
     """A transform that pairs the titles with each row's texts, for the mark property ``HOVER``.
 
-    Vega-Lite's own tooltips paste titles into code unescaped. The spaces after each title keep equal ones apart, and
-    keep the tooltip from taking "image" as an address to load.
+    Vega-Lite's own tooltips paste titles into code unescaped. The first title is Echolet's. A space after each other
+    keeps equal ones apart, and keeps the tooltip from taking "image" as an address to load.
     """
-    keys: list[str] = []
-    for title in titles:
+    keys = [titles[0]]
+    for title in titles[1:]:
         key = title + " "
         while key in keys:
             key += " "
@@ -72,9 +71,9 @@ def row(**fields: Any) -> Spec:
 
 
 def heading(text: str, notes: Sequence[str], width: float) -> Spec:
-    lines = textwrap.wrap(" ".join(notes), int(width / 5.6), max_lines=8)
+    lines = textwrap.wrap(" ".join(notes), int(width / 5.6), max_lines=12)
     style = {"anchor": "start", "fontSize": 14, "subtitleFontSize": 11, "subtitleColor": "#555555", "offset": 12}
-    return {"text": text, "subtitle": lines, "subtitlePadding": 5, "limit": width + 60, **style}
+    return {"text": text, "limit": width + 60, **style} | ({"subtitle": lines, "subtitlePadding": 5} if lines else {})
 
 
 class _View(alt.SchemaBase):
@@ -86,7 +85,7 @@ class _View(alt.SchemaBase):
 
 def stacked(parts: list[Spec], rows: list[Spec], title: Spec, **properties: Any) -> alt.VConcatChart:
     """An Altair chart of these parts, one under another, which holds the rows once."""
-    described = " ".join([f"{title['text']}.", *title["subtitle"]])
+    described = " ".join([f"{title['text']}.", *title.get("subtitle", [])])
     views: Any = [_View(**{"data": alt.Undefined} | part) for part in parts]
     return alt.VConcatChart({"values": rows}, views, title=title, description=described, **properties)
 

@@ -94,20 +94,26 @@ def _of_stage(table: pd.DataFrame, stage: str | None) -> pd.DataFrame:
 def _likely_parameters(table: pd.DataFrame) -> list[Any]:
     """Optuna's and scikit-learn's own tables mark their parameters with a prefix."""
     marked = [name for name in table.columns if str(name).startswith(("params_", "param_"))]
-    return marked or [name for name in table.columns if name not in (*_RECORDS, "state") and _is_plain(table[name])]
+    plain = [name for name in table.columns if table[name].dtype.kind not in "mM"]
+    return marked or [name for name in plain if name not in (*_RECORDS, "state")]
 
 
-def _is_plain(column: pd.Series) -> bool:
-    return column.dtype.kind not in "mM"
-
-
-def _from_table(table: pd.DataFrame, loss: str, score: str | None, parameters: Sequence[Any] | None = None) -> Trials:
+def _from_table(
+    table: pd.DataFrame,
+    loss: str,
+    score: str | None,
+    parameters: Sequence[Any] | None = None,
+    statuses: Sequence[str] | None = None,
+) -> Trials:
     if table.columns.has_duplicates:
         raise ValueError(f"The trials have two columns named {table.columns[table.columns.duplicated()][0]!r}.")
-    marker = next((name for name in ("status", "state") if name in table and name not in (parameters or ())), None)
-    states = np.array([str(each).lower() for each in table[marker]] if marker else [""] * len(table), str)
-    ended = ~np.isin(states, _UNFINISHED)
-    table, states = table[ended], states[ended]
+    if statuses is None:
+        marker = next((name for name in ("status", "state") if name in table and name not in (parameters or ())), None)
+        statuses = table[marker].tolist() if marker else [""] * len(table)
+    states = np.array([str(each).lower() for each in statuses], str)
+    if len(table):  # a trial that was pruned before it had a value did not fail, and has nothing to draw
+        ended = ~np.isin(states, _UNFINISHED) & ~((states == "pruned") & np.isnan(_numbers(table, "loss", loss)))
+        table, states = table[ended], states[ended]
     if not len(table):
         raise ValueError("There are no trials to draw yet.")
     losses = _numbers(table, "loss", loss)
@@ -121,6 +127,8 @@ def _from_table(table: pd.DataFrame, loss: str, score: str | None, parameters: S
 
 
 def _from_result(result: SearchResult, stage: str | None, loss: str, score: str | None) -> Trials:
+    if any(each.name == stage and not each.trials for each in result.stages):
+        raise ValueError(f"Stage {stage} ran no trials, so there is nothing to draw.")
     table = _of_stage(result.trials, stage)
     names = list(table.columns[: table.columns.get_loc("loss")])
     trials = _from_table(table, loss, score, names)
@@ -150,20 +158,19 @@ def _from_study(study: Any, loss: str, score: str | None) -> Trials:
     """Objectives are named by the study's metric names, or else "value", or "values_0", "values_1" and so on."""
     count = len(study.directions)
     objectives = list(study.metric_names or (["value"] if count == 1 else [f"values_{k}" for k in range(count)]))
+    ran = study.get_trials(deepcopy=False)
+    space = {name: each for trial in ran for name, each in trial.distributions.items()}
+    objectives = [f"{name} (objective)" if name in space else name for name in objectives]
     if loss == "loss" and loss not in objectives:
         if count > 1:
             raise ValueError(f"The study has {count} objectives. Name one as loss: {', '.join(objectives)}.")
         loss = objectives[0]
-    rows, space = {}, {}
-    for trial in study.get_trials(deepcopy=False):
+    rows, states = [], []
+    for trial in ran:
         values = dict(zip(objectives, trial.values or [math.nan] * count, strict=True))
-        state = trial.state.name.lower()
-        if state == "pruned" and not trial.values:
-            continue  # it has no value to draw, and did not fail
-        screened = state in ("complete", "pruned") and trial.user_attrs.get("status") == "screened"
-        rows[trial.number] = {**trial.user_attrs, "status": "screened" if screened else state, **trial.params, **values}
-        space |= trial.distributions
-    trials = _from_table(pd.DataFrame(list(rows.values()), list(rows)), loss, score, list(space))
+        rows.append({**trial.user_attrs, **trial.params, **values})
+        states.append("screened" if trial.user_attrs.get("status") == "screened" else trial.state.name)
+    trials = _from_table(pd.DataFrame(rows, [trial.number for trial in ran]), loss, score, list(space), states)
     maximize = loss in objectives and study.directions[objectives.index(loss)].name == "MAXIMIZE"
     return replace(trials, maximize=maximize, space={name: _distribution(each) for name, each in space.items()})
 

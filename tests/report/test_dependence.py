@@ -1,0 +1,239 @@
+import json
+import math
+import statistics
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+import vl_convert
+
+import echolet as el
+from echolet.data import mackey_glass
+from echolet.report import search_data
+from echolet.report.axes import number_axis, parameter_axis
+from echolet.report.dependence import dependence_plot
+from echolet.report.dependence_data import dependence_data
+from echolet.report.dependence_legend import fills
+from echolet.report.search_charts import cost_chart, influence_chart, progress_chart
+from echolet.report.trial_sources import read_trials
+from echolet.search import Choice, Integer, LogUniform, SearchResult, Uniform
+
+
+def cloud(count=200, extra=0):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"rate": 10 ** rng.uniform(-4, 0, count), "kind": rng.choice(["a", "b", "c"], count)})
+    table = table.assign(**{f"x{k}": rng.random(count) for k in range(extra)})
+    loss = 0.01 + (np.log10(table.rate) + 2) ** 2 + (table.kind != "b")
+    return table.assign(loss=loss, r2=1 - loss / 2 + rng.normal(0, 0.05, count))
+
+
+def data_of(source, **options):
+    return dependence_data(read_trials(source, **options))
+
+
+def texts(chart):
+    svg = ElementTree.fromstring(vl_convert.vegalite_to_svg(chart.to_dict(validate=False)))
+    return [text for node in svg.iter("{http://www.w3.org/2000/svg}text") for text in node.itertext()]
+
+
+def points(chart):
+    """For each panel of the rendered chart, its size and its trials' marks."""
+
+    def walk(group):
+        for mark in group.get("items", []):
+            if mark["marktype"] == "symbol" and any("tooltip" in item for item in mark["items"]):
+                yield group["width"], group["height"], mark["items"]
+            elif mark["marktype"] == "group":
+                for item in mark["items"]:
+                    yield from walk(item)
+
+    return list(walk(vl_convert.vegalite_to_scenegraph(chart.to_dict(validate=False))["scenegraph"]["items"][0]))
+
+
+@pytest.fixture(scope="module")
+def guided(tmp_path_factory):
+    space = {"leak_rate": LogUniform(0.01, 1), "connectivity": Uniform(0.3, 1), "ridge": LogUniform(1e-9, 1)}
+    options = {"method": "guided", "trials_per_stage": 30, "instances": 1, "workers": 1}
+    folder = tmp_path_factory.mktemp("guided")
+    el.tune(el.ESNForecaster(horizon=3), mackey_glass(300), space=space | {"units": [8, 16]}, path=folder, **options)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def auto():
+    return el.tune(el.ESNForecaster(el.Reservoir(10), horizon=3), mackey_glass(300), trials=48, workers=1)
+
+
+def test_the_best_tenth_by_score_and_its_distributions():
+    table = cloud()
+    data, best = data_of(table), table.nlargest(20, "r2")
+    rate, kind = data.columns
+    assert data.best.tolist() == best.index.tolist() != table.nsmallest(20, "loss").index.tolist()
+    assert rate.median == statistics.median_low(best.rate)
+    assert kind.axis.text(kind.median) == "b"
+    assert [count for *_, count in rate.bars] == [best.rate.between(low, high).sum() for low, high, _ in rate.bars]
+    assert sum(count for *_, count in rate.bars) == 20
+    np.testing.assert_allclose(data.sizes, table.r2.clip(lower=0) / table.r2.max())
+    assert data.drawn[-1] == best.index[0]  # so it lies on top
+
+
+def test_colours_darken_towards_the_best_and_the_two_ramps_differ_in_blue():
+    table = cloud()
+    data = data_of(table)
+    rgb = np.array([list(bytes.fromhex(colour[1:])) for colour in fills(data)])
+    rest, light = table.drop(data.best).sort_values("loss").index, rgb @ [0.21, 0.72, 0.07]
+    assert (np.diff(light[data.best]) > 0).all()
+    assert (np.diff(light[rest]) >= 0).all()
+    assert rgb[data.best, 2].max() + 50 < rgb[rest, 2].min()
+
+
+@pytest.mark.parametrize(
+    ("values", "sampled", "log", "whole", "levels"),
+    [
+        (np.geomspace(1e-3, 1, 30), None, True, False, []),
+        (np.linspace(0.01, 1, 30), None, False, False, []),
+        (np.geomspace(1e-3, 1, 30), Uniform(0, 1), False, False, []),
+        ([0.5, 0.7], LogUniform(0.1, 1), True, False, []),
+        ([1, 2, 3], Integer(1, 3), False, True, []),
+        ([400, 25.0], Choice([400, 100, 25]), False, False, ["25", "100", "400"]),
+        ([True, False], None, False, False, ["False", "True"]),
+        ([[1, 2], None], Choice([(1, 2), None]), False, False, ["[1, 2]", "None"]),
+    ],
+)
+def test_an_axis_follows_the_sampling(values, sampled, log, whole, levels):
+    axis = parameter_axis("x", pd.Series(values), sampled)
+    assert (axis.log, axis.whole, axis.levels) == (log, whole, levels)
+    assert not whole or list(axis.ticks().values()) == ["1", "2", "3"]
+
+
+@pytest.mark.parametrize("log", [False, True])
+def test_ticks_are_true_distinct_and_on_the_axis(log):
+    rng = np.random.default_rng(0)
+    for low, growth in zip(10 ** rng.uniform(-30, 5, 300), 10 ** (10 ** rng.uniform(-7, 1.5, 300)), strict=True):
+        axis = number_axis("x", np.array([low, low * growth]), log)
+        ticks = axis.ticks()
+        assert len(set(ticks.values())) == len(ticks) >= 2
+        assert all(axis.low <= at <= axis.high for at in ticks)
+        assert [float(text) for text in ticks.values()] == pytest.approx(list(ticks), rel=1e-9, abs=0)
+
+
+def test_thinning_keeps_the_best_and_the_extremes_and_says_so():
+    table = cloud(5000, extra=6)
+    table.loc[[7, 8], "loss"] = math.inf
+    data, good = data_of(table), table.drop([7, 8])
+    numbers = table.drop(columns=["kind", "loss", "r2"])
+    needed = {7, 8, *good.nlargest(25, "r2").index, good.loss.idxmin(), good.loss.idxmax()}
+    assert {*needed, *numbers.idxmin(), *numbers.idxmax()} <= set(data.drawn)
+    assert sum(count for *_, count in data.columns[0].bars) == 500
+    spec = dependence_plot(table).to_dict(validate=False)
+    assert "375 of 5,000 trials" in spec["title"]["subtitle"][0]
+    assert [len(rows) for rows in spec["datasets"].values()] == [375]
+    assert len(json.dumps(spec, allow_nan=False)) < 400_000
+
+
+EDGES = {
+    "one trial": (cloud(1), "loss over 1 trial"),
+    "all failed": (cloud(12).assign(loss=math.nan, r2=math.nan), "All 12 trials failed."),
+    "equal": (cloud(12).assign(loss=0.0, r2=1.0), "Every trial has the same loss."),
+    "infinite": (cloud(4).assign(loss=[1, math.inf, 2, -math.inf]), "failed or infinite (2)"),
+    "diverged": (cloud(5).assign(loss=[1, 2, 3, 4, 1e308]), "Losses above 4e6 (1) are drawn at that value."),
+    "negative": (cloud(12).assign(loss=np.linspace(-5, 5, 12), r2=-1.0), "loss over 12 trials"),
+}
+
+
+@pytest.mark.parametrize("name", EDGES)
+def test_every_trial_lies_whole_in_every_panel(name):
+    table, words = EDGES[name]
+    chart = dependence_plot(table)
+    assert words in texts(chart)
+    panels = points(chart)
+    assert [len(items) for *_, items in panels] == [len(table)] * 4
+    for width, height, items in panels:
+        for item in items:
+            radius = math.sqrt(item["size"]) / 2
+            assert radius <= item["x"] <= width - radius
+            assert radius <= item["y"] <= height - radius
+
+
+def test_names_and_choices_stay_text():
+    names = ["a.b[0] \"q\" 'r' <b>\\", "image", "toString"]
+    table = pd.DataFrame(dict(zip(names, [[0.1, 0.7], ["'\\", '"]'], [1.5, 2.5]], strict=True)))
+    chart = dependence_plot(table.assign(**{"l\\.[": [1, 2]}), loss="l\\.[")
+    assert {*names, "'\\", '"]'} <= set(texts(chart))
+    tip = points(chart)[0][2][-1]["tooltip"]
+    assert [tip[f"{name} "] for name in names] == ["0.1", "'\\", "1.5"]
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"parameters": []}, "from 1 to 12"),
+        ({"parameters": ["rat"]}, "Did you mean 'rate'"),
+        ({"parameters": ["r2"], "log": ["r2"]}, "cannot have a log axis"),
+        ({"maximize": "yes"}, "True or False"),
+    ],
+)
+def test_bad_arguments(options, words):
+    with pytest.raises(ValueError, match=words):
+        dependence_plot(cloud(), **options)
+
+
+def test_a_stage_shows_its_trials_and_what_it_kept(guided):
+    stage, data = el.load_run(guided).stages[0], data_of(guided, stage="A")
+    assert data.trials.table.index.tolist() == stage.trials
+    assert {column.axis.title: column.kept for column in data.columns} == {
+        name: [(each.quantile(0), each.quantile(1))] for name, each in stage.kept.items()
+    }
+    assert [column.axis.log for column in data.columns] == [True, False, True]
+    assert {"range kept", "Held: units = 8."} <= set(texts(dependence_plot(guided, stage="A")))
+    with pytest.raises(ValueError, match="Stage E ran no trials"):
+        dependence_plot(guided, stage="E")
+
+
+def test_the_charts_are_valid_vega_lite(guided):
+    result = el.load_run(guided)
+    charts = [draw(result) for draw in (progress_chart, influence_chart, cost_chart)]
+    for chart in [*charts, dependence_plot(result, stage="D", parameters=["units"])]:
+        assert chart.to_dict(validate=True)["title"]["text"] in texts(chart)
+
+
+def test_influence_is_the_guided_measure(guided):
+    result = el.load_run(guided)
+    recorded = {each.names[0]: each.facts["share"] for each in result.stages[0].decisions if "share" in each.facts}
+    measured = search_data.influence(result)
+    assert len(recorded) == 3
+    assert measured.table.share.to_dict() == pytest.approx(recorded)
+    assert not measured.adaptive
+
+
+def test_an_adaptive_search_is_labelled(auto):
+    screened = (auto.trials.status == "screened").sum()
+    assert "Parameter influence, from adaptive samples" in texts(influence_chart(auto))
+    assert f"only screened ({screened})" in texts(dependence_plot(auto, parameters=["ridge"]))
+    assert auto.trials.ridge[read_trials(auto).chosen] == auto.best_params["ridge"]
+
+
+def test_records_against_a_plain_loop(auto):
+    trials = read_trials(auto)
+    time, (cost,) = search_data.time_axis(trials), search_data.cost_axes(trials)
+    table = auto.trials[auto.trials.status == "screened"]
+    for axis, places in ((time, table.elapsed), (cost, table.seconds / table.instances)):
+        expected = []
+        for place, loss in sorted(zip(places, table.loss, strict=True)):
+            if not expected or loss < expected[-1][1]:
+                expected.append((place, loss))
+        assert search_data.records(trials, axis, "screened") == expected
+
+
+def test_nothing_to_draw(auto):
+    def having(trials):
+        return SearchResult(auto.setup, trials, {}, math.nan, None, lambda: None)
+
+    for draw in (progress_chart, influence_chart, cost_chart):
+        for trials in (auto.trials[:0], auto.trials.assign(loss=math.inf, status="failed")):
+            with pytest.raises(ValueError, match=r"no trials|failed|vary"):
+                draw(having(trials))
+    with pytest.raises(ValueError, match="5 scored trials are too few"):
+        influence_chart(having(auto.trials[:5]))
+    assert [len(items) for *_, items in points(progress_chart(having(auto.trials[:1])))] == [1]
