@@ -89,4 +89,4 @@ if __name__ == "__main__":
     ]:
         groups = rows.groupby(["Task", "Units"])
         print(f"\n{title}: {len(rows) // len(groups)} reservoirs")
-        print_table({"Task": t, "Units": k} | dict(score(group).map("{:.2f}".format)) for (t, k), group in groups)
+        print_table({"Task": t, "Units": k} | dict(score(group).dropna().round(2)) for (t, k), group in groups)

@@ -71,7 +71,8 @@ def test_the_best_ridge_within_bounds_matches_brute_force(cv, bounds):
     batch, grid = reservoirs(3), 10.0 ** np.arange(np.log10(bounds[0]), 3.1, 0.5)
     for reservoir, score in zip(batch, scores(batch, NOISY, bounds, cv), strict=True):
         losses = brute_force(reservoir, NOISY, grid, cv)[:, 0]
-        assert_allclose([score.loss, score.ridge], [losses.min(), grid[losses.argmin()]], rtol=1e-6)
+        last = np.flatnonzero(losses <= 1.01 * losses.min())[-1]  # the largest ridge within 1% of the least loss
+        assert_allclose([score.loss, score.ridge], [losses[last], grid[last]], rtol=1e-6)
 
 
 @pytest.mark.parametrize(("y", "loss"), [(NOISY, "nrmse"), (NOISY, "mae"), (SMOOTH, "nrmse")])

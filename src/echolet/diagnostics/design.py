@@ -38,7 +38,7 @@ class DesignOption:
 
     ``spread`` is the standard deviation of the squared distance over its mean, for two series that differ in their
     oldest input. ``stable_scale`` keeps the spectral radius below 1 in about 99 draws of 100, or more, and gives the
-    ratio ``stable_dominance``. ``errors`` holds the standard error of each figure that is sampled; the others are exact.
+    ratio ``stable_dominance``. ``errors`` holds the standard error of each sampled figure; the others are exact.
     """
 
     topology: str
@@ -99,7 +99,7 @@ class Design:
 
     def to_json(self) -> str:
         """Every figure, as a JSON object."""
-        fields = dataclasses.asdict(self) | {"best_possible_dominance": 1 / (self.lags + 1)}
+        fields: dict[str, Any] = dataclasses.asdict(self) | {"best_possible_dominance": 1 / (self.lags + 1)}
         for option in (self.iid, self.symmetric):
             fields[option.topology]["stable"] = option.stable
         return json.dumps(fields, indent=2)

@@ -124,14 +124,14 @@ class IID(Gaussian):
     """
 
     topology = "iid"
-    exact_limit = 28
+    exact_limit = 30
 
 
 class Symmetric(Gaussian):
     """Normal weights of deviation ``scale / units**exponent``, independent on and above the diagonal, and mirrored."""
 
     topology = "symmetric"
-    exact_limit = 28
+    exact_limit = 32
 
 
 Ensemble = Scalar | Gaussian

@@ -9,6 +9,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 from flint import arb, arb_mat, arb_poly, ctx, fmpq, fmpq_mat, fmpq_poly
@@ -29,7 +30,8 @@ def precision(bits: int) -> Iterator[None]:
 
 def _roots(polynomial: fmpq_poly) -> list[tuple[arb, int]]:
     """The real roots in rising order with their multiplicities, to the working precision. A zero is exact."""
-    return sorted(((root.real, count) for root, count in polynomial.complex_roots()), key=lambda pair: pair[0].mid())
+    roots: Any = polynomial.complex_roots()
+    return sorted(((root.real, count) for root, count in roots), key=lambda pair: pair[0].mid())
 
 
 def _eigenspace(krylovs: Iterator[arb_mat], cofactor: arb_mat, dimension: int) -> list[arb_mat] | None:
@@ -69,7 +71,8 @@ class _Block:
 
     def _vectors(self) -> list[arb_mat] | None:
         minimal = self.polynomial // self.polynomial.gcd(self.polynomial.derivative())
-        matrix, size, made = arb_mat(self.matrix), len(self.rows), []
+        matrix, size = arb_mat(self.matrix), len(self.rows)
+        made: list[arb_mat] = []
 
         def krylovs() -> Iterator[arb_mat]:
             """For each unit vector e, the rows e, eA, eA^2, ..."""
@@ -104,7 +107,8 @@ class Spectrum:
     def multiplicities(self) -> tuple[int, ...]:
         """How often each distinct eigenvalue occurs, the smallest first."""
         with precision(BITS):
-            return tuple(count for _, count in _roots(math.prod(block.polynomial for block in self._blocks)))
+            whole = math.prod((block.polynomial for block in self._blocks), start=fmpq_poly([1]))
+            return tuple(count for _, count in _roots(whole))
 
     def vectors(self) -> Array:
         """Orthonormal columns, in the order of ``values``."""

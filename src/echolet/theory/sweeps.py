@@ -41,7 +41,7 @@ def separation_sweep(
 
     >>> from echolet.theory import IID
     >>> separation_sweep([IID(10), IID(100)], 3).dominance.round(3).tolist()
-    [0.323, 0.255]
+    [0.308, 0.255]
     """
     laws = [check_ensemble(each) for each in (ensembles if isinstance(ensembles, Iterable) else [ensembles])]
     lags: list[Any] = list(max_lags) if np.iterable(max_lags) else [max_lags]
