@@ -195,7 +195,7 @@ def future_index(index: pd.Index, steps: int) -> pd.Index:
     return pd.RangeIndex(len(index), len(index) + steps, name=index.name)
 
 
-def _step_length(index: pd.Index) -> tuple[int, str] | None:
+def step_length(index: pd.Index) -> tuple[int, str] | None:
     """The step as a count of the largest unit that divides it, or None without dates."""
     if isinstance(index, pd.PeriodIndex):
         index = index.to_timestamp()
@@ -218,7 +218,7 @@ def _step_length(index: pd.Index) -> tuple[int, str] | None:
 
 def describe_step(index: pd.Index) -> str | None:
     """The step in words, such as "1 week" or "15 minutes", or None without dates."""
-    if (length := _step_length(index)) is None:
+    if (length := step_length(index)) is None:
         return None
     count, unit = length
     return f"{count} {unit}{'' if count == 1 else 's'}"
@@ -230,7 +230,7 @@ def calendar_period(index: pd.Index) -> int | None:
     The cycle is a day for steps from a second up to a day, a week for days and business days, and a year for weeks,
     months and quarters.
     """
-    if (length := _step_length(index)) is None:
+    if (length := step_length(index)) is None:
         return None
     count, unit = length
     cycles = {"second": 86_400, "minute": 1440, "hour": 24, "day": 7, "business day": 5}

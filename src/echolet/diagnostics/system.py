@@ -10,9 +10,10 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
-from echolet._arrays import Array, Layout, Table, as_tables, carry_forward
+from echolet._arrays import Array, Layout, Table, as_table, as_tables
 from echolet._checks import check_integer
 from echolet.models.forecaster import ESNForecaster
+from echolet.models.forecasting.series import Past
 from echolet.models.loading import load
 from echolet.models.regressor import ESNRegressor
 from echolet.reservoirs.lanes import Lanes
@@ -121,11 +122,20 @@ def _drive_of(model: ESNForecaster | ESNRegressor, data: Any) -> Array | None:
     """A forecaster keeps its series. A regressor does not keep its inputs."""
     if isinstance(model, ESNRegressor):
         return None if data is None else model._fitted.scaling.apply(_longest(model._as_inputs(data, "data")).values)
-    table, recipe = model._fitted.history if data is None else model._as_history(data), model._fitted.recipe
-    return recipe.drive(recipe.scaling.apply(carry_forward(table.values)))
+    trained = model._fitted.data
+    if data is not None and trained.inputs:  # one table holds the targets, and then the covariates
+        table = as_table(data, "data", missing=True).matched_to(*input_layout(model), "data", "the model")
+        history = model._as_history(*np.hsplit(table.values, [trained.targets[0].channels]))
+    else:
+        history = model._as_history(data)
+    return model._fitted.predictor.drive(Past.of(history.tail(10 * STEPS), 0))
 
 
 def input_layout(model: ESNForecaster | ESNRegressor) -> tuple[Layout, int]:
     """The names and the number of the columns that drive a fitted model."""
-    layout = model._fitted.history.layout if isinstance(model, ESNForecaster) else model.reservoir_._inputs
+    layout = model.reservoir_._inputs
+    if isinstance(model, ESNForecaster):
+        layouts = [table.layout for table in model._fitted.data.targets + model._fitted.data.inputs]
+        names = tuple(name for each in layouts for name in each.names or ())
+        layout = Layout(False, names if all(each.names for each in layouts) else None) if layouts[1:] else layouts[0]
     return layout, model.reservoir_.n_features_in_

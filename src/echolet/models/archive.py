@@ -21,6 +21,7 @@ from echolet._arrays import Array, Layout, Table
 from echolet._estimator import Estimator
 from echolet._files import PathLike, replacing
 from echolet.models import indexes
+from echolet.models.dataset import Dataset
 from echolet.models.scaling import Scaling
 from echolet.models.task import Checkpoint, Readout
 from echolet.reservoirs.reservoir import Reservoir
@@ -34,6 +35,7 @@ _CLASSES: dict[str, Any] = {
     "weights": Weights,
     "layout": Layout,
     "table": Table,
+    "dataset": Dataset,
     "scaling": Scaling,
     "readout": Readout,
     "checkpoint": Checkpoint,

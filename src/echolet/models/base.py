@@ -1,26 +1,23 @@
 """What the models share, and what the search needs from any of them."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
-from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
-from echolet._arrays import Array, Layout
+from echolet._arrays import Array
 from echolet._checks import check_integer, check_number, is_auto
 from echolet._estimator import Estimator
 from echolet._files import PathLike
 from echolet.models import archive
 from echolet.models.dataset import Dataset
-from echolet.models.engine import ANY_RIDGE, Ridge, fit_readout
-from echolet.models.task import Checkpoint, Readout, Task
+from echolet.models.engine import ANY_RIDGE, Ridge
+from echolet.models.task import Task
 from echolet.reservoirs.reservoir import Reservoir
-from echolet.validation.folds import RollingFolds, cut_folds
-from echolet.validation.losses import Loss
 
 _LONGEST_AUTO_WASHOUT = 300
-_UNVALIDATED_RIDGE = 1.0
 
 
 @dataclass(frozen=True)
@@ -76,8 +73,20 @@ class Model(Estimator, ABC):
         """This fitted model's answers to a ``Exam``."""
 
     @abstractmethod
-    def _baselines(self, train: Dataset, data: Dataset, times: Array) -> dict[str, Array]:
-        """The answers of simple methods that were fitted on ``train``, as this model was."""
+    def _baselines(self, seen: Dataset, data: Dataset, times: Array) -> dict[str, Array]:
+        """The answers of simple methods that were fitted on ``seen``, as this model was."""
+
+    def _searched(self, data: Dataset, names: Collection[str], whole: bool) -> tuple[Self, Dataset]:
+        """The model and the part of ``data`` for a search of these names. With ``whole``, rows keep their numbers."""
+        return self, data
+
+    def _bounds(self, predicted: Array, level: float) -> tuple[Array, Array] | None:
+        """The interval around this fitted model's answers, if it has one."""
+        return None
+
+    def _remarks(self) -> list[str]:
+        """Sentences on what this fitted model chose for itself."""
+        return []
 
     def _reservoir(self) -> Reservoir:
         if self.reservoir is not None and not isinstance(self.reservoir, Reservoir):
@@ -87,23 +96,14 @@ class Model(Estimator, ABC):
     def _ridge(self) -> Ridge:
         return ANY_RIDGE if is_auto(self.ridge) else check_number("ridge", self.ridge, 0)
 
-    def _washout(self, steps: int) -> int:
-        if is_auto(self.washout):
-            return min(steps // 10, _LONGEST_AUTO_WASHOUT)
-        if (washout := check_integer("washout", self.washout, 0)) >= steps:
-            raise ValueError(
-                f"washout={washout} leaves nothing to train on: the series has {steps} steps. "
-                "Lower washout or pass a longer series."
-            )
-        return washout
 
-    def _train(self, task: Task, inputs: Layout) -> tuple[Reservoir, Readout, float, Checkpoint]:
-        """Draw the weights and solve the readout, without touching the model."""
-        ridge, folds = self._ridge(), []
-        reservoir = clone(self._reservoir())._draw(task.drive.shape[1], inputs)
-        if isinstance(ridge, tuple):
-            try:
-                folds = cut_folds(RollingFolds(), task.usable, len(task.drive), task.reach)
-            except ValueError:  # too few rows to validate on
-                ridge = _UNVALIDATED_RIDGE
-        return reservoir, *fit_readout(task, reservoir._wiring, reservoir._gains, ridge, folds, Loss("nrmse"))
+def washout_for(washout: int | None, steps: int) -> int:
+    """None is a tenth of the steps, up to a limit."""
+    if washout is None:
+        return min(steps // 10, _LONGEST_AUTO_WASHOUT)
+    if check_integer("washout", washout, 0) >= steps:
+        raise ValueError(
+            f"washout={washout} leaves nothing to train on: the series has {steps} steps. "
+            "Lower washout or pass a longer series."
+        )
+    return int(washout)

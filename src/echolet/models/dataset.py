@@ -1,17 +1,26 @@
 """The data that a model is fitted on, as one object that can be cut in time."""
 
+import functools
 import hashlib
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from echolet._arrays import Array, Table
 
+_Value = TypeVar("_Value")
+_REMEMBERED = 16
+
 
 @dataclass(frozen=True)
 class Dataset:
-    """Sequences of targets, and any inputs that go with them. Rows are numbered through all sequences."""
+    """Sequences of targets, and any inputs that go with them. Rows are numbered through all sequences.
+
+    A forecaster's inputs may run on past its targets.
+    """
 
     targets: tuple[Table, ...]
     inputs: tuple[Table, ...] = ()
@@ -34,7 +43,39 @@ class Dataset:
         def cut(tables: tuple[Table, ...]) -> tuple[Table, ...]:
             return tuple(t[: rows - start] for t, start in zip(tables, self.starts, strict=False) if start < rows)
 
-        return Dataset(cut(self.targets), cut(self.inputs))
+        return self.remembered(("head", rows), lambda: Dataset(cut(self.targets), cut(self.inputs)))
+
+    def matched_to(self, trained: "Dataset", name: str) -> "Dataset":
+        """These data with the channels of ``trained``, in its order."""
+        if bool(self.inputs) != bool(trained.inputs):
+            fitted = f"with the covariates {trained.inputs[0].labels}" if trained.inputs else "without covariates"
+            raise ValueError(
+                f"{name} comes {'with' if self.inputs else 'without'} X, but the model was fitted {fitted}."
+            )
+
+        def matched(mine: tuple[Table, ...], theirs: tuple[Table, ...], label: str) -> tuple[Table, ...]:
+            return tuple(t.matched_to(theirs[0].layout, theirs[0].channels, label, "the model") for t in mine)
+
+        return Dataset(matched(self.targets, trained.targets, name), matched(self.inputs, trained.inputs, "X"))
+
+    def tail(self, rows: int) -> "Dataset":
+        """The last rows of one sequence."""
+        if (first := len(self) - rows) <= 0:
+            return self
+        targets, inputs = (tuple(table[first:] for table in tables) for tables in (self.targets, self.inputs))
+        return self.remembered(("tail", rows), lambda: Dataset(targets, inputs))
+
+    @functools.cached_property
+    def _memory(self) -> dict[Hashable, Any]:
+        return {}
+
+    def remembered(self, key: Hashable, make: Callable[[], _Value]) -> _Value:
+        """``make()``, kept with the data so that a search, its test and its refit work it out once."""
+        if (value := self._memory.get(key)) is None:
+            value = make()
+            if len(self._memory) < _REMEMBERED:
+                self._memory[key] = value
+        return value
 
     def fingerprint(self) -> str:
         digest = hashlib.sha256()

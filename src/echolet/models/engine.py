@@ -210,11 +210,19 @@ def score_batch(plan: Plan, wiring: Wiring, settings: Sequence[tuple[Gains, Ridg
     return [_outcome(candidate) for candidate in candidates]
 
 
+@dataclass(frozen=True)
+class Fit:
+    readout: Readout  # on all usable rows
+    ridge: float
+    end: Checkpoint  # where the pass ended
+    by_fold: list[Readout]  # on each fold's training rows, if asked for
+
+
 def fit_readout(
-    task: Task, wiring: Wiring, gains: Gains, ridge: Ridge, folds: Sequence[Fold], loss: Loss
-) -> tuple[Readout, float, Checkpoint]:
-    """The readout on all usable rows, its ridge, and where the pass ended. ``folds`` choose a ridge within bounds."""
-    plan = Plan(task, folds if isinstance(ridge, tuple) else [], loss, final=True)
+    task: Task, wiring: Wiring, gains: Gains, ridge: Ridge, folds: Sequence[Fold], loss: Loss, by_fold: bool = False
+) -> Fit:
+    """``folds`` choose a ridge within bounds."""
+    plan = Plan(task, folds if by_fold or isinstance(ridge, tuple) else [], loss, final=True)
     engine, candidate = _Engine(plan, wiring), _candidate(plan, gains, ridge)
     with one_blas_thread(), np.errstate(all="ignore"):
         if isinstance(ridge, tuple):
@@ -225,8 +233,9 @@ def fit_readout(
                 engine.accumulate(kind, [candidate], plan.trained, keep=False)
             if candidate.overflowed:
                 break
-            parts = [candidate.sums[cell] for cell in plan.cells.train[-1]]
-            matrices = type(parts[0]).merged(parts).solve(np.array([ridge]), _FINAL)
+            trains = ([candidate.sums[cell] for cell in cells] for cells in plan.cells.train[0 if by_fold else -1 :])
+            matrices = np.vstack([type(parts[0]).merged(parts).solve(np.array([ridge]), _FINAL) for parts in trains])
             if np.isfinite(matrices).all():
-                return Solutions(wiring, gains, matrices, candidate.origin).readout(0), ridge, candidate.end
+                *rest, last = map(Solutions(wiring, gains, matrices, candidate.origin).readout, range(len(matrices)))
+                return Fit(last, ridge, candidate.end, rest)
     raise ValueError(OVERFLOW)

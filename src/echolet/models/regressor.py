@@ -11,10 +11,11 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from echolet._arrays import Array, Layout, Table, as_table, as_tables, holds_sequences
-from echolet._checks import check_flag
+from echolet._checks import check_flag, is_auto
 from echolet.models import archive
-from echolet.models.base import Exam, Model
+from echolet.models.base import Exam, Model, washout_for
 from echolet.models.dataset import Dataset, joined
+from echolet.models.member import train
 from echolet.models.scaling import Scaling
 from echolet.models.task import Readout, Solutions, Task
 from echolet.reservoirs.reservoir import NoReservoir, Reservoir
@@ -182,22 +183,20 @@ class ESNRegressor(RegressorMixin, Model):
         return Dataset(tuple(targets), tuple(inputs))
 
     def _extended(self, data: Dataset, more: Dataset) -> Dataset:
-        def both(mine: tuple[Table, ...], theirs: tuple[Table, ...]) -> tuple[Table, ...]:
-            return mine + tuple(t.matched_to(mine[0].layout, mine[0].channels, "test", "the model") for t in theirs)
-
-        return Dataset(both(data.targets, more.targets), both(data.inputs, more.inputs))
+        more = more.matched_to(data, "test")
+        return Dataset(data.targets + more.targets, data.inputs + more.inputs)
 
     def _task(self, data: Dataset) -> _Regression:
-        washout = self._washout(min(map(len, data.inputs)))
+        washout = washout_for(None if is_auto(self.washout) else self.washout, min(map(len, data.inputs)))  # type: ignore[arg-type]
         return _Regression(
             data, washout, check_flag("scale", self.scale), check_flag("include_input", self.include_input)
         )
 
     def _fit(self, data: Dataset) -> Self:
         task = self._task(data)
-        reservoir, readout, ridge, _ = self._train(task, data.inputs[0].layout)
-        outputs = data.targets[0].layout
-        return self._adopt(_Fitted(reservoir, task.scaling, readout, outputs, ridge, task.washout, task.missing))
+        reservoir, fit = train(self._reservoir(), task, self._ridge(), data.inputs[0].layout)
+        settings = data.targets[0].layout, fit.ridge, task.washout, task.missing
+        return self._adopt(_Fitted(reservoir, task.scaling, fit.readout, *settings))
 
     def _adopt(self, fitted: _Fitted) -> Self:
         self._fitted = fitted
@@ -221,17 +220,17 @@ class ESNRegressor(RegressorMixin, Model):
         parts = [np.reshape(np.asarray(self.stream().run(table)), (len(table), -1)) for table in data.inputs]
         return np.concatenate(parts)[times, None]
 
-    def _baselines(self, train: Dataset, data: Dataset, times: Array) -> dict[str, Array]:
-        lags = max(1, min(_BASELINE_FEATURES // train.inputs[0].channels, len(train) // 10))
+    def _baselines(self, seen: Dataset, data: Dataset, times: Array) -> dict[str, Array]:
+        lags = max(1, min(_BASELINE_FEATURES // seen.inputs[0].channels, len(seen) // 10))
 
         def with_recent_inputs(part: Dataset) -> Dataset:
             padded = (np.pad(table.values, ((lags - 1, 0), (0, 0)), mode="edge") for table in part.inputs)
             windows = (sliding_window_view(values, lags, axis=0) for values in padded)
             return Dataset(part.targets, tuple(as_table(w.reshape(len(w), -1), "X") for w in windows))
 
-        linear = ESNRegressor(NoReservoir(0), washout=self.washout_)._fit(with_recent_inputs(train))
+        linear = ESNRegressor(NoReservoir(0), washout=self.washout_)._fit(with_recent_inputs(seen))
         return {
-            "mean": np.tile(np.nanmean(joined(train.targets), axis=0), (len(times), 1, 1)),
+            "mean": np.tile(np.nanmean(joined(seen.targets), axis=0), (len(times), 1, 1)),
             "ridge on recent inputs": linear._predictions(with_recent_inputs(data), times),
         }
 

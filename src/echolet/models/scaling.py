@@ -14,7 +14,7 @@ class Scaling:
 
     @classmethod
     def of(cls, values: Array, enabled: bool = True) -> "Scaling":
-        if not enabled:
+        if not enabled or not values.size:
             return cls(np.zeros(values.shape[1]), np.ones(values.shape[1]))
         constant = np.ptp(values, axis=0) == 0
         # Dividing by the largest value first keeps the squares of very small or large data in range.
@@ -27,3 +27,9 @@ class Scaling:
 
     def undo(self, values: Array) -> Array:
         return values * self.size + self.centre
+
+
+def is_trending(values: Array) -> Array:
+    """Marks the columns in which a straight line explains over half the variance."""
+    line = Scaling.of(time := np.arange(len(values), dtype=float)[:, None]).apply(time)
+    return np.mean(Scaling.of(values).apply(values) * line, axis=0) ** 2 > 0.5

@@ -22,6 +22,8 @@ from echolet.validation.losses import Loss
 
 _CACHED_PLANS, _CACHED_WIRINGS = 4, 16
 _DEFAULT_WORK, _DEFAULT_TRIALS = 2e12, (48, 320)
+_FREE_STEP_WORK = 4000  # for each unit, over all the ridges
+_ROWS_PER_TRIAL = 2  # a short series cannot tell many candidates apart
 
 
 @dataclass(frozen=True)
@@ -103,7 +105,8 @@ class Problem:
         plan = self.plan(params)
         width = self._configure(params)._reservoir().units + plan.task.extras + plan.task.outputs
         work = width**2 * (len(plan.task.drive) + 5 * len(plan.folds) * width)
-        return int(np.clip(_DEFAULT_WORK / work, *_DEFAULT_TRIALS))
+        work += _FREE_STEP_WORK * width * plan.task.free_steps * len(plan.folds)
+        return int(np.clip(min(_DEFAULT_WORK / work, len(plan.task.drive) / _ROWS_PER_TRIAL), *_DEFAULT_TRIALS))
 
     def check(self, space: Space) -> None:
         """Raise now what would otherwise fail many trials."""

@@ -125,12 +125,15 @@ def tune(
     workers = joblib.cpu_count() if workers is None else check_integer("workers", workers, 1, 1024)
     seed = check_integer("random_state", random_state, 0, 2**32 - 1)
     train, whole = split_test(model, model._dataset(*data, **named_data), test)
-    searched = default_space(model, len(train), method) if space is None else checked_space(model, space)
-    problem = Problem(model, train, _checked_folds(cv), Loss.of(model._default_loss if loss is None else loss))
+    folds, asked = _checked_folds(cv), model
+    own = None if space is None else checked_space(model, space)
+    model, seen = model._searched(train, own or {}, whole=isinstance(folds, list))
+    searched = own or default_space(model, len(seen), method)
+    problem = Problem(model, seen, folds, Loss.of(model._default_loss if loss is None else loss))
     problem.check(searched)
 
     identity = identify(
-        model, train, whole, searched, problem.cv, problem.loss, method=method, instances=instances, seed=seed
+        asked, train, whole, searched, problem.cv, problem.loss, method=method, instances=instances, seed=seed
     )
     if guided:
         per_stage = None if trials_per_stage is None else int(trials_per_stage)

@@ -1,4 +1,4 @@
-"""Forecasting as tasks for the engine: all steps at once, or one step fed back."""
+"""The recursive strategy: a readout of the next step, fed its own predictions."""
 
 from dataclasses import dataclass
 
@@ -6,12 +6,13 @@ import numpy as np
 
 from echolet._arrays import Array, carry_forward
 from echolet.models import archive
-from echolet.models.scaling import Scaling
+from echolet.models.forecasting.series import Past, ahead, trainable
+from echolet.models.member import Member
+from echolet.models.scaling import Scaling, is_trending
 from echolet.models.task import Readout, Solutions, Task
 from echolet.reservoirs.lanes import Feedback, Gains, Wiring, free_runs
 
-_ORIGINS = 16  # free runs that score a recursive forecaster on one fold
-_TRENDING = 0.5  # the share of the variance that a straight line explains
+_FREE_STEPS, _ORIGINS = 1000, (16, 128)  # the steps that score a forecaster on one fold, and the runs that share them
 
 
 @archive.stored("recipe")
@@ -31,8 +32,7 @@ class Recipe:
     @classmethod
     def of(cls, values: Array, lags: Array, scale: bool) -> "Recipe":
         scaling = Scaling.of(values, scale)
-        series, time = Scaling.of(values).apply(values), np.arange(len(values))
-        trending = bool((np.mean(series * ((time - time.mean()) / time.std())[:, None], axis=0) ** 2 > _TRENDING).any())
+        series, trending = Scaling.of(values).apply(values), bool(is_trending(values).any())
         if trending and scale:
             scaling = Scaling(scaling.centre, np.sqrt(np.mean(np.diff(series, axis=0) ** 2, axis=0)) * scaling.size)
             scaling.size[scaling.size == 0] = 1.0
@@ -80,44 +80,22 @@ class Recipe:
         return self.scaling.undo(runs).reshape(len(readouts), len(times), steps, -1)
 
 
-def ahead(values: Array, times: Array, steps: int) -> Array:
-    """The ``steps`` rows after each of ``times``: (times, steps, channels)."""
-    return values[times[:, None] + np.arange(1, steps + 1)]
-
-
-class Direct(Task):
-    """One readout for each step ahead, of the change from the last value. Missing values carry the last one forward."""
+class Recursive(Task):
+    """A readout of the next change, scored by the error of whole forecasts that feed on their own predictions."""
 
     def __init__(self, values: Array, recipe: Recipe, washout: int, horizon: int) -> None:
-        self.recipe, self.washout, self.reach = recipe, washout, horizon
-        self.values = carry_forward(values)
+        self.recipe, self.washout, self.values = recipe, washout, carry_forward(values)
         self.series = recipe.scaling.apply(self.values)
         self.drive, self.restart = recipe.drive(self.series), np.zeros(len(values), bool)
-        self.extras, self.outputs = recipe.extras, horizon * values.shape[1]
-        self.error_scale = np.tile(recipe.scaling.size, horizon)
-        # Targets that are mostly filled in would teach the readout that the series stands still.
-        filled = np.cumsum(np.isnan(values).mean(axis=1))
-        times = np.arange(max(washout, recipe.lags[-1]), len(values) - horizon)
-        self.usable = times[filled[times + horizon] - filled[times] < horizon / 2]
+        self.extras, self.outputs = recipe.extras, values.shape[1]
+        self.usable = trainable(values, max(washout, int(recipe.lags[-1])), 1)
+        # Free runs have to end inside the data, so a short series is scored on a part of the horizon.
+        self.horizon = max(1, min(horizon, len(self.usable) // 8))
+        self.origins = int(np.clip(_FREE_STEPS // self.horizon, *_ORIGINS))
+        self.free_steps = self.origins * self.horizon
 
     def columns(self, times: Array) -> Array:
-        changes = ahead(self.series, times, self.reach) - self.series[times, None]
-        return np.column_stack([self.recipe.features(self.series, times), changes.reshape(len(times), self.outputs)])
-
-    def truth(self, times: Array) -> Array:
-        return ahead(self.values, times, self.reach).reshape(len(times), self.outputs)
-
-    def predict(self, solutions: Solutions, times: Array, rows: Array) -> Array:
-        return solutions.outputs(rows) * self.error_scale + np.tile(self.values[times], self.reach)
-
-
-class Recursive(Direct):
-    """A readout of the next step, scored by the error of whole forecasts that feed on their own predictions."""
-
-    def __init__(self, values: Array, recipe: Recipe, washout: int, horizon: int) -> None:
-        super().__init__(values, recipe, washout, 1)
-        # Free runs have to end inside the data, so a short series is scored on a part of the horizon.
-        self.horizon, self.error_scale = max(1, min(horizon, len(self.usable) // 8)), None
+        return np.column_stack([self.recipe.features(self.series, times), self.series[times + 1] - self.series[times]])
 
     def scored(self, times: Array) -> Array:
         """Origins spread evenly over the window, each with its whole forecast inside it."""
@@ -126,7 +104,7 @@ class Recursive(Direct):
             raise ValueError(
                 f"A validation window of {len(times)} rows cannot hold a forecast of {self.horizon} steps."
             )
-        return room[np.unique(np.linspace(0, len(room) - 1, _ORIGINS).astype(int))]
+        return room[np.unique(np.linspace(0, len(room) - 1, self.origins).astype(int))]
 
     def truth(self, times: Array) -> Array:
         return ahead(self.values, times, self.horizon).reshape(-1, self.values.shape[1])
@@ -138,3 +116,43 @@ class Recursive(Direct):
             solutions.wiring, solutions.gains, readouts, self.series, times, states, self.horizon
         )
         return runs.reshape(len(readouts), -1, self.values.shape[1])
+
+
+@archive.stored("recursive forecast")
+@dataclass(frozen=True)
+class RecursivePredictor:
+    """The median of the members' free runs, which one run that diverges cannot spoil."""
+
+    recipe: Recipe
+    members: tuple[Member, ...]
+
+    def __post_init__(self) -> None:
+        recipe, channels = self.recipe, len(self.recipe.scaling.size)
+        archive.check_shapes((recipe.scaling.centre, (channels,)))
+        for member in self.members:
+            member.check(channels, recipe.extras, channels)
+        if recipe.lags.dtype != np.int64 or recipe.lags[0] != 0 or (np.diff(recipe.lags) <= 0).any():
+            raise ValueError("the lags do not rise from 0")
+
+    @property
+    def lags(self) -> Array:
+        return self.recipe.lags
+
+    def transformed(self, values: Array) -> Array:
+        return values
+
+    restored = transformed
+
+    def drive(self, past: Past) -> Array:
+        return self.recipe.drive(self.recipe.scaling.apply(past.values))
+
+    def forecasts(self, past: Past, origins: Array, steps: int, resume: bool = False) -> Array:
+        """(origins, steps, channels). With ``resume``, ``past`` is the training data and the origin its end."""
+        series, drive, runs = self.recipe.scaling.apply(past.values), self.drive(past), []
+        with np.errstate(over="ignore", invalid="ignore"):
+            for member in self.members:
+                states, own = member.states(drive, origins, resume), member.reservoir
+                runs += [
+                    *self.recipe.run_free(own._wiring, own._gains, [member.readout], series, origins, states, steps)
+                ]
+            return np.median(np.where(np.isnan(runs), np.inf, runs), axis=0)

@@ -1,0 +1,127 @@
+"""A direct forecast as the anchor plus shares of a linear correction and of the reservoirs' correction."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from echolet._arrays import Array
+from echolet.models import archive
+from echolet.models.engine import ANY_RIDGE, Ridge
+from echolet.models.forecasting.direct import Design, Direct, View
+from echolet.models.forecasting.series import Past
+from echolet.models.member import Member, own_folds, train_members
+from echolet.models.task import Readout
+from echolet.reservoirs.reservoir import NoReservoir, Reservoir
+
+_JUDGED_VALUES = 8000  # on one fold
+_TENTHS = np.array([(a, b) for a in range(11) for b in range(11 - a)]) / 10  # the linear share, then the reservoirs'
+_LINEAR = _TENTHS[:, 1] == 0
+PRIOR = [6.0, 6.0, 0.5, 1.0, 1.0]
+
+
+class Validation:
+    """Corrections made on folds, by readouts that were trained on earlier rows."""
+
+    def __init__(self, task: Direct) -> None:
+        self.task, self.folds = task, own_folds(task)
+        self.held = [held[:: 1 + len(held) * task.outputs // _JUDGED_VALUES] for _, held in self.folds]
+        self.times = np.concatenate([task.usable[:0], *self.held])
+        # Forecasts that overlap share their errors, so this many count as independent.
+        self.evidence = sum(len(held) for _, held in self.folds) / task.reach
+        trained = train_members(NoReservoir(0), task, ANY_RIDGE, 1, self.folds)
+        self.linear, self.linear_outputs = trained[0][0], self.outputs(trained)
+
+    def outputs(self, members: Sequence[tuple[Member, list[Readout]]]) -> Array:
+        """The members' mean, (times, outputs)."""
+        task, total = self.task, np.zeros((len(self.times), self.task.outputs))
+        for member, by_fold in members if self.folds else ():
+            rows = np.column_stack([member.states(task.drive, self.times), task.columns(self.times)[:, : task.extras]])
+            parts = np.split(rows, np.cumsum([len(held) for held in self.held[:-1]]))
+            total += np.concatenate(
+                [part @ own.coef.T + own.intercept for own, part in zip(by_fold, parts, strict=True)]
+            )
+        return total / len(members)
+
+    def errors(self, shares: Array, network: Array | float = 0.0) -> Array:
+        """The mean absolute error in the user's units, (pairs of shares, channels)."""
+        channels = len(self.task.design.anchors)
+        if not self.folds:
+            return np.ones((len(shares), channels))
+        truth = self.task.truth(self.times)
+        floor = 1e-13 * np.abs(truth).reshape(-1, channels).mean(axis=0) + 1e-300
+        blends = (self.task.corrected(self.times, a * self.linear_outputs + b * network) for a, b in shares)
+        return np.array([np.abs(each - truth).reshape(-1, channels).mean(axis=0) for each in blends]) + floor
+
+    def shares(self, grid: Array, errors: Array) -> Array:
+        """For each channel, the mean of the grid's shares under a posterior that starts in favour of the anchor.
+
+        With Laplace errors, the likelihood is the mean error to the power of minus the number of forecasts.
+        """
+        doubt = np.array(PRIOR[:2]) / max(self.evidence, 1) ** PRIOR[2]
+        weights = -PRIOR[3] * self.evidence ** PRIOR[4] * np.log(errors) - (grid @ doubt)[:, None]
+        weights = np.exp(weights - weights.max(axis=0))
+        return grid.T @ (weights / weights.sum(axis=0))
+
+    def linear_error(self) -> tuple[float, float]:
+        """For one channel: the error of the anchor with its share of the linear correction, and of the anchor alone."""
+        errors = self.errors(grid := _TENTHS[_LINEAR][::2])
+        return float(np.interp(self.shares(grid, errors)[0, 0], grid[:, 0], errors[:, 0])), float(errors[0, 0])
+
+
+@archive.stored("direct forecast")
+@dataclass(frozen=True)
+class DirectPredictor:
+    design: Design
+    linear: Readout
+    members: tuple[Member, ...]
+    shares: Array  # (3, channels): the linear readout's, the reservoirs', and the linear one's without reservoirs
+
+    def __post_init__(self) -> None:
+        design, extras = self.design, self.linear.coef.shape[1]
+        channels = len(design.anchors)
+        outputs = len(design.steps) * channels
+        archive.check_shapes((self.shares, (3, channels)), (self.linear.coef, (outputs, extras)))
+        for member in self.members:
+            member.check(channels + len(design.future), extras, outputs)
+
+    @classmethod
+    def fit(cls, task: Direct, reservoir: Reservoir, ridge: Ridge, count: int) -> "DirectPredictor":
+        validation = Validation(task)
+        members = train_members(reservoir, task, ridge, count, validation.folds)
+        errors = validation.errors(_TENTHS, validation.outputs(members))
+        shares = np.vstack(
+            [validation.shares(_TENTHS, errors), validation.shares(_TENTHS[_LINEAR], errors[_LINEAR])[:1]]
+        )
+        return cls(task.design, validation.linear.readout, tuple(member for member, _ in members), shares)
+
+    @property
+    def lags(self) -> Array:
+        return self.design.lags
+
+    def transformed(self, values: Array) -> Array:
+        return self.design.transformed(values)
+
+    def restored(self, values: Array) -> Array:
+        return self.design.restored(values)
+
+    def drive(self, past: Past) -> Array:
+        return View(self.design, past).drive
+
+    def parts(self, past: Past, origins: Array, steps: int, resume: bool = False) -> tuple[Array, Array, Array]:
+        """The anchor, the linear correction and the reservoirs', each (origins, steps, channels) and transformed."""
+        view = View(self.design, past)
+        features = view.features(origins)
+        outputs = [m.readout(np.column_stack([m.states(view.drive, origins, resume), features])) for m in self.members]
+        linear, network = (self.design.spread(own, steps) for own in (self.linear(features), np.mean(outputs, axis=0)))
+        return view.anchored(origins, np.arange(1, steps + 1)), linear, network
+
+    def forecasts(self, past: Past, origins: Array, steps: int, resume: bool = False) -> Array:
+        """(origins, steps, channels). With ``resume``, ``past`` is the training data and the origin its end."""
+        return self.with_and_without(past, origins, steps, resume)[0]
+
+    def with_and_without(self, past: Past, origins: Array, steps: int, resume: bool = False) -> tuple[Array, Array]:
+        """The forecasts, and those of the same model without reservoirs."""
+        anchored, linear, network = self.parts(past, origins, steps, resume)
+        whole = anchored + self.shares[0] * linear + self.shares[1] * network
+        return self.restored(whole), self.restored(anchored + self.shares[2] * linear)

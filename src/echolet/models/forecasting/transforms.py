@@ -1,0 +1,47 @@
+"""Transforms that steady a variance which grows with the level."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from echolet._arrays import Array
+from echolet.models import archive
+from echolet.models.scaling import Scaling
+
+NAMES = ("log", "sqrt")
+
+
+def allowed(values: Array) -> list[str | None]:
+    """The transforms that these values can take, None among them."""
+    least = values.min()
+    return [None, *["sqrt"] * int(least >= 0), *["log"] * int(least > 0)]
+
+
+@archive.stored("transform")
+@dataclass(frozen=True)
+class Transform:
+    """The named function, and then ``(value - centre) / size``. Later values below ``floor`` are raised to it."""
+
+    name: str | None
+    floor: float
+    centre: float = 0.0
+    size: float = 1.0
+
+    @classmethod
+    def of(cls, name: str | None, values: Array, scale: bool) -> "Transform":
+        if name not in allowed(values):
+            raise ValueError(f"transform={name!r} cannot take the value {values.min():g}. Use transform=None.")
+        floor = values.min() / 2 if name == "log" else 0.0
+        scaling = Scaling.of(cls(name, floor).apply(values)[:, None], scale)
+        return cls(name, floor, scaling.centre[0], scaling.size[0])
+
+    def apply(self, values: Array) -> Array:
+        if self.name:
+            values = (np.log if self.name == "log" else np.sqrt)(np.maximum(values, self.floor))
+        return (values - self.centre) / self.size
+
+    def undo(self, values: Array) -> Array:
+        values = values * self.size + self.centre
+        if self.name == "log":
+            return np.exp(np.minimum(values, 700))
+        return np.maximum(values, 0) ** 2 if self.name else values
