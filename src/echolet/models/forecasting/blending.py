@@ -17,7 +17,7 @@ from echolet.reservoirs.reservoir import NoReservoir, Reservoir
 _JUDGED_VALUES = 8000  # on one fold
 _TENTHS = np.array([(a, b) for a in range(11) for b in range(11 - a)]) / 10  # the linear share, then the reservoirs'
 _LINEAR = _TENTHS[:, 1] == 0
-PRIOR = [6.0, 6.0, 0.5, 1.0, 1.0]
+PRIOR = [60.0, 60.0, 1.0, 2.0, 1.0]
 
 
 class Validation:

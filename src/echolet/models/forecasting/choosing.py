@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from echolet.models.scaling import Scaling
 _JUDGED_ROWS = 10_000  # the latest, and fewer where there are many channels
 _MOST_PERIODS, _QUICK_KNOTS = 3, 8
 _QUICK_SMOOTHERS = LAST_VALUE * np.array([[0.03], [0.2], [0.6], [1.0]])
-_SHORT_MEMORY = 0.7
+_MEMORIES = (Options.memory, 0.7, 0.45)
 KNOB = {"margin": 0.05, "first": ["log", "sqrt", None]}
 
 
@@ -85,8 +86,9 @@ def _choose_for(past: Past, allowed: tuple[str | None, ...], calendar: list[floa
     consider(effects=False)
     for period in periods[::-1] if settings.periods is None else ():
         consider(None if period in calendar else 0.0, periods=tuple(each for each in best.periods if each != period))
-    if best.periods:
-        consider(memory=_SHORT_MEMORY)
+    for longer, shorter in itertools.pairwise(_MEMORIES):
+        if best.periods and best.memory == longer:
+            consider(memory=shorter)
     if judged(best)[0] < 0.7 * judged(best)[1]:  # the lags explain what smoothing cannot, so it may be in their way
         consider(-0.03, smoothing=False, periods=best.periods if settings.periods else (), transform=allowed[0])
     return best

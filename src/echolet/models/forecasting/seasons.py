@@ -13,7 +13,7 @@ from echolet._arrays import Array
 
 _CYCLES = 48  # the most that one estimate looks back over
 _WINDOW = 3000  # adjusted steps that a stretch hands on
-_REFRESH, _LONGEST_STRETCH = 20, 512  # an estimate serves until the history has grown by a twentieth, or by this much
+_REFRESH, _LONGEST_STRETCH = 40, 256  # an estimate serves until the history has grown by a fortieth, or by this much
 
 
 def _moving_mean(values: Array, period: float) -> Array:
@@ -75,7 +75,7 @@ class Stretch:
 def knots(rows: int, fresh: int) -> list[int]:
     """The origins at which estimates are renewed. Apart from ``fresh``, they do not depend on the series' length."""
     found = [0]
-    while (following := found[-1] + min(max(found[-1] // _REFRESH, 2), _LONGEST_STRETCH)) < rows:
+    while (following := found[-1] + min(max(found[-1] // _REFRESH, 3), _LONGEST_STRETCH)) < rows:
         found.append(following)
     return sorted({*found, fresh} if fresh < rows else found)
 
