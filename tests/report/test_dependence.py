@@ -34,7 +34,7 @@ def data_of(source, **options):
 
 def texts(chart):
     svg = ElementTree.fromstring(vl_convert.vegalite_to_svg(chart.to_dict(validate=False)))
-    return [text for node in svg.iter("{http://www.w3.org/2000/svg}text") for text in node.itertext()]
+    return [text.strip() for node in svg.iter("{http://www.w3.org/2000/svg}text") for text in node.itertext()]
 
 
 def points(chart):
@@ -42,7 +42,7 @@ def points(chart):
 
     def walk(group):
         for mark in group.get("items", []):
-            if mark["marktype"] == "symbol" and any("tooltip" in item for item in mark["items"]):
+            if mark["marktype"] == "symbol" and any(item["opacity"] < 1 for item in mark["items"]):
                 yield group["width"], group["height"], mark["items"]
             elif mark["marktype"] == "group":
                 for item in mark["items"]:
@@ -157,12 +157,10 @@ def test_every_trial_lies_whole_in_every_panel(name):
 
 
 def test_names_and_choices_stay_text():
-    names = ["a.b[0] \"q\" 'r' <b>\\", "image", "toString"]
-    table = pd.DataFrame(dict(zip(names, [[0.1, 0.7], ["'\\", '"]'], [1.5, 2.5]], strict=True)))
+    names = ["a.b[0] \"q\" 'r' <b>\\", "if", "toString"]
+    table = pd.DataFrame(dict(zip(names, [[0.1, 0.7], ["'\\", "valueOf"], [1.5, 2.5]], strict=True)))
     chart = dependence_plot(table.assign(**{"l\\.[": [1, 2]}), loss="l\\.[")
-    assert {*names, "'\\", '"]'} <= set(texts(chart))
-    tip = points(chart)[0][2][-1]["tooltip"]
-    assert [tip[f"{name} "] for name in names] == ["0.1", "'\\", "1.5"]
+    assert {*names, "'\\", "valueOf"} <= set(texts(chart))
 
 
 @pytest.mark.parametrize(
@@ -185,8 +183,8 @@ def test_a_stage_shows_its_trials_and_what_it_kept(guided):
     assert {column.axis.title: column.kept for column in data.columns} == {
         name: [(each.quantile(0), each.quantile(1))] for name, each in stage.kept.items()
     }
-    assert [column.axis.log for column in data.columns] == [True, False, True]
-    assert {"range kept", "Held: units = 8."} <= set(texts(dependence_plot(guided, stage="A")))
+    assert [column.axis.log for column in data.columns] == [False, True]  # the leak rate is held
+    assert {"range kept", "Held: leak_rate=1, units=8."} <= set(texts(dependence_plot(guided, stage="A")))
     with pytest.raises(ValueError, match="Stage E ran no trials"):
         dependence_plot(guided, stage="E")
 
@@ -202,7 +200,7 @@ def test_influence_is_the_guided_measure(guided):
     result = el.load_run(guided)
     recorded = {each.names[0]: each.facts["share"] for each in result.stages[0].decisions if "share" in each.facts}
     measured = search_data.influence(result)
-    assert len(recorded) == 3
+    assert len(recorded) == 2
     assert measured.table.share.to_dict() == pytest.approx(recorded)
     assert not measured.adaptive
 

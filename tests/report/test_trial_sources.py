@@ -67,7 +67,7 @@ def test_a_reservoirpy_folder(tmp_path):
         data = dependence_data(read_trials(folder))
         assert [(column.axis.title, column.axis.log, column.median) for column in data.columns] == [("sr", True, 10)]
         assert (data.trials.status[0], data.trials.score_name) == ("failed", "R²")
-        assert data.notes == ["Held: N = 50, seed = 1."]
+        assert data.notes == ["Held: N=50, seed=1."]
     (tmp_path / "results" / "cut.json").write_text('{"returned_dict": {')
     with pytest.raises(ValueError, match=r"cut\.json is not a ReservoirPy result"):
         read_trials(tmp_path)

@@ -96,7 +96,8 @@ class Axis:
             return {float(k): level for k, level in list(enumerate(self.levels))[:: -(-len(self.levels) // _FEW)]}
         wide = self.log and self.high > 4 * self.low
         values = (_log_ticks if wide else _even_ticks)(self.low, self.high, most, self.whole)
-        return dict(zip(values, figures(values), strict=True))
+        digits = next(n for n in range(3, 18) if n == 17 or all(float(figure(at, n)) == at for at in values))
+        return {at: figure(at, digits) for at in values}
 
     def histogram(self, rows: Any) -> list[tuple[float, float, int]]:
         """The start, end and count of each bar."""
@@ -112,12 +113,10 @@ class Axis:
 def _even_ticks(low: float, high: float, most: int, whole: bool) -> list[float]:
     unit = 10.0 ** (math.floor(math.log10(high - low)) - 1)
     for step in (max(factor * unit, float(whole)) for factor in (1, 2, 5, 10, 20, 50, 100)):
-        multiples = range(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1)
-        if len(multiples) <= most:
+        near = (float(f"{k * step:.15g}") for k in range(math.floor(low / step), math.ceil(high / step) + 1))
+        if len(values := [value for value in near if low <= value <= high]) <= most:
             break
-    if len(multiples) < 2 and not whole and most < 8:
-        return _even_ticks(low, high, most + 1, whole)
-    return [float(f"{multiple * step:.15g}") for multiple in multiples]
+    return _even_ticks(low, high, most + 1, whole) if len(values) < 2 and not whole and most < 8 else values
 
 
 def _log_ticks(low: float, high: float, most: int, whole: bool) -> list[float]:

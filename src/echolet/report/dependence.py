@@ -131,7 +131,7 @@ def _panel(data: Dependence, down: int, across: int, side: int) -> Spec:
         y = marks.position(f"p{down}", axis, axis.ticks(), **style)
     brushed = {"param": "brush"}
     points = {
-        "params": [{"name": "brush", "select": {"type": "interval", "encodings": ["x", "y"]}}],
+        "params": [{"name": "brush", "select": {"type": "interval", "encodings": ["x", "y"], "mark": {"stroke": INK}}}],
         "mark": {
             "type": "point",
             "shape": {"expr": f"{json.dumps(SHAPES)}[datum.status]"},

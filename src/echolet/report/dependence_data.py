@@ -98,6 +98,11 @@ def thinning_note(drawn: int, count: int) -> str:
     return f"{drawn:,} of {count:,} trials are drawn: the very best, the extremes and a random sample."
 
 
+def _held(values: dict[Any, Any]) -> list[str]:
+    pairs = [f"{label(name)}={label(value, 3)}" for name, value in values.items()]
+    return [f"Held: {', '.join(pairs)}."] if pairs else []
+
+
 def _names(trials: Trials, parameters: Sequence[Any] | None) -> tuple[list[Any], list[str]]:
     if parameters is not None:
         names = [parameters] if isinstance(parameters, str) else list(dict.fromkeys(parameters))
@@ -105,14 +110,12 @@ def _names(trials: Trials, parameters: Sequence[Any] | None) -> tuple[list[Any],
             raise ValueError(f"parameters names {len(names)} columns. It must name from 1 to {MOST_PARAMETERS}.")
         for name in names:
             check_column(trials.table, "parameters", name)
-        return names, []
+        return names, _held({name: value for name, value in trials.fixed.items() if name not in names})
     if not trials.parameters:
         raise ValueError("No parameter varies in these trials, so there is nothing to draw.")
-    texts = {name: set(map(label, trials.table[name].tolist())) for name in trials.parameters}
-    names = [name for name, own in texts.items() if len(own) > 1 or name in trials.kept] or trials.parameters
-    held = {name: label(value, 3) for name, value in trials.fixed.items()}
-    held |= {name: min(own) for name, own in texts.items() if name not in names}
-    notes = [f"Held: {', '.join(f'{label(name)} = {value}' for name, value in held.items())}."] if held else []
+    varied = (name for name in trials.parameters if len(set(map(label, trials.table[name].tolist()))) > 1)
+    names = list(varied if not trials.kept else trials.parameters) or trials.parameters
+    notes = _held(trials.fixed | {name: trials.table[name].iloc[0] for name in trials.parameters if name not in names})
     if rest := names[MOST_PARAMETERS:]:
         notes.append(f"Not drawn, for lack of room: {listed([label(name) for name in rest])}.")
     return names[:MOST_PARAMETERS], notes

@@ -67,7 +67,8 @@ def _colour_bar(ramp: Sequence[str], axis: Axis, ticks: dict[float, str]) -> Spe
 
 def legends(data: Dependence, width: int) -> list[Spec]:
     trials, shades, bars = data.trials, data.shades, []
-    if (trials.status != "failed").sum() > len(data.best):
+    scored = trials.loss[trials.status != "failed"]
+    if len(scored) > len(data.best) and np.ptp(scored):
         beyond = np.nanmin(data.loss.values) < shades.low or np.nanmax(data.loss.values) > shades.high
         words = f"{shades.title}, {'higher' if trials.maximize else 'lower'} is better{'; worst capped' * int(beyond)}"
         ramp = _LOSSES if trials.maximize else _LOSSES[::-1]

@@ -55,7 +55,6 @@ DYNAMICS: Space = {
     "leak_rate": LogUniform(1e-3, 1),
     "ridge": LogUniform(1e-9, 1e-3),
 }
-_FIGURES = {5: ("Mackey-Glass", "C", "input scaling"), 6: ("Lorenz", "A", "the wide search")}
 _LINKS = ("connectivity", "input_connectivity")
 _SHARES = (0.01, 0.03, 0.1, 0.3, 1.0)
 _FAR = 20  # steps ahead in the task that needs memory, which the paper's two hardly do
@@ -124,10 +123,13 @@ class Reproduction:
     def figures(self) -> dict[int, Any]:
         """The paper's Figures 5 and 6 by number, as dependence plots of these searches."""
         return {
-            number: dependence_plot(
-                self.results[task], stage=stage, title=f"Figure {number}. {task}, stage {stage}: {text}"
-            )
-            for number, (task, stage, text) in _FIGURES.items()
+            5: dependence_plot(
+                self.results["Mackey-Glass"],
+                stage="C",
+                parameters=["input_scaling", "ridge"],
+                title="Figure 5. Mackey-Glass, stage C: input scaling",
+            ),
+            6: dependence_plot(self.results["Lorenz"], stage="A", title="Figure 6. Lorenz, stage A: the wide search"),
         }
 
     def summary(self) -> str:

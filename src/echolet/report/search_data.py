@@ -66,7 +66,7 @@ def influence(result: SearchResult) -> Influence:
 
 
 def cost_axes(trials: Trials) -> list[Axis]:
-    """The size if it varies, and the seconds of work for one instance, so that screened trials compare with the rest."""
+    """The size if it varies, and the seconds of work for one instance, so that screened trials compare with others."""
     table = trials.table
     sizes = [name for name in trials.parameters if own_name(name) == "units" and table[name].nunique() > 1]
     seconds = (table.seconds / table.instances).to_numpy(float)

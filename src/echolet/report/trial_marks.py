@@ -8,7 +8,7 @@ import json
 import math
 import textwrap
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import altair as alt
 
@@ -18,18 +18,28 @@ Spec = dict[str, Any]
 
 INK, GREY, GRID = "#222222", "#6b6b6b", "#ececec"
 _CROSS = "M-1,-.7L-.7,-1L0,-.3L.7,-1L1,-.7L.3,0L1,.7L.7,1L0,.3L-.7,1L-1,.7L-.3,0Z"
+_RESERVED = {"if", "constructor", "hasOwnProperty", "isPrototypeOf", "propertyIsEnumerable", "toLocaleString"}
+_RESERVED |= {"toString", "valueOf", "__proto__"}
+_RESERVED |= {f"__{verb}{noun}__" for verb in ("define", "lookup") for noun in ("Getter", "Setter")}
 SHAPES = {"complete": "circle", "screened": "triangle-up", "pruned": "triangle-up", "failed": _CROSS}
 SMALL_AXIS: Spec = {"labelFontSize": 10, "titleFontSize": 11, "tickSize": 3, "tickColor": "#bbbbbb", "domain": False}
 STATES = {"complete": "fully scored", "screened": "only screened", "pruned": "pruned", "failed": "failed or infinite"}
 
 
+def _inert(text: str) -> str:
+    """Vega's parser mistakes a string that is exactly one of these words for code. A space after it does not show."""
+    return text + " " * (text in _RESERVED)
+
+
 def position(field: str, axis: Axis, ticks: dict[float, str], padding: int = 8, /, **style: Any) -> Spec:
     """An x or y channel. The padding keeps whole points inside the panel."""
-    scale = {"type": "log" if axis.log else "linear", "domain": [axis.low, axis.high], "nice": False}
+    scale: Spec = {"type": "log" if axis.log else "linear", "domain": [axis.low, axis.high], "nice": False}
     scale |= {"padding": padding} | ({} if axis.log else {"zero": False})
-    guide = {"values": list(ticks), "title": axis.title, "gridColor": GRID, "labelColor": "#444444"} | style
+    guide = {"values": list(ticks), "title": _inert(axis.title), "gridColor": GRID, "labelColor": "#444444"} | style
     if style.get("labels", True):
-        guide["labelExpr"] = f"{json.dumps(list(ticks.values()))}[indexof({json.dumps(list(ticks))}, datum.value)]"
+        guide["labelExpr"] = (
+            f"{json.dumps(list(map(_inert, ticks.values())))}[indexof({json.dumps(list(ticks))}, datum.value)]"
+        )
         guide |= {"labelOverlap": style.get("labelOverlap", "greedy"), "labelSeparation": 3, "labelFlush": False}
     if axis.log:
         guide["tickCount"] = 1000  # or Vega blanks the labels between decades
@@ -73,13 +83,15 @@ def row(**fields: Any) -> Spec:
 def heading(text: str, notes: Sequence[str], width: float) -> Spec:
     lines = textwrap.wrap(" ".join(notes), int(width / 5.6), max_lines=12)
     style = {"anchor": "start", "fontSize": 14, "subtitleFontSize": 11, "subtitleColor": "#555555", "offset": 12}
-    return {"text": text, "limit": width + 60, **style} | ({"subtitle": lines, "subtitlePadding": 5} if lines else {})
+    return {"text": _inert(text), "limit": width + 60, **style} | (
+        {"subtitle": lines, "subtitlePadding": 5} if lines else {}
+    )
 
 
 class _View(alt.SchemaBase):
     """A dict that Altair takes as a part of a chart. It is validated with the whole, when that is asked for."""
 
-    _schema: Any = {}  # noqa: RUF012
+    _schema: ClassVar[Spec] = {}
     _class_is_valid_at_instantiation = False
 
 
@@ -87,7 +99,8 @@ def stacked(parts: list[Spec], rows: list[Spec], title: Spec, **properties: Any)
     """An Altair chart of these parts, one under another, which holds the rows once."""
     described = " ".join([f"{title['text']}.", *title.get("subtitle", [])])
     views: Any = [_View(**{"data": alt.Undefined} | part) for part in parts]
-    return alt.VConcatChart({"values": rows}, views, title=title, description=described, **properties)
+    data: Any = {"values": rows}
+    return alt.VConcatChart(data, views, title=title, description=described, **properties)
 
 
 def key(entries: Sequence[Spec], width: float) -> Spec:
@@ -114,5 +127,5 @@ CHOSEN = {"text": "chosen", "fill": "transparent", "stroke": INK, "size": 130}
 
 def ring(x: str, y: str) -> Spec:
     """A layer that circles the chosen trial."""
-    mark = {"type": "point", "size": 170, "stroke": INK, "strokeWidth": 1.3, "opacity": 1, "aria": False}
+    mark = {"type": "point", "size": 170, "fill": None, "stroke": INK, "strokeWidth": 1.3, "opacity": 1, "aria": False}
     return {"transform": [{"filter": "datum.chosen"}], "mark": mark, "encoding": {"x": shared(x), "y": shared(y)}}

@@ -191,7 +191,8 @@ def _from_reservoirpy(folder: Path, loss: str, score: str | None) -> Trials:
     files = sorted((folder / "results" if (folder / "results").is_dir() else folder).glob("*.json"))
     if not files:
         raise ValueError(f"{folder} holds neither an Echolet run nor ReservoirPy's results.")
-    rows, names = [], {}
+    rows: list[Params] = []
+    names: Params = {}
     for file in files:
         try:
             content = json.loads(file.read_text(encoding="utf-8-sig"))
