@@ -22,6 +22,7 @@ def wave(steps=240, name="sales"):
 def quick(series=None, horizon=6, **options):
     model = el.ESNForecaster(el.Reservoir(12), horizon=horizon)
     options = {"method": "random", "trials": 24, "instances": 1, "test": 0.2, "workers": 1} | options
+    options.setdefault("space", {"leak_rate": LogUniform(0.01, 1), "spectral_radius": LogUniform(0.1, 2)})
     return el.tune(model, wave() if series is None else series, **options)
 
 

@@ -111,7 +111,7 @@ def test_hovering_shows_a_trial_and_brushing_highlights_it_everywhere(opened, re
                 dimmed.setdefault(tuple(new["panel"]), set()).add(new["trial"])
         outside = {dot["trial"] for dot in own if dot["x"] < left + width / 2 or dot["y"] < top + 1}
         assert 0 < len(outside) < len(own)
-        assert len(dimmed) == len({tuple(dot["panel"]) for dot in before}) > 10
+        assert len(dimmed) == len({tuple(dot["panel"]) for dot in before}) == 4
         assert all(trials == outside for trials in dimmed.values())
 
 
@@ -131,10 +131,9 @@ def test_users_text_stays_text_on_a_phone(opened):
 
 
 def test_a_guided_page_has_a_plot_a_stage_and_fits_on_paper(opened):
-    space = {"leak_rate": runs.LogUniform(0.01, 1), "spectral_radius": runs.LogUniform(0.1, 2)}
-    result = runs.quick(method="guided", trials=None, trials_per_stage=20, space=space)
+    result = runs.quick(method="guided", trials=None, trials_per_stage=20)
     with opened(result, width=680) as page:
-        assert page.locator(".chart:has(canvas)").count() == sum(bool(stage.trials) for stage in result.stages)
+        assert page.locator(".chart:has(canvas)").count() == 3  # of A, B and C: the size is fixed
         text = page.locator("#search").inner_text()
         assert all(decision.sentence in text for stage in result.stages for decision in stage.decisions)
         page.emulate_media(media="print")

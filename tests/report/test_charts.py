@@ -50,7 +50,7 @@ def test_every_kind_of_index_has_a_place_on_the_axis(index, x):
 
 def test_the_forecast_chart_holds_the_history_and_the_forecast(result):
     table = rows(report.forecast_chart(result, channel="sales"), "series")
-    np.testing.assert_allclose(table.value, [*runs.wave().iloc[-100:], *result.best_model.forecast()])
+    np.testing.assert_allclose(table.value, [*runs.wave().iloc[-50:], *result.best_model.forecast()])
     assert table.when.iloc[-1] == "2000-01-11 05:00:00"
 
 

@@ -60,13 +60,22 @@ def test_unusual_runs_get_a_sensible_page(result, case, phrases):
     assert not re.search(r"\b(nan|None|inf)\b", text.partition("Data and code\n")[0])
 
 
+def test_a_crowded_run_is_thinned_and_says_so(tmp_path):
+    path = runs.crowded(runs.quick(runs.wave(15_000), trials=1)).report(tmp_path / "r.html")
+    text = words(path.read_text("utf-8"))
+    assert "2,000 times from across the 3,000 test rows" in text
+    assert "of 4,000 points are drawn" in text
+    assert "of 5,000 trials are drawn" in text
+    assert path.stat().st_size < 10e6
+
+
 def test_the_page_takes_choices_an_interval_labels_and_no_forecast(result):
     found = findings(result)
     ahead = dataclasses.replace(found.forecast, lower=found.forecast.values - 1, upper=found.forecast.values, level=0.8)
     rich = dataclasses.replace(found, forecast=ahead, coverage=0.77, choices=["It took logs."], labels=([1], [2]))
     text = words(page(result, rich))
     assert text.index(result.verdict()) < text.index("It took logs.") < text.index("Confusion matrix")
-    assert "77% of the values fell within their interval. The band is the 80% interval." in text
+    assert "the interval held 77% of the values. The band is the 80% interval." in text
     text = words(page(result, dataclasses.replace(found, forecast=None)))
     assert "Forecast of" not in text
     assert "Test predictions of sales, 6 steps ahead" in text

@@ -63,7 +63,7 @@ def finite(values: Array) -> Array:
 
 
 def time_axis(index: pd.Index, title: str | None = None) -> alt.X:
-    axis = {"grid": False, "tickCount": 6, "labelOverlap": True, "labelSeparation": 6}
+    axis: dict[str, Any] = {"grid": False, "tickCount": 6, "labelOverlap": True, "labelSeparation": 6}
     if is_dated(index):
         return alt.X("x:T", scale=alt.Scale(type="utc"), axis=alt.Axis(title=title, **axis))
     unit = "Seconds" if isinstance(index, pd.TimedeltaIndex) else "Step"

@@ -32,6 +32,7 @@ class Predictions:
     times: pd.Index
     truth: Array
     predicted: Array
+    rows: int  # set aside; the times may be fewer
     ahead: bool  # the times are those that the forecasts were made from
     errors_by_step: dict[str, Array]
 
@@ -60,7 +61,12 @@ def findings(result: SearchResult) -> Findings:
         return Findings([] if forecast is None else list(map(str, forecast.history.columns)), forecast=forecast)
     errors = {name: scores.mae_by_step for name, scores in comparison.scores.items()}
     predictions = Predictions(
-        comparison.times, comparison.truth, comparison.predicted, isinstance(model, ESNForecaster), errors
+        comparison.times,
+        comparison.truth,
+        comparison.predicted,
+        comparison.rows,
+        isinstance(model, ESNForecaster),
+        errors,
     )
     return Findings(
         comparison.channels, comparison.kind, comparison.table(), forecast=forecast, predictions=predictions

@@ -39,7 +39,7 @@ def page(result: SearchResult, found: Findings) -> str:
             "reservoir": sections.reservoir(result),
             "record": sections.record(result, found),
         }
-    vega = vl_convert.javascript_bundle(vl_version=alt.SCHEMA_VERSION.rpartition(".")[0])
+    vega = vl_convert.javascript_bundle(vl_version=alt.SCHEMA_VERSION.rpartition(".")[0])  # type: ignore[call-arg]
     return templates.get_template("page.html").render(subject=listed(names), vega=markupsafe.Markup(vega), **parts)
 
 

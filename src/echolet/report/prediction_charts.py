@@ -13,7 +13,7 @@ from echolet._text import printable
 from echolet.report import drawing
 from echolet.report.drawing import BLUE, GREY, figure, finished, hover, points, thinned, thinning_note, value_axis
 
-_PAST, _PAST_HORIZONS = 100, 4  # the history that is drawn: so many rows, or so many horizons if that is more
+_PAST, _PAST_HORIZONS = 50, 4  # the history that is drawn: so many rows, or so many horizons if that is more
 _DOTTED = 30  # a line this short shows its points
 _CLASSES = 20
 _WHEN = alt.Tooltip("when:N", title="time")
@@ -29,7 +29,9 @@ def line_data(lines: Mapping[str, pd.Series]) -> tuple[pd.DataFrame, str]:
 def _two_lines(table: pd.DataFrame, x: alt.X, y: alt.Y, names: list[str]) -> list[Any]:
     colour, dashes = drawing.named_lines(names, [GREY, BLUE], [[1, 0], [5, 2]])
     base, sizes = alt.Chart(table).encode(x, y), table.series.map(table.series.value_counts())
-    layers = [base.mark_line(strokeWidth=1.6).encode(colour, dashes)]
+    dense = sizes.max() > drawing.DRAWN * 0.75  # or the upper line would hide the lower
+    line = base.mark_line(strokeWidth=1.1, opacity=0.8) if dense else base.mark_line(strokeWidth=1.6)
+    layers = [line.encode(colour, dashes)]
     if (sizes <= _DOTTED).any():
         layers.append(alt.Chart(table[sizes <= _DOTTED]).mark_circle(size=24, opacity=1).encode(x, y, colour))
     return [*layers, hover(base, "series:N", _WHEN, figure("value", "value"))]
@@ -79,10 +81,10 @@ def draw_residuals(truth: pd.Series, predicted: pd.Series, title: str, axis: str
 
 def draw_horizon(errors: Mapping[str, Array]) -> Any:
     """Each contender's mean absolute error at 1, 2, ... steps ahead."""
-    steps = len(next(iter(errors.values())))
+    steps = int(np.flatnonzero(np.isfinite(list(errors.values())).any(axis=0)).max(initial=0)) + 1  # that were tested
     if steps < 2:
-        raise ValueError("The model predicts one step, so there is no error by horizon.")
-    lines = {name: pd.Series(values, pd.RangeIndex(1, steps + 1)) for name, values in errors.items()}
+        raise ValueError("Only one step ahead was scored, so there is no error by horizon.")
+    lines = {name: pd.Series(values[:steps], pd.RangeIndex(1, steps + 1)) for name, values in errors.items()}
     table, note = line_data(lines)
     positive = table.value[table.value > 0]
     log = len(positive) == table.value.count() > 0 and positive.max() > 100 * positive.min()
@@ -95,7 +97,7 @@ def draw_horizon(errors: Mapping[str, Array]) -> Any:
 
 
 def confusion_data(truth: Any, predicted: Any) -> tuple[pd.DataFrame, str]:
-    """A row a cell: ``truth``, ``predicted``, ``count`` and its ``share`` of the true class. Rare classes are pooled."""
+    """A row a cell: ``truth``, ``predicted``, ``count`` and its ``share`` of the true class."""
     if np.ndim(truth) != 1 or np.shape(truth) != np.shape(predicted) or not len(truth):
         raise ValueError(
             f"truth has shape {np.shape(truth)} and predicted {np.shape(predicted)}. "
@@ -125,7 +127,7 @@ def confusion_chart(truth: Any, predicted: Any) -> Any:
     # A label such as "constructor" would clash with a JavaScript name inside Vega. A leading space ends that.
     table = table.assign(truth=" " + table.truth, predicted=" " + table.predicted)
     classes, longest = table.truth.nunique(), table.truth.str.len().max()
-    plain = {"ticks": False, "domain": False, "labelLimit": 110, "labelPadding": 6}
+    plain: dict[str, Any] = {"ticks": False, "domain": False, "labelLimit": 110, "labelPadding": 6}
     base = alt.Chart(table).encode(
         alt.X(
             "predicted:N", title="Predicted", sort=None, axis=alt.Axis(labelAngle=-45 * (longest > 5).item(), **plain)

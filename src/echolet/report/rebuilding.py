@@ -44,7 +44,8 @@ def _spread_out(node: ast.expr, indent: str = "") -> str:
 
 def _reads(command: str) -> list[str]:
     """A call of ``read_series`` for the command's data, and one for its test file if it has one."""
-    words, options, files = iter(shlex.split(command)[2:]), {}, []
+    words, options = iter(shlex.split(command)[2:]), {}
+    files: list[str] = []
     for word in words:
         name, equals, value = word.partition("=")
         if word == "--":

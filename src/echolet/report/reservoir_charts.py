@@ -16,7 +16,7 @@ def separation_data(spectrum: SeparationSpectrum) -> pd.DataFrame:
     curves = {"this reservoir": spectrum.eigenvalues, "with linear units": spectrum.linear_eigenvalues}
     if not spectrum.eigenvalues.any():
         raise ValueError(spectrum.meaning)
-    if np.array_equal(*curves.values()):
+    if np.array_equal(spectrum.eigenvalues, spectrum.linear_eigenvalues):
         del curves["with linear units"]
     rows = [(name, rank, v / own.sum()) for name, own in curves.items() for rank, v in enumerate(own, 1) if v > 0]
     return pd.DataFrame(rows, columns=["series", "rank", "value"])

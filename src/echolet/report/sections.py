@@ -23,7 +23,7 @@ _CHANNELS, _BEST_TRIALS, _ERRORS, _ERROR_LENGTH = 3, 10, 8, 400
 _METHODS = {
     "auto": "The automatic method spreads its first candidates evenly, then samples near the best. Each is screened on "
     "one random reservoir, and only the finalists are scored on all of them.",
-    "guided": "The guided method searches in stages, and narrows or fixes each parameter by what the last stage showed.",
+    "guided": "The guided method searches in stages, and narrows or fixes each parameter by what it has seen.",
     "random": "Candidates were drawn at random from the whole space.",
 }
 _PHASES = {
@@ -107,7 +107,7 @@ def predictions(found: Findings) -> dict[str, Any]:
     channels = range(min(len(found.channels), _CHANNELS))
     coverage = ""
     if found.coverage is not None:
-        coverage = f"On the {found.kind} rows, {found.coverage:.0%} of the values fell within their interval."
+        coverage = f"On the {found.kind} rows, the interval held {found.coverage:.0%} of the values."
     figures = [] if found.labels is None else drawn(confusion_chart, *found.labels)
     for channel in channels:
         figures += drawn(model_charts.forecast_of, found, channel, note=coverage)
@@ -116,7 +116,10 @@ def predictions(found: Findings) -> dict[str, Any]:
     for channel in channels:
         errors += drawn(model_charts.residuals_of, found, channel)
     note = f"The first {_CHANNELS} of {len(found.channels):,} columns are drawn. The scores cover them all."
-    return {"figures": figures, "errors": errors, "note": note * (len(found.channels) > _CHANNELS)}
+    notes = [note] * (len(found.channels) > _CHANNELS)
+    if (own := found.predictions) and 1 < len(own.times) < own.rows - own.truth.shape[1]:
+        notes.append(f"The charts use {len(own.times):,} times from across the {own.rows:,} {found.kind} rows.")
+    return {"figures": figures, "errors": errors, "note": " ".join(notes)}
 
 
 def _tally(result: SearchResult) -> str:
@@ -126,7 +129,7 @@ def _tally(result: SearchResult) -> str:
     counts, instances = trials.status.value_counts(), _count(result.setup.instances, "random reservoir")
     kinds = {"complete": f"scored in full on {instances}", "screened": "only screened", "failed": "failed"}
     parts = listed([f"{counts[name]:,} {words}" for name, words in kinds.items() if name in counts])
-    text = f"{_count(len(trials), 'trial')} in {trials.elapsed.max():,.1f} s: {parts}."
+    text = f"{_count(len(trials), 'trial')} in {max(trials.elapsed.max(), 0.1):,.1f} s: {parts}."
     losses = trials.loss[np.isfinite(trials.loss)]
     if len(losses) > 1 and losses.nunique() == 1:
         text += " Every trial with a score has the same loss, so the search could not tell the candidates apart."
@@ -164,7 +167,7 @@ def _stages(result: SearchResult) -> list[dict[str, Any]]:
         {
             "heading": stage.summary().partition("\n")[0],
             "decisions": [decision.sentence for decision in stage.decisions],
-            "figures": _dependence(result, stage.name) if stage.trials else [],
+            "figures": _dependence(result, stage.name) if len(stage.trials) > 1 else [],
         }
         for stage in result.stages
     ]
@@ -208,6 +211,7 @@ def search(result: SearchResult) -> dict[str, Any]:
         "phases": [] if guided else _phases(trials),
         "dependence": _dependence(result) if scored and not guided else [],
         "cost": figures((cost_chart, "Loss against size and cost")),
+        "screened": bool((trials.status == "screened").any()),
         "best": _best_trials(result),
         "failures": _failures(trials),
     }
