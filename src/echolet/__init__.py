@@ -8,15 +8,26 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from echolet.data import read_series
     from echolet.models.forecaster import ESNForecaster
+    from echolet.models.forecasting.intervals import CalibrationWarning
     from echolet.models.loading import load
     from echolet.models.regressor import ESNRegressor
     from echolet.reservoirs.reservoir import Reservoir
     from echolet.search import load_run, tune
 
-__all__ = ["ESNForecaster", "ESNRegressor", "Reservoir", "load", "load_run", "read_series", "tune"]
+__all__ = [
+    "CalibrationWarning",
+    "ESNForecaster",
+    "ESNRegressor",
+    "Reservoir",
+    "load",
+    "load_run",
+    "read_series",
+    "tune",
+]
 
 # Each name is imported at its first use: numba and scikit-learn take seconds, which `echolet --help` should not.
 _HOMES = {
+    "CalibrationWarning": "models.forecasting.intervals",
     "ESNForecaster": "models.forecaster",
     "ESNRegressor": "models.regressor",
     "Reservoir": "reservoirs.reservoir",

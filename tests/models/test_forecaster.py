@@ -116,8 +116,8 @@ def test_a_series_with_gaps_is_fitted(strategy):
 @pytest.mark.parametrize("y", [NOISY, TRENDING], ids=["level", "trending"])
 @pytest.mark.parametrize(("times", "plus"), [(1e6, 0), (1, 1e6)])
 def test_new_units_give_the_same_forecast(strategy, y, times, plus):
-    forecast = small(strategy).fit(y * times + plus).forecast()
-    assert_allclose((forecast - plus) / times, small(strategy).fit(y).forecast(), atol=1e-5)
+    model = small(strategy, transform=None if plus else "auto")
+    assert_allclose((model.fit(y * times + plus).forecast() - plus) / times, model.fit(y).forecast(), atol=1e-5)
 
 
 @STRATEGIES

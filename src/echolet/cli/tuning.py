@@ -26,9 +26,10 @@ def tune(
     horizon: Annotated[int | None, typer.Option(help="How many steps to forecast.")] = None,
     task: Annotated[str, typer.Option(help="forecast, or regress the target on --inputs.")] = "forecast",
     inputs: Annotated[Columns, typer.Option(metavar="COLUMN", help="Other columns to use. Repeat for several.")] = None,
+    future: Annotated[Columns, typer.Option(metavar="COLUMN", help="An input whose future is known.")] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="The run's folder. The same command resumes.")] = None,
     test: Annotated[str, typer.Option(help="Kept from the search: a share, a row count or a file.")] = "0.2",
-    strategy: Annotated[str | None, typer.Option(help="direct or recursive.")] = None,
+    strategy: Annotated[str | None, typer.Option(help="auto (the default), direct or recursive.")] = None,
     units: Annotated[int | None, typer.Option(help="The reservoir's size. Searched unless given.")] = None,
     space: Annotated[
         Path | None, typer.Option(metavar="FILE", help="What to search: TOML or ReservoirPy JSON.")
@@ -53,14 +54,13 @@ def tune(
     check_choice("--task", task, ("forecast", "regress"))
     if task == "forecast" and horizon is None:
         raise ValueError("Say how many steps to forecast, for instance with --horizon 12.")
-    if task == "forecast" and inputs:
-        raise ValueError("--inputs is for --task regress.")
-    if task == "regress" and (horizon is not None or strategy):
-        raise ValueError("--horizon and --strategy are for forecasting, not for --task regress.")
+    if task == "regress" and (horizon is not None or strategy or future):
+        raise ValueError("--horizon, --strategy and --future are for forecasting, not for --task regress.")
 
     import echolet as el
     from echolet.data.columns import find_columns, find_targets
     from echolet.search.folder import REPORT_FILE, outputs
+    from echolet.search.tuning import AllFailedError
     from echolet.search.workers import connect
 
     flags = {
@@ -76,7 +76,7 @@ def tune(
     options = _search_options(space, {name: value for name, value in flags.items() if value is not None}, units)
     read = Reader(time, day_first, decimal)
     frame = read(data)
-    sources = find_columns(frame, inputs or [])
+    sources, known = find_columns(frame, [*(inputs or []), *(future or [])]), find_columns(frame, future or [])
     targets = find_targets(frame, target or [], sources)
     if task == "regress" and not sources:
         raise ValueError(f"Name the inputs with --inputs. The numeric columns are: {', '.join(frame.columns)}.")
@@ -85,16 +85,21 @@ def tune(
 
     def arguments(table: "pd.DataFrame") -> tuple[Any, ...]:
         table = table.rename(columns=dict(zip(find_columns(table, sources + targets), sources + targets, strict=True)))
-        if blanks := int(table[targets].isna().to_numpy().sum()):
+        given = table[targets].loc[: table[targets].last_valid_index() if known else None]  # later rows hold the future
+        if blanks := int(given.isna().to_numpy().sum()):
             rule = "each takes the last value before it" if task == "forecast" else "their rows are not trained on"
             note(table, f"{blanks:,} target values are missing; {rule}.")
+        if task == "forecast":
+            if blanks := int(table.loc[given.index, sources].isna().to_numpy().sum()):
+                note(table, f"{blanks:,} input values are missing; each takes the last value before it.")
+            return (table[targets], table[sources]) if sources else (table[targets],)
         table = filled(table, sources)
-        return (table[targets],) if task == "forecast" else (table[sources], table[targets])
+        return table[sources], table[targets]
 
     reservoir = None if units is None else el.Reservoir(units)
     model: Any = el.ESNRegressor(reservoir)
     if horizon is not None:
-        model = el.ESNForecaster(reservoir, horizon=horizon, strategy=strategy or "direct")
+        model = el.ESNForecaster(reservoir, horizon=horizon, strategy=strategy or "auto", future=known or None)
     folder = out or Path(re.sub(r"[^\w.]+", "-", "-".join([Path(data).stem, *targets, str(horizon or task)]))[:100])
     try:
         with nullcontext() if scheduler is None else connect(scheduler) as client:
@@ -111,6 +116,9 @@ def tune(
             )
     except KeyboardInterrupt:
         tell(f"Interrupted. The trials so far are in {folder}, and the same command resumes.")
+        raise
+    except AllFailedError:
+        tell(f"The failed trials are in {el.load_run(folder).report(folder / REPORT_FILE)}")
         raise
     show(f"\n{result.summary()}")
     result.report(folder / REPORT_FILE)

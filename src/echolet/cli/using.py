@@ -1,5 +1,7 @@
 """``echolet forecast`` and ``echolet predict``: using a tuned model."""
 
+import dataclasses
+import itertools
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,6 +14,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from echolet._arrays import Layout
+    from echolet.models.dataset import Dataset
+    from echolet.models.forecaster import ESNForecaster
 
 Run = Annotated[Path, typer.Argument(metavar="DIR", help="A run's folder, or a saved model.")]
 Out = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the CSV here instead of printing it.")]
@@ -21,27 +25,49 @@ def forecast(
     run: Run,
     data: Annotated[str | None, typer.Option(metavar="FILE", help="The whole history, or only the new rows.")] = None,
     horizon: Annotated[int | None, typer.Option(help="Steps to forecast. The model's own unless given.")] = None,
+    level: Annotated[float, typer.Option(help="The share of true values that the bounds should hold.")] = 0.9,
+    refit: Annotated[bool, typer.Option("--refit", help="Fit again with the newer data. DIR is not changed.")] = False,
     out: Out = None,
     time: Time = None,
     day_first: DayFirst = None,
     decimal: Decimal = None,
 ) -> None:
     """Forecast from the end of the data, or of newer data, without tuning again."""
-    import pandas as pd
+    from sklearn.base import clone
 
+    from echolet.models.tables import forecast_table
+
+    if refit and data is None:
+        raise ValueError("--refit needs newer data. Give it with --data FILE.")
+    model = _forecaster(run)
+    history = model._fitted.data if data is None else _brought_up_to_date(model, Reader(time, day_first, decimal)(data))
+    model = clone(model)._fit(history) if refit else model
+    table = forecast_table(model, horizon, level, history)
+    if (calibration := model._fitted.calibrated()) and (notice := calibration.shortfall(level)):
+        tell(notice)
+    _deliver(table, out)
+
+
+def _forecaster(run: Path) -> "ESNForecaster":
     import echolet as el
-    from echolet.data.joining import continued
-    from echolet.search.folder import forecast_table
 
-    model = el.load(run)
-    if not isinstance(model, el.ESNForecaster):
+    if not isinstance(model := el.load(run), el.ESNForecaster):
         raise ValueError(f"{run} holds a model that does not forecast. Use: echolet predict {run} DATA")
-    fitted = model._fitted.history
-    history = pd.DataFrame(fitted.unwrapped())
-    if data is not None:
-        newer = _fitted_columns(Reader(time, day_first, decimal)(data), fitted.layout, fitted.channels)
-        history = continued(history, newer.set_axis(history.columns, axis=1))
-    _deliver(forecast_table(model.forecast(horizon, history=history), len(history)), out)
+    return model
+
+
+def _brought_up_to_date(model: "ESNForecaster", frame: "pd.DataFrame") -> "Dataset":
+    """The model's data, continued by the file's. A file may also hold only the covariates whose future is known."""
+    from echolet.diagnostics.system import input_layout
+    from echolet.models.forecasting.series import updated, with_inputs
+
+    trained, future = model._fitted.data, model._fitted.settings.future
+    count = trained.targets[0].channels
+    if any(future) and frame.shape[1] == sum(future) and (names := trained.inputs[0].layout.names):
+        known = dataclasses.replace(trained.inputs[0].layout, names=tuple(itertools.compress(names, future)))
+        return with_inputs(trained, _fitted_columns(frame, known, sum(future)))
+    columns = _fitted_columns(frame, *input_layout(model))
+    return updated(trained, columns.iloc[:, :count], columns.iloc[:, count:] if trained.inputs else None)
 
 
 def predict(
@@ -54,14 +80,14 @@ def predict(
 ) -> None:
     """Predict the target for each row of a file."""
     import echolet as el
-    from echolet.search.folder import forecast_table
+    from echolet.models.tables import as_frame
 
     model = el.load(run)
     if isinstance(model, el.ESNForecaster):
         raise ValueError(f"{run} holds a forecaster. Use: echolet forecast {run} --data {data}")
     inputs = _fitted_columns(Reader(time, day_first, decimal)(data), model.reservoir_._inputs, model.n_features_in_)
     predictions = model.predict(filled(inputs, list(inputs.columns)))
-    _deliver(forecast_table(predictions, 0, "prediction"), out)
+    _deliver(as_frame(predictions, 0, "prediction"), out)
 
 
 def _fitted_columns(frame: "pd.DataFrame", layout: "Layout", channels: int) -> "pd.DataFrame":

@@ -9,7 +9,7 @@ from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from echolet._arrays import Array, carry_forward
-from echolet._checks import check_integer, check_number
+from echolet._checks import check_integer
 from echolet._files import PathLike
 from echolet.data.periods import find_period
 from echolet.data.timeline import future_index
@@ -126,8 +126,8 @@ class ESNForecaster(Model):
         ``X`` holds the covariates of ``history``, and after them the known future. Without ``history`` it may hold
         the future rows alone. For pandas data the result is indexed by the future dates.
         """
-        data, values = self._ahead(steps, history, X)
-        return self._labelled(data, values)
+        data = self._as_history(history, X)
+        return self._labelled(data, self._ahead(data, steps))
 
     def forecast_interval(
         self, steps: int | None = None, level: float = 0.9, history: Any = None, X: Any = None
@@ -136,9 +136,8 @@ class ESNForecaster(Model):
 
         A ``CalibrationWarning`` says when the held-out errors are too few for the level.
         """
-        level = check_number("level", level, 0, 0.9999, above=True)
-        data, values = self._ahead(steps, history, X)
-        lower, upper = self._fitted.bounds(values, level)
+        data = self._as_history(history, X)
+        lower, upper = self._fitted.bounds(self._ahead(data, steps), level)
         return self._labelled(data, lower), self._labelled(data, upper)
 
     def refit(self, y: Any, X: Any = None) -> Self:
@@ -154,8 +153,7 @@ class ESNForecaster(Model):
     def _remarks(self) -> list[str]:
         return remarks(self._fitted)
 
-    def _ahead(self, steps: int | None, history: Any, X: Any) -> tuple[Dataset, Array]:
-        check_is_fitted(self)
+    def _ahead(self, data: Dataset, steps: int | None) -> Array:
         fitted, horizon = self._fitted, self._fitted.settings.horizon
         steps = horizon if steps is None else check_integer("steps", steps, 1, MAX_HORIZON)
         if self.strategy_ == "direct" and steps > horizon:
@@ -163,22 +161,22 @@ class ESNForecaster(Model):
                 f"steps={steps} is past the horizon of {horizon} that this direct forecaster was fitted for. "
                 "Fit it with a longer horizon, or with strategy='recursive'."
             )
-        data = self._as_history(history, X)
         if len(data) <= (longest := int(fitted.predictor.lags[-1])):
             raise ValueError(f"history has {len(data)} steps, but this model looks back over {longest + 1}.")
-        check_future(data, np.array(fitted.settings.future, bool), steps)
+        check_future(data, fitted.settings.future, steps)
         values = fitted.forecasts(data, np.array([len(data) - 1]), steps)[0]
         if not (finite := np.isfinite(values).all(axis=1)).all():
             raise ValueError(
                 f"The forecast diverged at step {finite.argmin() + 1}. Raise ridge, or use strategy='direct'."
             )
-        return data, values
+        return values
 
     def _labelled(self, data: Dataset, values: Array) -> Any:
         table = data.targets[0]
         return table.layout.wrap(values, None if table.index is None else future_index(table.index, len(values)))
 
     def _as_history(self, history: Any, X: Any = None) -> Dataset:
+        check_is_fitted(self)
         trained = self._fitted.data
         if history is None:
             return trained if X is None else with_inputs(trained, X)
@@ -227,7 +225,7 @@ class ESNForecaster(Model):
         return self
 
     def save(self, path: PathLike) -> None:
-        """Write the fitted model, its series included, for ``echolet.load``. A failure leaves an earlier file intact."""
+        """Write the fitted model and its series for ``echolet.load``. A failure leaves an earlier file intact."""
         check_is_fitted(self)
         self._fitted.calibrated()
         super().save(path)
@@ -259,5 +257,6 @@ class ESNForecaster(Model):
 def _check_length(data: Dataset, settings: Settings) -> None:
     if settings.horizon >= len(data) and settings.strategy != "recursive":
         raise ValueError(
-            f"The series has {len(data)} steps, too few for horizon={settings.horizon}. Lower it or pass a longer series."
+            f"The series has {len(data)} steps, too few for horizon={settings.horizon}. "
+            "Lower it or pass a longer series."
         )

@@ -9,8 +9,9 @@ import pandas as pd
 from echolet._arrays import Array
 from echolet.diagnostics.system import System, as_system, input_layout
 from echolet.models.forecaster import ESNForecaster
+from echolet.models.forecasting.intervals import LEVEL
+from echolet.models.tables import forecast_table
 from echolet.search.comparison import NETWORK
-from echolet.search.folder import forecast_table
 from echolet.search.result import SearchResult
 
 
@@ -69,20 +70,29 @@ def findings(result: SearchResult) -> Findings:
         errors,
     )
     return Findings(
-        comparison.channels, comparison.kind, comparison.table(), forecast=forecast, predictions=predictions
+        comparison.channels,
+        comparison.kind,
+        comparison.table(),
+        choices=result._remarks(),
+        forecast=forecast,
+        coverage=comparison.coverage,
+        predictions=predictions,
     )
 
 
 def _forecast(model: Any) -> Forecast | None:
     if not isinstance(model, ESNForecaster):
         return None
-    past = model._fitted.history
+    past = model._fitted.data.targets[0]
     try:
-        values = forecast_table(model.forecast(), len(past))
+        table = forecast_table(model)
     except ValueError:  # it cannot go past its data
         return None
     history = pd.DataFrame(np.asarray(past.values), past.index, past.labels)
-    return Forecast(history, values)
+    if (each := table.shape[1] // past.channels) == 1:
+        return Forecast(history, table)
+    values, lower, upper = (table.iloc[:, at::each].set_axis(table.columns[::each], axis=1) for at in range(each))
+    return Forecast(history, values, lower, upper, LEVEL)
 
 
 def reservoir_of(model: Any) -> System:
@@ -94,5 +104,6 @@ def fit_arguments(model: Any, targets: list[str]) -> dict[str, list[str]]:
     """The arguments of the model's ``fit`` in their order, each with the columns that went into it."""
     names = [str(name) for name in input_layout(model)[0].names or ()]
     if isinstance(model, ESNForecaster):
-        return {"y": names}
+        count = model._fitted.data.targets[0].channels
+        return {"y": names[:count]} | ({"X": names[count:]} if model._fitted.data.inputs else {})
     return {"X": names, "y": targets}

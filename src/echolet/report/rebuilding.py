@@ -24,7 +24,7 @@ def rebuilding_lines(result: SearchResult, targets: list[str]) -> str:
     names = ["data", "test"][: len(reads)]
     for name, read in zip(names, reads, strict=True):
         lines.append(f"{name} = {read}")
-        if inputs := arguments.get("X"):  # as the command treats blank inputs
+        if inputs := next(iter(arguments)) == "X" and arguments["X"]:  # as the command treats blank inputs
             lines.append(f"{name} = {name}.fillna({name}[{inputs!r}].ffill()).dropna(subset={inputs!r})")
     if len(names) == 2 and next(iter(arguments)) == "y":  # a forecaster's test data continues its series
         lines = ["import pandas as pd", *lines, "data = pd.concat([data, test], ignore_index=data.index.dtype == int)"]

@@ -15,7 +15,8 @@ from echolet._text import listed
 from echolet.models import archive
 from echolet.models.base import Model
 from echolet.models.dataset import Dataset
-from echolet.validation.losses import Loss
+from echolet.models.forecasting.intervals import LEVEL
+from echolet.validation.losses import Loss, coverage
 
 NETWORK = "echo state network"
 _KEPT_VALUES = 200_000  # predictions that are stored for charts
@@ -68,6 +69,8 @@ class Comparison:
         By contender, the network first.
     fresh_losses : array
         The network's loss with other random weights.
+    coverage : float or None
+        The share of the true values that fell within a forecaster's 90% intervals.
     """
 
     kind: str
@@ -81,6 +84,7 @@ class Comparison:
     times: pd.Index
     truth: Array
     predicted: Array
+    coverage: float | None
 
     def table(self) -> pd.DataFrame:
         """A row for each contender, best first."""
@@ -107,6 +111,8 @@ class Comparison:
             rest = others
         if rest:
             text += f" The network's error is {listed([f'{_margin(ours, v)} {name} ({v:.4g})' for v, name in rest])}."
+        if self.coverage is not None:
+            text += f" Its {LEVEL:.0%} intervals held {self.coverage:.0%} of the true values."
         if self.kind == "validation":
             text += " The search saw these rows, so pass test= for an unbiased figure."
         return text
@@ -148,6 +154,16 @@ def compare(models: Sequence[Model], data: Dataset, start: int, loss: Loss, kind
         scores = {name: Scores.of(loss, exam.truth, predicted) for name, predicted in answers.items()}
     kept = slice(None, None, -(-exam.truth.size // _KEPT_VALUES))
     shown = data.index[exam.times[kept]], exam.truth[kept], answers[NETWORK][kept]
+    bounds = chosen._bounds(answers[NETWORK], LEVEL)
+    covered = bounds and coverage(exam.truth, *bounds)
     return Comparison(
-        kind, loss.name, scores, np.array(list(fresh)), start, len(data) - start, data.targets[0].labels, *shown
+        kind,
+        loss.name,
+        scores,
+        np.array(list(fresh)),
+        start,
+        len(data) - start,
+        data.targets[0].labels,
+        *shown,
+        covered,
     )

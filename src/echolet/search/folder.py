@@ -4,17 +4,18 @@ import dataclasses
 import json
 import math
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import filelock
-import pandas as pd
 
 from echolet._files import PathLike, write_csv, write_text
 from echolet.models import archive
 from echolet.models.forecaster import ESNForecaster
+from echolet.models.forecasting.series import MissingFutureError
 from echolet.models.loading import MODEL_FILE, load
+from echolet.models.tables import forecast_table
 from echolet.search.guided.ranges import as_facts
 from echolet.search.guided.records import Stage, pending
 from echolet.search.guided.steering import PROPOSAL_FILE
@@ -66,16 +67,6 @@ def outputs(folder: Path) -> list[str]:
     return [name for name in _OUTPUTS if (folder / name).exists()]
 
 
-def forecast_table(forecast: Any, rows: int, name: str = "forecast") -> pd.DataFrame:
-    """A forecast as a table with a named time index. ``rows`` is the length of the history, for unlabelled data."""
-    table = pd.DataFrame(forecast)
-    if not isinstance(forecast, pd.Series | pd.DataFrame):
-        table.index += rows
-    if list(table.columns) in ([0], [None]):
-        table.columns = [name]
-    return table.rename_axis(table.index.name or ("step" if table.index.dtype.kind in "iu" else "time"))
-
-
 def _stage_facts(stage: Stage) -> dict[str, Any]:
     space, kept = (
         {name: {"distribution": type(each).__name__, **as_facts(each)} for name, each in own.items()}
@@ -96,7 +87,9 @@ def write_outputs(folder: Path, store: Store, result: SearchResult) -> None:
     model, comparison = result.best_model, result.comparison
     model.save(folder / MODEL_FILE)
     if isinstance(model, ESNForecaster):
-        write_csv(folder / FORECAST_FILE, forecast_table(model.forecast(), result.setup.rows))
+        (folder / FORECAST_FILE).unlink(missing_ok=True)
+        with suppress(MissingFutureError):  # the model's remarks say so
+            write_csv(folder / FORECAST_FILE, forecast_table(model))
     summary = {
         "format": archive.FORMAT,
         "verdict": result.verdict(),
@@ -105,6 +98,8 @@ def write_outputs(folder: Path, store: Store, result: SearchResult) -> None:
         "trials": len(result.trials),
         "scored_on": comparison and comparison.kind,
         "scores": comparison and comparison.table().to_dict("index"),
+        "coverage": comparison and comparison.coverage,
+        "remarks": result._remarks(),
         "stages": [_stage_facts(stage) for stage in result.stages],
         "run": result.setup.identity,
         "versions": result.setup.versions,

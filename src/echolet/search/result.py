@@ -86,11 +86,16 @@ class SearchResult:
         lines = [self.verdict()]
         if self.comparison:
             lines += ["", self.comparison.table().to_string(float_format="{:.4g}".format)]
+        if remarks := self._remarks():
+            lines += ["", *remarks]
         for stage in self.stages:
             lines += ["", stage.summary()]
         if choice := self._choice():
             lines += ["", *choice]
         return printable("\n".join(lines))
+
+    def _remarks(self) -> list[str]:
+        return [] if self.best_model is None else self.best_model._remarks()
 
     def _choice(self) -> list[str]:
         """A heading and the chosen parameters, or the best so far if the run has not finished."""

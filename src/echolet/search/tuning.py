@@ -35,6 +35,10 @@ _FRESH = 5
 _INSTANCES, _GUIDED_INSTANCES, _GUIDED_TEST = 3, 5, 0.25
 
 
+class AllFailedError(ValueError):
+    """No trial gave a finite loss."""
+
+
 def tune(
     model: Model,
     *data: Any,
@@ -176,7 +180,7 @@ def tune(
                 (auto_search if method == "auto" else random_search)(runner, searched, trials)
             best = guide.choice() if guided else runner.best
         if best is None:
-            raise ValueError(f"All {runner.count} trials failed. The first error: {runner.first_error}")
+            raise AllFailedError(f"All {runner.count} trials failed. The first error: {runner.first_error}")
         params = {name: best.values[name] for name in searched}
         comparison = functools.partial(_compare, problem, whole, params, setup, workers)
         best_model = problem.build(params, seed)._fit(whole)

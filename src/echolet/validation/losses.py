@@ -127,3 +127,8 @@ class Tally:
             mean = squared if self._loss.is_squared else self._terms / self._spread.count
             loss = self._loss.from_mean(mean, self._spread)
         return np.where(finite & ~np.isnan(loss), loss, np.inf), np.where(finite, self._spread.r2(squared), -np.inf)
+
+
+def coverage(truth: Array, lower: Array, upper: Array) -> float:
+    """The share of the known true values that lie within their bounds."""
+    return float(((lower <= truth) & (truth <= upper))[~np.isnan(truth)].mean())

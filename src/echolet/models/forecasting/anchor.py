@@ -8,7 +8,7 @@ import numpy as np
 from echolet._arrays import Array
 from echolet.models import archive
 from echolet.models.forecasting.seasons import Adjusted, knots
-from echolet.models.forecasting.smoothing import K, GAINS, LAST_VALUE, fit_smoothers, smoothed, some_steps, trend_of
+from echolet.models.forecasting.smoothing import GAINS, LAST_VALUE, fit_smoothers, smoothed, some_steps, trend_of
 from echolet.models.forecasting.transforms import Transform
 
 _SHORT = 300  # steps. A shorter series is adjusted by its last patterns throughout, for fitting the smoothers.
@@ -54,7 +54,7 @@ class Anchor:
         adjusted = anchor.adjust(values, known)
         if not options.smoothing:
             return anchor, adjusted
-        series = adjusted.causal[int(min(K["skip"] * max(options.periods, default=0), rows / 2)):] if rows > _SHORT else next(adjusted.windows(np.array([rows - 1])))[3]
+        series = adjusted.causal if rows > _SHORT else next(adjusted.windows(np.array([rows - 1])))[3]
         smoothers = fit_smoothers(series, options.periods, horizon)
         weights = _weights(adjusted, smoothers, max(1, min(horizon, rows // 6)))
         return dataclasses.replace(anchor, smoothers=smoothers, weights=weights), adjusted

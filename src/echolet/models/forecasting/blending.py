@@ -17,7 +17,8 @@ from echolet.reservoirs.reservoir import NoReservoir, Reservoir
 _JUDGED_VALUES = 8000  # on one fold
 _TENTHS = np.array([(a, b) for a in range(11) for b in range(11 - a)]) / 10  # the linear share, then the reservoirs'
 _LINEAR = _TENTHS[:, 1] == 0
-PRIOR = [60.0, 60.0, 1.0, 2.0, 1.0]
+# Set on M1, M3, tourism and 21 long series. Corrections need about 30 independent forecasts to be believed.
+_DOUBT, _CONFIDENCE = 60.0, 2.0
 
 
 class Validation:
@@ -58,8 +59,8 @@ class Validation:
 
         With Laplace errors, the likelihood is the mean error to the power of minus the number of forecasts.
         """
-        doubt = np.array(PRIOR[:2]) / max(self.evidence, 1) ** PRIOR[2]
-        weights = -PRIOR[3] * self.evidence ** PRIOR[4] * np.log(errors) - (grid @ doubt)[:, None]
+        prior = -_DOUBT / max(self.evidence, 1) * grid.sum(axis=1, keepdims=True)
+        weights = prior - _CONFIDENCE * self.evidence * np.log(errors)
         weights = np.exp(weights - weights.max(axis=0))
         return grid.T @ (weights / weights.sum(axis=0))
 

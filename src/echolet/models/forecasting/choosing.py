@@ -23,7 +23,7 @@ _JUDGED_ROWS = 10_000  # the latest, and fewer where there are many channels
 _MOST_PERIODS, _QUICK_KNOTS = 3, 8
 _QUICK_SMOOTHERS = LAST_VALUE * np.array([[0.03], [0.2], [0.6], [1.0]])
 _MEMORIES = (Options.memory, 0.7, 0.45)
-KNOB = {"margin": 0.05, "first": ["log", "sqrt", None]}
+_MARGIN = 0.05  # over the root of the number of independent forecasts
 
 
 def build(
@@ -60,6 +60,13 @@ def _choose_for(past: Past, allowed: tuple[str | None, ...], calendar: list[floa
     values = past.values[:, 0]
     if not np.ptp(values):
         return Options(allowed[0], smoothing=False)
+    transform = allowed[-1]  # the strongest
+    periods = settings.periods
+    if periods is None:
+        periods = _find_periods(
+            transforms.Transform.of(transform, values, True).apply(values), calendar, settings.horizon
+        )
+    best = Options(transform, periods, effects=any(settings.future))
 
     @functools.cache
     def judged(options: Options) -> tuple[float, float, float]:
@@ -70,17 +77,10 @@ def _choose_for(past: Past, allowed: tuple[str | None, ...], calendar: list[floa
     def consider(needed: float | None = None, **change: object) -> None:
         nonlocal best
         other = dataclasses.replace(best, **change)  # type: ignore[arg-type]
-        margin = KNOB["margin"] / np.sqrt(max(judged(best)[2], 1)) if needed is None else needed
+        margin = _MARGIN / np.sqrt(max(judged(best)[2], 1)) if needed is None else needed
         if other != best and judged(other)[0] < judged(best)[0] * (1 - margin):
             best = other
 
-    transform = next(name for name in KNOB["first"] if name in allowed)
-    periods = settings.periods
-    if periods is None:
-        periods = _find_periods(
-            transforms.Transform.of(transform, values, True).apply(values), calendar, settings.horizon
-        )
-    best = Options(transform, periods, effects=any(settings.future))
     for name in allowed:
         consider(transform=name)
     consider(effects=False)

@@ -87,7 +87,7 @@ class Design:
         return np.stack([each.transform.undo(values[..., c]) for c, each in enumerate(self.anchors)], axis=-1)
 
     def spread(self, outputs: Array, steps: int) -> Array:
-        """The readouts' outputs as corrections (origins, steps, channels): linear between steps, level past the last."""
+        """The readouts' outputs as corrections (origins, steps, channels): linear between steps, then level."""
         place = np.interp(np.arange(1, steps + 1), self.steps, np.arange(len(self.steps)))
         below = place.astype(int)
         share, own = (place - below)[:, None], outputs.reshape(len(outputs), len(self.steps), -1) * self.unit

@@ -15,7 +15,7 @@ from echolet.models.forecasting import choosing, strategy
 from echolet.models.forecasting.anchor import Options
 from echolet.models.forecasting.blending import DirectPredictor
 from echolet.models.forecasting.direct import Direct, View, readout_lags, readout_steps
-from echolet.models.forecasting.intervals import Calibration, growth_of
+from echolet.models.forecasting.intervals import Calibration, check_level, growth_of
 from echolet.models.forecasting.recursive import Recipe, Recursive, RecursivePredictor
 from echolet.models.forecasting.series import Past, ahead
 from echolet.models.forecasting.settings import Settings
@@ -160,7 +160,7 @@ class Fitted:
 
     def bounds(self, predicted: Array, level: float, quiet: bool = False) -> tuple[Array, Array]:
         """The interval around forecasts (..., steps, channels)."""
-        steps, horizon = predicted.shape[-2], self.settings.horizon
+        steps, horizon, level = predicted.shape[-2], self.settings.horizon, check_level(level)
         if (calibration := self.calibrated()) is None:
             cause = "calibration=0" if not self.settings.calibration else "too few known values to hold any out"
             raise ValueError(f"This model has no intervals, because it was fitted with {cause}.")

@@ -7,9 +7,15 @@ import numpy as np
 from scipy import stats
 
 from echolet._arrays import Array
+from echolet._checks import check_number
 from echolet.models import archive
 
+LEVEL = 0.9  # of the intervals that are tested and written
 _POOLED = 60  # independent errors that a step's quantile should rest on
+
+
+def check_level(level: float) -> float:
+    return check_number("level", level, 0, 0.9999, above=True)
 
 
 class CalibrationWarning(UserWarning):
@@ -53,7 +59,7 @@ class Calibration:
         return found * self.growth[:steps]
 
     def _quantile(self, scores: Array, step: int, level: float) -> float:
-        """The conformal quantile. Forecasts of ``step`` steps overlap, so they count for less and borrow from others."""
+        """The conformal quantile. Forecasts of ``step`` steps overlap, so they count for less and are pooled."""
         count = max(2.0, min(self.rows / step ** KNOB[0], len(scores)))
         ratio = max(1.0, _POOLED / count) ** KNOB[1]
         pool = scores[:, int(np.ceil(step / ratio)) - 1 : int(step * ratio)]

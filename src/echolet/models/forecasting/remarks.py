@@ -4,6 +4,8 @@ from echolet._text import listed
 from echolet.models.forecasting.anchor import Anchor
 from echolet.models.forecasting.blending import DirectPredictor
 from echolet.models.forecasting.fitting import Fitted
+from echolet.models.forecasting.intervals import LEVEL
+from echolet.models.forecasting.series import MissingFutureError, check_future
 
 _DESCRIBED = 4  # channels
 _TRANSFORMS = {None: "its own scale", "log": "a log scale", "sqrt": "a square-root scale"}
@@ -34,5 +36,9 @@ def remarks(fitted: Fitted) -> list[str]:
             f"On the last {calibration.rows:,} rows, held out, the reservoir{'s' * (count > 1)} "
             f"{change if abs(gain) >= 5e-4 else 'added nothing'} against the same model without any."
         )
-        said += filter(None, [calibration.shortfall(0.9)])
+        said += filter(None, [calibration.shortfall(LEVEL)])
+    try:
+        check_future(fitted.data, fitted.settings.future, fitted.settings.horizon)
+    except MissingFutureError as error:
+        said.append(f"There is no forecast yet. {error}")
     return said

@@ -13,6 +13,10 @@ from echolet.data.timeline import future_index, on_grid
 from echolet.models.dataset import Dataset
 
 
+class MissingFutureError(ValueError):
+    """A covariate whose future is known was not given for every step of a forecast."""
+
+
 def _one_sequence(data: Any, name: str) -> Table:
     if holds_sequences(data):
         raise ValueError(f"{name} holds {len(data)} sequences, but a forecaster takes one, of shape (steps, channels).")
@@ -81,17 +85,17 @@ def future_columns(future: Any, data: Dataset) -> Array:
     return mask
 
 
-def check_future(data: Dataset, future: Array, steps: int) -> None:
+def check_future(data: Dataset, future: tuple[bool, ...], steps: int) -> None:
     """Refuse a forecast whose known covariates are not given for each of its steps."""
-    if not future.any():
+    if not any(future):
         return
     inputs, rows = data.inputs[0], len(data)
     given = np.zeros((steps, inputs.channels), bool)
     given[: len(inputs) - rows] = ~np.isnan(inputs.values[rows : rows + steps])
-    if len(lacking := np.argwhere(~given & future)):
+    if len(lacking := np.argwhere(~given & np.array(future))):
         step, column = lacking[0]
         when = f" ({future_index(data.index, step + 1)[-1]})" if is_dated(data.targets[0]) else ""
-        raise ValueError(
+        raise MissingFutureError(
             f"The future values of {inputs.labels[column]} are missing from step {step + 1}{when} of {steps}. "
             "Give them in rows that follow the last target value."
         )

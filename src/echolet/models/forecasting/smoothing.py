@@ -1,6 +1,6 @@
 """Exponential smoothing of a seasonally adjusted series, and fitting its gains."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 from scipy import optimize
@@ -13,14 +13,13 @@ LEVEL, SLOPE, DAMPING, DRIFT, SWING, DECAY, SHORT, LONG = range(8)
 GAINS = 8
 LAST_VALUE = np.eye(1, GAINS)
 
-K = {"surprise": 3.5, "drift": 0.5, "fev": 45, "skip": 0, "low": 0.0, "tol": 3e-4}
 _FITTED_STEPS = 3000
 _SURPRISE, _SURPRISES = 3.5, 3  # this many errors in a row, each so many times the usual one, are a shift of level
 
 
 @compiled
 def _smooth(
-    values: Array, gains: Array, trend: float, periods: Array, origins: Array, steps: Array, out: Array, surprise_: float
+    values: Array, gains: Array, trend: float, periods: Array, origins: Array, steps: Array, out: Array
 ) -> None:
     """Write to ``out[i, j]`` the forecast of ``steps[j]`` steps after ``origins[i]``.
 
@@ -40,7 +39,7 @@ def _smooth(
             level, slope, swing = level + drift + damping * slope, damping * slope, decay * swing
             a, b = t % periods[0], t % periods[1]
             error = values[t] - level - swing - short[a] - long[b]
-            surprise = (1 if error > 0 else -1) if t > 20 and abs(error) > surprise_ * usual else 0
+            surprise = (1 if error > 0 else -1) if t > 20 and abs(error) > _SURPRISE * usual else 0
             streak = streak + surprise if streak * surprise > 0 else surprise
             usual += (abs(error) - usual) / min(t, 100)
             age = 1 if abs(streak) == _SURPRISES else age + 1
@@ -72,7 +71,7 @@ def smoothed(
 ) -> Array:
     """Forecasts (origins, steps) from rising, distinct origins."""
     whole, out = _whole(periods) or [1], np.empty((len(origins), len(steps)))
-    _smooth(values, gains, trend, np.array([whole[0], whole[-1]]), origins, steps, out, K["surprise"])
+    _smooth(values, gains, trend, np.array([whole[0], whole[-1]]), origins, steps, out)
     return out
 
 
@@ -87,7 +86,10 @@ def fit_smoothers(values: Array, periods: Sequence[float], horizon: int) -> Arra
     trend = trend_of(values)
 
     def fitted(
-        fixed: dict[int, float], free: dict[int, tuple[float, float, float]], steps: Array, size: Callable[..., Array]
+        fixed: dict[int, float],
+        free: Mapping[int, tuple[float, float, float]],
+        steps: Array,
+        size: Callable[..., Array],
     ) -> Array:
         """``free`` holds each gain's least, first and greatest value."""
         gains, names = np.zeros(GAINS), list(free)
@@ -104,17 +106,17 @@ def fit_smoothers(values: Array, periods: Sequence[float], horizon: int) -> Arra
 
         start = np.arcsin(np.sqrt((first - low) / (high - low)))
         simplex = np.vstack([start, start + 0.35 * np.eye(len(start))])
-        options = {"initial_simplex": simplex, "xatol": 0.02, "fatol": K["tol"], "maxfev": K["fev"] * len(start)}
+        options = {"initial_simplex": simplex, "xatol": 0.02, "fatol": 3e-4, "maxfev": 45 * len(start)}
         error(optimize.minimize(error, start, method="Nelder-Mead", options=options).x)
         return gains
 
     one, several = some_steps(1), some_steps(max(1, min(horizon, len(values) // 6)))
     seasonal = dict.fromkeys([SHORT, LONG][: len(_whole(periods))], (0, 0.03, 0.4))
-    every = {LEVEL: (K["low"], 0.15, 1), SLOPE: (0, 0.02, 0.3), SWING: (0, 0.4, 1), DECAY: (0, 0.6, 0.99), **seasonal}
+    every = {LEVEL: (0, 0.15, 1), SLOPE: (0, 0.02, 0.3), SWING: (0, 0.4, 1), DECAY: (0, 0.6, 0.99), **seasonal}
     return np.array(
         [
             fitted({DRIFT: 0.5}, {LEVEL: (0.1, 0.4, 1)}, one, np.square),
             fitted({}, {LEVEL: (0.02, 0.4, 1), SLOPE: (0, 0.1, 1), DAMPING: (0.8, 0.9, 0.98)}, one, np.square),
-            fitted({DRIFT: K["drift"] if len(values) > 300 else 0.5, DAMPING: 0.9}, every, several, np.abs),
+            fitted({DRIFT: 0.5, DAMPING: 0.9}, every, several, np.abs),
         ]
     )
