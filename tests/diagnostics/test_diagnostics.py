@@ -161,7 +161,7 @@ def test_a_model_is_driven_as_it_was_in_training(sales, system):
     regressor = el.ESNRegressor(el.Reservoir(20)).fit(1e6 * u + 7, y)
     expected = stability(regressor.reservoir_, (u - u.mean()) / u.std()).lyapunov_exponent
     assert stability(regressor, 1e6 * u + 7).lyapunov_exponent == pytest.approx(expected)
-    forecaster, changes = el.ESNForecaster(el.Reservoir(20)).fit(sales), np.diff(sales)
+    forecaster, changes = el.ESNForecaster(el.Reservoir(20), strategy="recursive").fit(sales), np.diff(sales)
     drive = np.append(0, changes) / np.sqrt(np.mean(changes**2))  # a trending series is heard as its changes
     expected = stability(forecaster.reservoir_, drive).lyapunov_exponent
     assert stability(forecaster).lyapunov_exponent == pytest.approx(expected)

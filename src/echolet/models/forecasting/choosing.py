@@ -85,7 +85,8 @@ def _choose_for(past: Past, allowed: tuple[str | None, ...], calendar: list[floa
         consider(transform=name)
     consider(effects=False)
     for period in periods[::-1] if settings.periods is None else ():
-        consider(None if period in calendar else 0.0, periods=tuple(each for each in best.periods if each != period))
+        sure = period in calendar or 7 * period in periods
+        consider(None if sure else 0.0, periods=tuple(each for each in best.periods if each != period))
     for longer, shorter in itertools.pairwise(_MEMORIES):
         if best.periods and best.memory == longer:
             consider(memory=shorter)
@@ -112,7 +113,9 @@ def _find_periods(series: Array, calendar: list[float], horizon: int) -> tuple[f
         # A multiple of the true period does nearly as well as it, so the shortest of the near-best is taken.
         if (gain := max(gains.values())) < margin:
             break
-        found.append(min(period for period in candidates if gains[period] >= 0.9 * gain))
+        chosen = min(period for period in candidates if gains[period] >= 0.9 * gain)
+        # A week holds its days, but a day of its own is estimated from seven times as many cycles.
+        found.append(chosen / 7 if chosen > 100 and gains.get(chosen / 7, 0) > margin else chosen)
         least -= gains[found[-1]]
         candidates = [period for period in candidates if abs(period / found[-1] - 1) > 0.1]
     return tuple(sorted(found))

@@ -27,7 +27,7 @@ Predictor = DirectPredictor | RecursivePredictor
 _DIRECT_ROWS = 50_000  # the latest rows that a direct forecaster trains on, and reads before an origin
 _PROBED_ROWS = 6000
 _RECURSIVE_EDGE = 0.95  # the recursive strategy is taken if its error is below this share of the direct one's
-_ORIGINS, _EXAM_VALUES = {"direct": 2000, "recursive": 256}, 2_000_000
+_ORIGINS, _EXAM_VALUES = (64, 2000), {"direct": 2_000_000, "recursive": 50_000}
 
 
 def _latest(data: Dataset, settings: Settings) -> Dataset:
@@ -84,7 +84,7 @@ def exam(data: Dataset, start: int, settings: Settings, whole: bool = True) -> E
     """Origins from the row before ``start`` on. With ``whole``, those that a horizon fits after, or else the first."""
     values, horizon = data.targets[0].values, settings.horizon
     last = max(start - 1, len(values) - 1 - (horizon if whole else 1))
-    count = min(_ORIGINS[settings.strategy], max(16, _EXAM_VALUES // (horizon * values.shape[1])))
+    count = np.clip(_EXAM_VALUES[settings.strategy] // (horizon * values.shape[1]), *_ORIGINS)
     times = np.unique(np.linspace(start - 1, last, count).astype(np.int64))
     return Exam(times, ahead(np.pad(values, ((0, horizon), (0, 0)), constant_values=np.nan), times, horizon))
 

@@ -12,6 +12,7 @@ from echolet.models import archive
 
 LEVEL = 0.9  # of the intervals that are tested and written
 _POOLED = 60  # independent errors that a step's quantile should rest on
+_OVERLAP = 0.25  # errors count for step ** -_OVERLAP each. This gives M1, M3 and tourism their nominal coverage.
 
 
 def check_level(level: float) -> float:
@@ -60,18 +61,15 @@ class Calibration:
 
     def _quantile(self, scores: Array, step: int, level: float) -> float:
         """The conformal quantile. Forecasts of ``step`` steps overlap, so they count for less and are pooled."""
-        count = max(2.0, min(self.rows / step ** KNOB[0], len(scores)))
-        ratio = max(1.0, _POOLED / count) ** KNOB[1]
+        count = max(2.0, min(self.rows / step**_OVERLAP, len(scores)))
+        ratio = max(1.0, _POOLED / count)
         pool = scores[:, int(np.ceil(step / ratio)) - 1 : int(step * ratio)]
         if not len(known := pool[~np.isnan(pool)]):
             known = scores[~np.isnan(scores)]
         most = count / (count + 1)
         if level <= most:
             return float(np.quantile(known, level / most))
-        return float(known.max() * stats.norm.ppf((1 + level) / 2) / stats.norm.ppf((1 + max(most, KNOB[2])) / 2))
-
-
-KNOB = [0.5, 1.0, 0.8]
+        return float(known.max() * stats.norm.ppf((1 + level) / 2) / stats.norm.ppf((1 + max(most, 0.8)) / 2))
 
 
 def growth_of(errors: Array) -> Array:

@@ -1,0 +1,76 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from echolet.data.periods import calendar_periods, likely_periods
+from echolet.models.forecasting import smoothing
+from echolet.models.forecasting.intervals import Calibration
+from echolet.models.forecasting.seasons import Adjusted, cycle, knots
+from echolet.models.forecasting.transforms import Transform
+
+NOISE = np.random.default_rng(0).normal(size=1200)
+TIME = np.arange(1200)
+
+
+@pytest.mark.parametrize("period", [4, 7, 12, 52.18])
+def test_a_pattern_is_recovered_under_a_trend(period):
+    def pattern(t):
+        return np.sin(2 * np.pi * t / period + 1) + 0.3 * np.cos(4 * np.pi * t / period)
+
+    found = cycle(pattern(TIME) + 0.01 * TIME, period, 0.9)
+    assert_allclose(found, pattern(1200 + np.arange(len(found)) * period / len(found)), atol=0.01)
+
+
+def test_a_pattern_that_is_noise_is_shrunk():
+    assert cycle(NOISE, 100, 1.0).std() < 0.4 * NOISE.reshape(12, 100).mean(axis=0).std()
+
+
+def test_adjusted_values_do_not_depend_on_later_ones():
+    whole, part = (Adjusted(NOISE[:rows] + TIME[:rows] % 7, (7, 30.5), 0.9, knots(rows, 500)) for rows in (1200, 733))
+    assert_array_equal(whole.causal[:733], part.causal)
+
+
+def test_the_smoother_matches_a_plain_twin():
+    gains = alpha, beta, phi, drift, kappa, rho, short, long = np.array([0.3, 0.2, 0.9, 0.5, 0.4, 0.7, 0.1, 0.05])
+    values, steps = NOISE[:100], np.array([1, 2, 9])
+    level, slope, swing, weekly, daily = values[0], 0, 0, np.zeros(7), np.zeros(3)
+    for t in range(1, 100):
+        error = values[t] - (level + drift * 0.1 + phi * slope + rho * swing + daily[t % 3] + weekly[t % 7])
+        gain = max(alpha, 1 / (t + 1))
+        level, slope = level + drift * 0.1 + phi * slope + gain * error, phi * slope + alpha * beta * error
+        swing = rho * swing + kappa * (1 - gain) * error
+        daily[t % 3] += short * error
+        weekly[t % 7] += long * error
+    expected = level + drift * 0.1 * steps + slope * np.cumsum(phi ** np.arange(1, 10))[steps - 1] + swing * rho**steps
+    expected += daily[(99 + steps) % 3] + weekly[(99 + steps) % 7]
+    assert_allclose(smoothing.smoothed(values, gains, 0.1, (3, 7), np.array([99]), steps)[0], expected)
+
+
+def test_the_fitted_gain_of_a_noisy_random_walk_is_kalmans():
+    values = np.cumsum(np.random.default_rng(1).normal(size=1200)) + NOISE
+    assert smoothing.fit_smoothers(values, (), 1)[0, smoothing.LEVEL] == pytest.approx((5**0.5 - 1) / 2, abs=0.06)
+
+
+@pytest.mark.parametrize("name", [None, "log", "sqrt"])
+def test_a_transform_is_undone(name):
+    values = np.exp(NOISE)
+    transform = Transform.of(name, values, True)
+    assert_allclose(transform.undo(transform.apply(values)), values)
+    assert np.isfinite(transform.apply(np.array([-5.0, 0.0]))).all()
+
+
+@pytest.mark.parametrize(
+    ("step", "periods"), [("h", [24, 168, 8766]), ("D", [7, 365.25]), ("W", [365.25 / 7]), ("MS", [12]), ("YS", [])]
+)
+def test_the_calendars_periods(step, periods):
+    assert calendar_periods(pd.date_range("2000", periods=20, freq=step)) == periods
+
+
+def test_a_period_between_whole_numbers_is_a_candidate():
+    assert min(abs(period - 17.3) for period in likely_periods(np.sin(2 * np.pi * TIME / 17.3) + NOISE)) < 0.03
+
+
+def test_the_first_steps_width_is_the_conformal_quantile():
+    errors = np.arange(1.0, 100).reshape(99, 1, 1)
+    assert Calibration(errors, np.ones((1, 1)), 99, 0.0).widths(0.9, 1).item() == pytest.approx(90, abs=0.1)
