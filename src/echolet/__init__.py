@@ -12,17 +12,19 @@ if TYPE_CHECKING:
     from echolet.models.loading import load
     from echolet.models.regressor import ESNRegressor
     from echolet.reservoirs.reservoir import Reservoir
-    from echolet.search import load_run, tune
+    from echolet.search import backtest, load_run, tune, tune_many
 
 __all__ = [
     "CalibrationWarning",
     "ESNForecaster",
     "ESNRegressor",
     "Reservoir",
+    "backtest",
     "load",
     "load_run",
     "read_series",
     "tune",
+    "tune_many",
 ]
 
 # Each name is imported at its first use: numba and scikit-learn take seconds, which `echolet --help` should not.
@@ -31,10 +33,12 @@ _HOMES = {
     "ESNForecaster": "models.forecaster",
     "ESNRegressor": "models.regressor",
     "Reservoir": "reservoirs.reservoir",
+    "backtest": "search",
     "load": "models.loading",
     "load_run": "search",
     "read_series": "data",
     "tune": "search",
+    "tune_many": "search",
 }
 _SUBPACKAGES = ("data", "diagnostics", "report", "search", "theory")
 

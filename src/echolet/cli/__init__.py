@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 import echolet
-from echolet.cli import diagnosing, reporting, reproducing, separating, tuning, using
+from echolet.cli import backtesting, diagnosing, reporting, reproducing, separating, tuning, using
 from echolet.cli.terminal import tell
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ app = typer.Typer(
 for _command in (
     tuning.tune,
     using.forecast,
+    backtesting.backtest,
     using.predict,
     reporting.report,
     diagnosing.diagnose,

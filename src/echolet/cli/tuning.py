@@ -1,5 +1,6 @@
 """``echolet tune``"""
 
+import functools
 import re
 import shlex
 from contextlib import nullcontext
@@ -10,7 +11,8 @@ import typer
 
 from echolet._checks import check_choice
 from echolet._text import listed
-from echolet.cli.reading import DayFirst, Decimal, Reader, Time, filled, note
+from echolet.cli.many import tune_all
+from echolet.cli.reading import DayFirst, Decimal, Reader, Time, as_number, filled, note
 from echolet.cli.terminal import show, tell
 
 if TYPE_CHECKING:
@@ -27,6 +29,7 @@ def tune(
     task: Annotated[str, typer.Option(help="forecast, or regress the target on --inputs.")] = "forecast",
     inputs: Annotated[Columns, typer.Option(metavar="COLUMN", help="Other columns to use. Repeat for several.")] = None,
     future: Annotated[Columns, typer.Option(metavar="COLUMN", help="An input whose future is known.")] = None,
+    id: Annotated[str | None, typer.Option(metavar="COLUMN", help="Tells apart the series of a long table.")] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="The run's folder. The same command resumes.")] = None,
     test: Annotated[str, typer.Option(help="Kept from the search: a share, a row count or a file.")] = "0.2",
     strategy: Annotated[str | None, typer.Option(help="auto (the default), direct or recursive.")] = None,
@@ -42,7 +45,7 @@ def tune(
     folds: Annotated[int | None, typer.Option(help="Rolling validation folds. 3 unless given.")] = None,
     instances: Annotated[int | None, typer.Option(help="Random reservoirs that score each candidate.")] = None,
     loss: Annotated[str | None, typer.Option(help="nrmse, nmse, rmse, mse, mae, nmae or smape.")] = None,
-    workers: Annotated[int | None, typer.Option(help="Threads. One a core unless given.")] = None,
+    workers: Annotated[int | None, typer.Option(help="Threads, or series at once. One a core.")] = None,
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Score on this Dask cluster.")] = None,
     seed: Annotated[int | None, typer.Option(help="Seeds the search and the reservoirs. 0 unless given.")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Discard an earlier run in the folder.")] = False,
@@ -54,12 +57,16 @@ def tune(
     check_choice("--task", task, ("forecast", "regress"))
     if task == "forecast" and horizon is None:
         raise ValueError("Say how many steps to forecast, for instance with --horizon 12.")
-    if task == "regress" and (horizon is not None or strategy or future):
-        raise ValueError("--horizon, --strategy and --future are for forecasting, not for --task regress.")
+    if task == "regress" and (horizon is not None or strategy or future or id):
+        raise ValueError("--horizon, --strategy, --future and --id are for forecasting, not for --task regress.")
+
+    import pandas as pd
 
     import echolet as el
     from echolet.data.columns import find_columns, find_targets
+    from echolet.data.long import TARGET, LongTable
     from echolet.search.folder import REPORT_FILE, outputs
+    from echolet.search.many import Job
     from echolet.search.tuning import AllFailedError
     from echolet.search.workers import connect
 
@@ -71,43 +78,45 @@ def tune(
         "stop_after": stop_after,
         "cv": folds,
         "instances": instances,
+        "loss": loss,
         "random_state": seed,
     }
     options = _search_options(space, {name: value for name, value in flags.items() if value is not None}, units)
     read = Reader(time, day_first, decimal)
-    frame = read(data)
+    table = read.either(data, id) if task == "forecast" else read(data)
+    frame = pd.DataFrame(columns=table.columns) if isinstance(table, LongTable) else table
     sources, known = find_columns(frame, [*(inputs or []), *(future or [])]), find_columns(frame, future or [])
-    targets = find_targets(frame, target or [], sources)
+    usual = [TARGET] if isinstance(table, LongTable) and TARGET in table.columns else []
+    targets = find_targets(frame, target or usual, sources)
     if task == "regress" and not sources:
         raise ValueError(f"Name the inputs with --inputs. The numeric columns are: {', '.join(frame.columns)}.")
-    note(frame, f"Using {listed(targets)}{f' from {listed(sources)}' if sources else ''}.")
-    frame.attrs["command"] = shlex.join(["echolet", *context.obj])
-
-    def arguments(table: "pd.DataFrame") -> tuple[Any, ...]:
-        table = table.rename(columns=dict(zip(find_columns(table, sources + targets), sources + targets, strict=True)))
-        given = table[targets].loc[: table[targets].last_valid_index() if known else None]  # later rows hold the future
-        if blanks := int(given.isna().to_numpy().sum()):
-            rule = "each takes the last value before it" if task == "forecast" else "their rows are not trained on"
-            note(table, f"{blanks:,} target values are missing; {rule}.")
-        if task == "forecast":
-            if blanks := int(table.loc[given.index, sources].isna().to_numpy().sum()):
-                note(table, f"{blanks:,} input values are missing; each takes the last value before it.")
-            return (table[targets], table[sources]) if sources else (table[targets],)
-        table = filled(table, sources)
-        return table[sources], table[targets]
+    using = f"Using {listed(targets)}{f' from {listed(sources)}' if sources else ''}."
 
     reservoir = None if units is None else el.Reservoir(units)
     model: Any = el.ESNRegressor(reservoir)
     if horizon is not None:
         model = el.ESNForecaster(reservoir, horizon=horizon, strategy=strategy or "auto", future=known or None)
     folder = out or Path(re.sub(r"[^\w.]+", "-", "-".join([Path(data).stem, *targets, str(horizon or task)]))[:100])
+    cluster = nullcontext() if scheduler is None else connect(scheduler)
+    if isinstance(table, LongTable):
+        if as_number(test) is None or stop_after:
+            raise ValueError(
+                "With many series, --test must be a share or a row count, and --stop-after is not allowed."
+            )
+        tell(using)
+        with cluster as client:
+            tune_all(Job(model, targets, sources, as_number(test), options), table, folder, workers, client, overwrite)
+        return
+
+    note(frame, using)
+    frame.attrs["command"] = shlex.join(["echolet", *context.obj])
+    arguments = functools.partial(_arguments, targets=targets, sources=sources, task=task, future=bool(known))
     try:
-        with nullcontext() if scheduler is None else connect(scheduler) as client:
+        with cluster as client:
             result = el.tune(
                 model,
                 *arguments(frame),
-                loss=loss,
-                test=_number(test) if _number(test) is not None else arguments(read(test)),
+                test=arguments(read(test)) if as_number(test) is None else as_number(test),
                 workers=workers,
                 executor=client,
                 path=folder,
@@ -123,6 +132,25 @@ def tune(
     show(f"\n{result.summary()}")
     result.report(folder / REPORT_FILE)
     show(f"\nWrote {listed(outputs(folder))} in {folder}")
+
+
+def _arguments(
+    table: "pd.DataFrame", targets: list[str], sources: list[str], task: str, future: bool
+) -> tuple[Any, ...]:
+    """The data for the model's ``fit``, with a word on what is missing from it."""
+    from echolet.data.columns import find_columns
+
+    table = table.rename(columns=dict(zip(find_columns(table, sources + targets), sources + targets, strict=True)))
+    given = table[targets].loc[: table[targets].last_valid_index() if future else None]  # later rows hold the future
+    if blanks := int(given.isna().to_numpy().sum()):
+        rule = "each takes the last value before it" if task == "forecast" else "their rows are not trained on"
+        note(table, f"{blanks:,} target values are missing; {rule}.")
+    if task == "forecast":
+        if blanks := int(table.loc[given.index, sources].isna().to_numpy().sum()):
+            note(table, f"{blanks:,} input values are missing; each takes the last value before it.")
+        return (table[targets], table[sources]) if sources else (table[targets],)
+    table = filled(table, sources)
+    return table[sources], table[targets]
 
 
 def _search_options(file: Path | None, flags: dict[str, Any], units: int | None) -> dict[str, Any]:
@@ -141,10 +169,3 @@ def _search_options(file: Path | None, flags: dict[str, Any], units: int | None)
     if units is not None:
         options["space"] = {name: [units] if own_name(name) == "units" else v for name, v in options["space"].items()}
     return options | flags
-
-
-def _number(text: str) -> float | None:
-    """A row count, a share, or a share in per cent. None for anything else."""
-    if match := re.fullmatch(r"(-?\d*\.?\d+)(%?)", text.strip()):
-        return float(match[1]) / 100 if match[2] else float(match[1]) if "." in text else int(match[1])
-    return None

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from echolet.cli.many import for_each
 from echolet.cli.reading import DayFirst, Decimal, Reader, Time, filled
 from echolet.cli.terminal import show, tell
 
@@ -18,14 +19,16 @@ if TYPE_CHECKING:
     from echolet.models.forecaster import ESNForecaster
 
 Run = Annotated[Path, typer.Argument(metavar="DIR", help="A run's folder, or a saved model.")]
+Data = Annotated[str | None, typer.Option(metavar="FILE", help="The whole history, or only the new rows.")]
+Level = Annotated[float, typer.Option(help="The share of true values that the bounds should hold.")]
 Out = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the CSV here instead of printing it.")]
 
 
 def forecast(
     run: Run,
-    data: Annotated[str | None, typer.Option(metavar="FILE", help="The whole history, or only the new rows.")] = None,
+    data: Data = None,
     horizon: Annotated[int | None, typer.Option(help="Steps to forecast. The model's own unless given.")] = None,
-    level: Annotated[float, typer.Option(help="The share of true values that the bounds should hold.")] = 0.9,
+    level: Level = 0.9,
     refit: Annotated[bool, typer.Option("--refit", help="Fit again with the newer data. DIR is not changed.")] = False,
     out: Out = None,
     time: Time = None,
@@ -35,20 +38,35 @@ def forecast(
     """Forecast from the end of the data, or of newer data, without tuning again."""
     from sklearn.base import clone
 
+    from echolet.models.forecasting.intervals import check_level
     from echolet.models.tables import forecast_table
+    from echolet.search.many_folder import holds_many
+    from echolet.search.many_result import stacked
 
     if refit and data is None:
         raise ValueError("--refit needs newer data. Give it with --data FILE.")
-    model = _forecaster(run)
-    history = model._fitted.data if data is None else _brought_up_to_date(model, Reader(time, day_first, decimal)(data))
-    model = clone(model)._fit(history) if refit else model
-    table = forecast_table(model, horizon, level, history)
-    if (calibration := model._fitted.calibrated()) and (notice := calibration.shortfall(level)):
-        tell(notice)
-    _deliver(table, out)
+    level, read, notices = check_level(level), Reader(time, day_first, decimal), []
+
+    def one(place: Path, newer: "pd.DataFrame | None") -> "pd.DataFrame":
+        model = load_forecaster(place)
+        history = brought_up_to_date(model, newer)
+        model = clone(model)._fit(history) if refit and newer is not None else model
+        table = forecast_table(model, horizon, level, history)
+        if (calibration := model._fitted.calibrated()) and (notice := calibration.shortfall(level)):
+            notices.append(notice)
+        return table
+
+    if many := holds_many(run):
+        id, tables = for_each(run, data, read, one)
+        table = stacked(tables, id)
+    else:
+        table = one(run, None if data is None else read(data))
+    if notices:
+        tell(f"{len(notices):,} series had too few held-out errors. The first: {notices[0]}" if many else notices[0])
+    deliver(table, out)
 
 
-def _forecaster(run: Path) -> "ESNForecaster":
+def load_forecaster(run: Path) -> "ESNForecaster":
     import echolet as el
 
     if not isinstance(model := el.load(run), el.ESNForecaster):
@@ -56,16 +74,20 @@ def _forecaster(run: Path) -> "ESNForecaster":
     return model
 
 
-def _brought_up_to_date(model: "ESNForecaster", frame: "pd.DataFrame") -> "Dataset":
+def brought_up_to_date(model: "ESNForecaster", frame: "pd.DataFrame | None") -> "Dataset":
     """The model's data, continued by the file's. A file may also hold only the covariates whose future is known."""
+    from echolet.data.columns import has_any
     from echolet.diagnostics.system import input_layout
     from echolet.models.forecasting.series import updated, with_inputs
 
     trained, future = model._fitted.data, model._fitted.settings.future
+    if frame is None:
+        return trained
     count = trained.targets[0].channels
-    if any(future) and frame.shape[1] == sum(future) and (names := trained.inputs[0].layout.names):
+    if any(future) and (names := trained.inputs[0].layout.names) and not has_any(frame, trained.targets[0].labels):
         known = dataclasses.replace(trained.inputs[0].layout, names=tuple(itertools.compress(names, future)))
-        return with_inputs(trained, _fitted_columns(frame, known, sum(future)))
+        if frame.shape[1] == sum(future) or all(trained.targets[0].layout.names or [None]):
+            return with_inputs(trained, _fitted_columns(frame, known, sum(future)))
     columns = _fitted_columns(frame, *input_layout(model))
     return updated(trained, columns.iloc[:, :count], columns.iloc[:, count:] if trained.inputs else None)
 
@@ -81,13 +103,13 @@ def predict(
     """Predict the target for each row of a file."""
     import echolet as el
     from echolet.models.tables import as_frame
+    from echolet.search.many_folder import holds_many
 
-    model = el.load(run)
-    if isinstance(model, el.ESNForecaster):
+    if holds_many(run) or isinstance(model := el.load(run), el.ESNForecaster):
         raise ValueError(f"{run} holds a forecaster. Use: echolet forecast {run} --data {data}")
     inputs = _fitted_columns(Reader(time, day_first, decimal)(data), model.reservoir_._inputs, model.n_features_in_)
     predictions = model.predict(filled(inputs, list(inputs.columns)))
-    _deliver(as_frame(predictions, 0, "prediction"), out)
+    deliver(as_frame(predictions, 0, "prediction"), out)
 
 
 def _fitted_columns(frame: "pd.DataFrame", layout: "Layout", channels: int) -> "pd.DataFrame":
@@ -101,7 +123,7 @@ def _fitted_columns(frame: "pd.DataFrame", layout: "Layout", channels: int) -> "
     return frame
 
 
-def _deliver(table: "pd.DataFrame", out: Path | None) -> None:
+def deliver(table: "pd.DataFrame", out: Path | None) -> None:
     from echolet._files import csv_text, write_csv
 
     if out is None:

@@ -13,6 +13,10 @@ def _plain(name: object) -> str:
     return " ".join(str(name).split()).casefold()
 
 
+def has_any(frame: pd.DataFrame, names: Sequence[str]) -> bool:
+    return not set(map(_plain, names)).isdisjoint(map(_plain, frame.columns))
+
+
 def find_columns(frame: pd.DataFrame, typed: Sequence[str]) -> list[str]:
     """Case and padding do not matter. An entry that is no column's name may list several, between commas."""
     found: list[str] = []

@@ -2,6 +2,7 @@
 
 import datetime
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 
 import numpy as np
@@ -79,11 +80,20 @@ def _day(fields: dict[str, str], day_first: bool | None) -> datetime.date:
     return datetime.date(year, MONTHS.get(month.lower()) or int(month), int(day))
 
 
+def _shown_order(fields: Iterable[dict[str, str]]) -> bool | None:
+    telling = (each for each in fields if "first" in each and max(int(each["first"]), int(each["second"])) > 12)
+    return next((int(each["first"]) > 12 for each in telling), None)
+
+
+def shown_day_first(column: Column) -> bool | None:
+    """Whether the day comes before the month, if some date shows it."""
+    return _shown_order(_fields(_split(cell)[0]) for cell in dict.fromkeys(column.cells) if not _ISO.fullmatch(cell))
+
+
 def _find_day_first(column: Column, fields: list[dict[str, str]], rows: np.ndarray) -> bool | None:
+    if (shown := _shown_order(fields)) is not None:
+        return shown
     unordered = [(row, each) for row, each in zip(rows, fields, strict=True) if "first" in each]
-    for _, each in unordered:
-        if max(int(each["first"]), int(each["second"])) > 12:
-            return int(each["first"]) > 12
     for row, each in unordered:
         if int(each["first"]) != int(each["second"]):
             raise ValueError(

@@ -25,11 +25,15 @@ def _as_text(value: Any) -> Any:
     return printable(value) if type(value) is str else value
 
 
-def page(result: SearchResult, found: Findings) -> str:
-    templates = jinja2.Environment(
+def templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
         loader=jinja2.PackageLoader("echolet.report"), autoescape=True, finalize=_as_text, trim_blocks=True
     )
-    templates.filters["as_script"] = _as_script
+    environment.filters["as_script"] = _as_script
+    return environment
+
+
+def page(result: SearchResult, found: Findings) -> str:
     names = found.channels if len(found.channels) <= 3 else [*found.channels[:2], f"{len(found.channels) - 2:,} more"]
     with alt.utils.schemapi.debug_mode(False):  # or Altair validates every part of every chart as it is made
         parts = {
@@ -40,7 +44,7 @@ def page(result: SearchResult, found: Findings) -> str:
             "record": sections.record(result, found),
         }
     vega = vl_convert.javascript_bundle(vl_version=alt.SCHEMA_VERSION.rpartition(".")[0])  # type: ignore[call-arg]
-    return templates.get_template("page.html").render(subject=listed(names), vega=markupsafe.Markup(vega), **parts)
+    return templates().get_template("page.html").render(subject=listed(names), vega=markupsafe.Markup(vega), **parts)
 
 
 def write_report(result: SearchResult, path: PathLike) -> Path:

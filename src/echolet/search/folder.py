@@ -24,8 +24,9 @@ from echolet.search.setup import Setup
 from echolet.search.store import Store
 
 RUN_FILE, SUMMARY_FILE, FORECAST_FILE, REPORT_FILE = "run.sqlite", "summary.json", "forecast.csv", "report.html"
+MANY_FILE = "many.json"  # marks a folder of many series
 _OUTPUTS = (MODEL_FILE, SUMMARY_FILE, FORECAST_FILE, REPORT_FILE, PROPOSAL_FILE)
-_AFRESH = "Nothing was changed. Use another folder, or start afresh with overwrite=True (--overwrite)."
+AFRESH = "Nothing was changed. Use another folder, or start afresh with overwrite=True (--overwrite)."
 
 
 @contextmanager
@@ -36,6 +37,25 @@ def open_run(path: PathLike | None, setup: Setup, overwrite: bool) -> Iterator[S
             yield store
         return
     folder = Path(path)
+    with locked(folder):
+        if (folder / MANY_FILE).exists():
+            raise ValueError(f"{folder} holds a run of many series. Use another folder.")
+        if overwrite:
+            for name in (*_OUTPUTS, RUN_FILE, f"{RUN_FILE}-journal"):
+                (folder / name).unlink(missing_ok=True)
+        elif not (folder / RUN_FILE).exists() and (there := outputs(folder)):
+            raise ValueError(f"{folder} holds {there[0]} but no run to resume. {AFRESH}")
+        with closing(Store(folder / RUN_FILE)) as store:
+            if earlier := store.fact("setup"):
+                check_same(folder, earlier.identity, setup.identity)
+            else:
+                store.set_facts(setup=setup)
+            yield store
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Make the folder, and keep other searches out of it."""
     if folder.exists() and not folder.is_dir():
         raise ValueError(f"{folder} is a file. A run needs a folder.")
     folder.mkdir(parents=True, exist_ok=True)
@@ -44,22 +64,12 @@ def open_run(path: PathLike | None, setup: Setup, overwrite: bool) -> Iterator[S
     except filelock.Timeout:
         raise ValueError(f"Another search is writing to {folder}. Wait for it to end, or use another folder.") from None
     with lock:
-        if overwrite:
-            for name in (*_OUTPUTS, RUN_FILE, f"{RUN_FILE}-journal"):
-                (folder / name).unlink(missing_ok=True)
-        elif not (folder / RUN_FILE).exists() and (there := outputs(folder)):
-            raise ValueError(f"{folder} holds {there[0]} but no run to resume. {_AFRESH}")
-        with closing(Store(folder / RUN_FILE)) as store:
-            if earlier := store.fact("setup"):
-                _check_same(folder, earlier.identity, setup.identity)
-            else:
-                store.set_facts(setup=setup)
-            yield store
+        yield
 
 
-def _check_same(folder: Path, earlier: dict[str, str], asked: dict[str, str]) -> None:
+def check_same(folder: Path, earlier: dict[str, str], asked: dict[str, str]) -> None:
     if differences := [f"{k} was [{earlier.get(k)}] and is now [{v}]" for k, v in asked.items() if earlier.get(k) != v]:
-        raise ValueError(f"{folder} holds another run: its {'; its '.join(differences)}. {_AFRESH}")
+        raise ValueError(f"{folder} holds another run: its {'; its '.join(differences)}. {AFRESH}")
 
 
 def outputs(folder: Path) -> list[str]:
@@ -112,6 +122,8 @@ def write_outputs(folder: Path, store: Store, result: SearchResult) -> None:
 def load_run(path: PathLike) -> SearchResult:
     """The result in a run folder. The run may be unfinished, or still going."""
     folder = Path(path)
+    if (folder / MANY_FILE).is_file():
+        raise ValueError(f"{folder} holds many series. Name one's own folder, as its summary.csv lists them.")
     if not (folder / RUN_FILE).is_file():
         raise ValueError(f"{folder} is not a run folder: it holds no {RUN_FILE}.")
     with closing(Store(folder / RUN_FILE, writable=False)) as store:

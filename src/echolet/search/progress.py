@@ -11,13 +11,29 @@ from echolet.search.runner import Runner
 from echolet.search.trial import Trial
 
 
+def _bar(wanted: bool) -> Progress | None:
+    if not wanted or not (sys.stderr and sys.stderr.isatty()):
+        return None
+    columns = TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+    return Progress(*columns, console=Console(stderr=True), transient=True)
+
+
+@contextmanager
+def series_bar(total: int, done: int, wanted: bool) -> Iterator[Callable[[], None]]:
+    if (bar := _bar(wanted)) is None:
+        yield lambda: None
+        return
+    with bar:
+        task = bar.add_task("Tuning series", total=total, completed=done)
+        yield lambda: bar.advance(task)
+
+
 @contextmanager
 def progress_bar(total: int | None, wanted: bool) -> Iterator[Callable[[Runner, Trial], None]]:
-    if not wanted or not (sys.stderr and sys.stderr.isatty()):
+    if (bar := _bar(wanted)) is None:
         yield lambda runner, trial: None
         return
-    columns = TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
-    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+    with bar:
         task, ended = bar.add_task("Searching", total=total), set()
 
         def show(runner: Runner, trial: Trial) -> None:

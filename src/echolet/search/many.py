@@ -1,0 +1,195 @@
+"""Tuning a forecaster for each series of a long table."""
+
+import tempfile
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import joblib
+import pandas as pd
+from joblib.externals import loky
+
+from echolet._checks import check_flag, check_integer, check_names
+from echolet._files import PathLike
+from echolet.data.long import ID, TARGET, TIME, LongTable, split_frame
+from echolet.models.forecaster import ESNForecaster
+from echolet.search.many_folder import ManyFolder, open_many
+from echolet.search.many_result import Entry, ManyResult
+from echolet.search.progress import series_bar
+from echolet.search.setup import describe_data, describe_folds, describe_loss, describe_model
+from echolet.search.tuning import AllFailedError, tune
+from echolet.search.workers import check_executor, share
+from echolet.validation.losses import Loss
+
+_FOR_PROCESSES = 8  # series. Fewer do not repay starting the interpreters.
+_OPTIONS = ("space", "method", "trials", "seconds", "trials_per_stage", "cv", "instances", "loss", "random_state")
+
+Names = str | Sequence[str]
+
+
+def tune_many(
+    model: ESNForecaster,
+    table: pd.DataFrame,
+    *,
+    id: str = ID,
+    time: str | None = TIME,
+    target: Names = TARGET,
+    inputs: Names = (),
+    test: float | None = None,
+    workers: int | None = None,
+    executor: Any = None,
+    path: PathLike | None = None,
+    overwrite: bool = False,
+    progress: bool = True,
+    **options: Any,
+) -> ManyResult:
+    """Tune ``model`` for each series of a long table. A series that fails is reported, and the rest go on.
+
+    Parameters
+    ----------
+    model : ESNForecaster
+    table : DataFrame
+        A row for each series and time.
+    id, time : str
+        The columns that say whose a row is, and when. With ``time=None`` the rows are taken in their order.
+    target, inputs : str or list of str
+        The columns to forecast, and the covariates.
+    test : float or int, optional
+        A share or a count of each series' last rows, as in ``tune``.
+    workers : int, optional
+        How many series are tuned at once, one a core unless given. From eight series on they are processes.
+    executor : optional
+        A ``concurrent.futures.Executor`` or a Dask client, to tune the series on. It need not see ``path``.
+    path : optional
+        A folder for the runs and the combined tables. The same call on it tunes only the series that it lacks.
+    overwrite, progress, **options
+        As in ``tune``. A budget holds for each series.
+    """
+    targets, sources = ([names] if isinstance(names, str) else list(names) for names in (target, inputs))
+    if both := set(targets) & set(sources):
+        raise ValueError(f"{both.pop()!r} is both a target and an input, so the model would see the answer.")
+    job = Job(model, targets, sources, test, options)
+    return tune_table(
+        job, split_frame(table, id, time, targets + sources), workers, executor, path, overwrite, progress
+    )
+
+
+@dataclass(frozen=True)
+class Job:
+    """What is done to every series."""
+
+    model: ESNForecaster
+    targets: list[str]
+    inputs: list[str]
+    test: float | None
+    options: dict[str, Any]
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.model, ESNForecaster):
+            raise ValueError(f"Many series take an ESNForecaster, not {type(self.model).__name__}.")
+        if not (self.test is None or pd.api.types.is_number(self.test)):
+            raise ValueError("For many series, test must be a share or a count of each one's last rows.")
+        check_names(self.options, _OPTIONS, "tune_many")
+
+    def data(self, frame: pd.DataFrame) -> tuple[pd.DataFrame, ...]:
+        return (frame[self.targets], frame[self.inputs]) if self.inputs else (frame[self.targets],)
+
+    def identity(self) -> dict[str, str]:
+        words = {"loss": lambda loss: describe_loss(Loss.of(loss)), "cv": _describe_cv}
+        defaults = tune.__kwdefaults__ or {}
+        given = {name: self.options.get(name, defaults[name]) for name in _OPTIONS} | {"test": self.test or None}
+        return {
+            "model": describe_model(self.model),
+            "columns": repr((self.targets, self.inputs)),
+            **{name: "not given" if value is None else words.get(name, str)(value) for name, value in given.items()},
+        }
+
+    def run(self, frame: pd.DataFrame, threads: int, stored: bool) -> tuple[Entry, Any]:
+        """The series' entry, and its result or else the files of its run: a worker may not see the caller's disk."""
+        with tempfile.TemporaryDirectory(prefix="echolet-") as scratch:
+            where = {"path": scratch if stored else None, "workers": threads, "progress": False}
+            try:
+                result = tune(self.model, *self.data(frame), test=self.test, **where, **self.options)
+                entry = Entry.of(result)
+            except Exception as error:  # whatever it is, the other series go on
+                return Entry.failure(error), None
+            files = {file.name: file.read_bytes() for file in Path(scratch).glob("[!.]*")}
+        return entry, files if stored else result
+
+
+def _describe_cv(cv: Any) -> str:
+    return describe_folds(cv) if hasattr(cv, "split") or isinstance(cv, list) else repr(cv)
+
+
+def tune_table(
+    job: Job,
+    table: LongTable,
+    workers: int | None,
+    executor: Any,
+    path: PathLike | None,
+    overwrite: bool,
+    progress: bool,
+) -> ManyResult:
+    workers = joblib.cpu_count() if workers is None else check_integer("workers", workers, 1, 1024)
+    check_executor(executor)
+    if len({str(name) for name in table.series}) < len(table.series):
+        raise ValueError(f"Some ids in column {table.id!r} differ only in type, as 7 and '7' do. Use one type.")
+    frames = {name: own for name, own in table.series.items() if not isinstance(own, str)}
+    entries = {name: Entry.failure(own) for name, own in table.series.items() if isinstance(own, str)}
+    results: dict[Hashable, Any] = {}
+    with open_many(path, job.identity(), check_flag("overwrite", overwrite)) as folder:
+        if folder:
+            entries |= _finished(folder, job, frames)
+            folder.begin(table.id, list(table.series), job.identity())
+        names = sorted((name for name in frames if name not in entries), key=lambda name: -len(frames[name]))
+        threads = max(1, workers // max(1, len(names))) if executor is None else 1
+        calls = [(frames[name], threads, folder is not None) for name in names]
+        with (
+            _executor(executor, workers, len(names)) as pool,
+            share(job, workers, pool) as crew,
+            series_bar(len(table.series), len(entries), progress) as advance,
+            closing(crew.run(Job.run, calls)) as ended,  # type: ignore[type-var]
+        ):
+            for position, (entry, outcome) in ended:
+                entries[names[position]] = entry
+                if outcome is not None and folder:
+                    folder.add(names[position], outcome)
+                elif outcome is not None:
+                    results[names[position]] = outcome
+                advance()
+        entries = {name: entries[name] for name in table.series}
+        result = ManyResult(table.id, entries, folder.load if folder else results.__getitem__)
+        if folder:
+            folder.conclude(result)
+    if not len(result):
+        name, error = next(iter(result.errors.items()))
+        raise AllFailedError(f"No series could be tuned. The first, {name!r}: {error}")
+    return result
+
+
+def _finished(folder: ManyFolder, job: Job, frames: dict[Hashable, pd.DataFrame]) -> dict[Hashable, Entry]:
+    entries = {}
+    for name in filter(folder.holds, frames):
+        result = folder.load(name)
+        try:
+            now = describe_data(job.model._dataset(*job.data(frames[name])))
+        except ValueError as error:
+            now = str(error)
+        folder.check_data(name, result.setup.identity["data"], now)
+        entries[name] = Entry.of(result)
+    return entries
+
+
+@contextmanager
+def _executor(given: Any, workers: int, series: int) -> Iterator[Any]:
+    """A short series is mostly Python's time, which threads cannot share. loky needs no guard in the main script."""
+    if given is not None or workers == 1 or series < _FOR_PROCESSES:
+        yield given
+        return
+    pool = loky.ProcessPoolExecutor(min(workers, series))
+    try:
+        yield pool
+    finally:
+        pool.shutdown(kill_workers=True)

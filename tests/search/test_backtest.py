@@ -1,0 +1,84 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import echolet as el
+
+NETWORK = "echo state network"
+
+
+def small(**params):
+    return el.ESNForecaster(el.Reservoir(15, random_state=0), **{"horizon": 6, "members": 1} | params)
+
+
+@pytest.mark.parametrize("refit", [False, True])
+def test_the_scores_are_those_of_a_plain_loop(sales, refit):
+    test = el.backtest(small(period=12), sales, origins=3, step=5, refit=refit, level=0.8)
+    ends, forecasts, bounds = [224, 229, 234], [], []
+    for end in ends:
+        model = small(period=12).fit(sales[: end if refit else ends[0]])
+        forecasts.append(model.forecast(history=sales[:end]))
+        bounds.append(model.forecast_interval(level=0.8, history=sales[:end]))
+    predicted, (lower, upper) = pd.concat(forecasts), np.concatenate(bounds, axis=1)
+    truth = sales[predicted.index].to_numpy()
+    errors = np.abs(predicted.to_numpy() - truth)
+    expected = {
+        "mae": errors.mean(),
+        "rmse": np.sqrt(np.mean(errors**2)),
+        "mase": errors.mean() / sales[:224].diff(12).abs().mean(),
+        "smape": np.mean(200 * errors / (truth + predicted.to_numpy())),
+        "coverage": np.mean((lower <= truth) & (truth <= upper)),
+    }
+    assert test.scores.loc[NETWORK].to_dict() == pytest.approx(expected, rel=1e-6)
+    assert test.scores.mae["seasonal last value"] == pytest.approx(sales.diff(12)[predicted.index].abs().mean())
+    assert list(test.forecasts.index.unique("origin")) == [sales.index[end - 1] for end in ends]
+    assert test.forecasts.index.get_level_values("time").equals(predicted.index)
+
+
+@pytest.mark.parametrize("options", [{}, {"strategy": "recursive"}, {"X": True}, {"refit": True}])
+def test_changing_the_future_moves_no_earlier_forecast(sales, options):
+    def forecasts(y):
+        X = y.rename("echo") ** 2 if "X" in options else None
+        model = small(strategy=options.get("strategy", "auto"))
+        table = el.backtest(model, y, X, start=180, step=20, refit="refit" in options).forecasts
+        return table[["forecast", "lower", "upper"]].to_numpy()
+
+    before, after = forecasts(sales), forecasts(sales * np.where(np.arange(240) < 200, 1, 3))
+    np.testing.assert_allclose(after[:12], before[:12], rtol=1e-10)
+    assert not np.allclose(after[12:], before[12:])
+
+
+def test_it_says_when_the_origins_lie_in_tuned_rows(sales):
+    result = el.tune(small(), sales, trials=2, test=48)
+    clean = el.backtest(result)
+    assert "optimistic" not in clean.summary()
+    assert clean.forecasts.index[0] == (sales.index[191], sales.index[192])
+    assert "At 2 of the 10 origins" in el.backtest(result, start="2015-01-01").summary()
+    assert "At 2 of the 10 origins" in el.backtest(result, sales[60:], start="2015-01-01").summary()
+    assert "If they also chose its parameters" in el.backtest(result.best_model, origins=1).summary()
+
+
+def test_gaps_several_targets_and_no_intervals(sales):
+    y = np.column_stack([sales, sales[::-1]])
+    y[-2, 0] = np.nan
+    test = el.backtest(small(calibration=0), y, origins=2)
+    errors = (test.forecasts.actual - test.forecasts.forecast).abs()
+    assert test.scores.mae[NETWORK] == pytest.approx(errors.groupby(test.forecasts.target.to_numpy()).mean().mean())
+    assert test.scores.coverage.isna().all()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"origins": 99}, "room for 39 origins"),
+        ({"start": 238}, "room for 0 origins"),
+        ({"start": 3}, "Cannot fit on the 3 rows"),
+        ({"start": "soon"}, "neither a count"),
+        ({"step": 0}, "step=0"),
+        ({"level": 90}, "level=90"),
+        ({"y": None}, "needs the series"),
+    ],
+)
+def test_bad_options(sales, options, message):
+    with pytest.raises(ValueError, match=message):
+        el.backtest(small(), **{"y": sales} | options)
