@@ -42,7 +42,7 @@ def backtest(
     def one(place: Path, newer: "pd.DataFrame | None") -> "Backtest":
         model = load_forecaster(place)
         history = brought_up_to_date(model, newer)
-        tables = (table.unwrapped() for table in history.targets + history.inputs)
+        tables = history.targets + history.inputs
         tuned = el.load_run(place) if (place / RUN_FILE).is_file() else model
         return el.backtest(tuned, *tables, origins=origins, step=step, start=first, refit=refit, level=level)
 

@@ -41,7 +41,7 @@ def for_each(
     folder = ManyFolder(run)
     record, answers = folder.record(), {}
     newer = {} if data is None else read.long(data, record["id"]).series
-    for id in dict.fromkeys([*record["series"], *newer]):
+    for id in map(str, dict.fromkeys([*record["series"], *newer])):
         try:
             if id not in record["series"] or not folder.holds(id):
                 raise ValueError(f"It has not been tuned. {record['errors'].get(id, '')}".strip())

@@ -109,7 +109,7 @@ class Job:
     def run(self, frame: pd.DataFrame, threads: int, stored: bool) -> tuple[Entry, Any]:
         """The series' entry, and its result or else the files of its run: a worker may not see the caller's disk."""
         with tempfile.TemporaryDirectory(prefix="echolet-") as scratch:
-            where = {"path": scratch if stored else None, "workers": threads, "progress": False}
+            where: dict[str, Any] = {"path": scratch if stored else None, "workers": threads, "progress": False}
             try:
                 result = tune(self.model, *self.data(frame), test=self.test, **where, **self.options)
                 entry = Entry.of(result)
