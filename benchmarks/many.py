@@ -16,7 +16,7 @@ import pandas as pd
 import echolet as el
 
 if __name__ == "__main__":
-    count, rng, t = int(sys.argv[1]) if sys.argv[1:] else 48, np.random.default_rng(0), np.arange(100)
+    count, rng, t = int(sys.argv[1]) if sys.argv[1:] else 100, np.random.default_rng(0), np.arange(100)
     series = (50 + 5 * np.sin(t * np.pi / 6) + rng.normal(size=len(t)).cumsum() for _ in range(count))
     table = pd.concat(pd.DataFrame({"unique_id": id, "ds": t, "y": y}) for id, y in enumerate(series))
     model = el.ESNForecaster(horizon=6)

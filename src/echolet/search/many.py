@@ -23,7 +23,7 @@ from echolet.search.tuning import AllFailedError, tune
 from echolet.search.workers import check_executor, share
 from echolet.validation.losses import Loss
 
-_FOR_PROCESSES = 8  # series. Fewer do not repay starting the interpreters.
+_FOR_PROCESSES = 40  # series. Fewer do not repay starting the interpreters.
 _OPTIONS = ("space", "method", "trials", "seconds", "trials_per_stage", "cv", "instances", "loss", "random_state")
 
 Names = str | Sequence[str]
@@ -59,7 +59,7 @@ def tune_many(
     test : float or int, optional
         A share or a count of each series' last rows, as in ``tune``.
     workers : int, optional
-        How many series are tuned at once, one a core unless given. From eight series on they are processes.
+        How many series are tuned at once, one a core unless given. From 40 series on they are processes.
     executor : optional
         A ``concurrent.futures.Executor`` or a Dask client, to tune the series on. It need not see ``path``.
     path : optional
