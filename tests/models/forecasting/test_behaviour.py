@@ -26,9 +26,9 @@ def small(horizon=6, **params):
 
 
 def test_two_seasons_are_found_from_the_values():
-    signal = 2 * wave(24) + 1.5 * (TIME % 168 > 119)
+    signal = 2 * wave(30) + 1.5 * (TIME % 7 > 4)
     model = small(24).fit(signal[:1400] + 0.4 * NOISE[:1400])
-    assert model.periods_ == [(24, 168)]
+    assert model.periods_ == [(7, 30)]
     assert np.abs(model.forecast() - signal[1400:1424]).mean() < 0.2
 
 
@@ -49,6 +49,10 @@ def test_the_transform_follows_the_kind_of_season(growing, transform):
 def test_a_new_level_is_taken_up_within_a_few_steps():
     model = small(strategy="direct").fit(NOISE[:1000])
     assert_allclose(model.forecast(history=NOISE[:1206] + 20 * (TIME[:1206] >= 1200)), 20, atol=3)
+
+
+def test_one_wild_value_does_not_move_the_level():
+    assert np.abs(small().fit(NOISE[:400] + 1e4 * (TIME[:400] == 350)).forecast()).max() < 1
 
 
 def test_chaos_is_forecast_recursively_and_the_reservoir_gets_the_credit():

@@ -36,10 +36,10 @@ def test_the_smoother_matches_a_plain_twin():
     values, steps = NOISE[:100], np.array([1, 2, 9])
     level, slope, swing, weekly, daily = values[0], 0, 0, np.zeros(7), np.zeros(3)
     for t in range(1, 100):
-        error = values[t] - (level + drift * 0.1 + phi * slope + rho * swing + daily[t % 3] + weekly[t % 7])
+        error = values[t] - (level + drift * 0.1 + phi * slope + daily[t % 3] + weekly[t % 7])
         gain = max(alpha, 1 / (t + 1))
         level, slope = level + drift * 0.1 + phi * slope + gain * error, phi * slope + alpha * beta * error
-        swing = rho * swing + kappa * (1 - gain) * error
+        swing = (1 - kappa) * rho * swing + kappa * (1 - gain - short - long) * error
         daily[t % 3] += short * error
         weekly[t % 7] += long * error
     expected = level + drift * 0.1 * steps + slope * np.cumsum(phi ** np.arange(1, 10))[steps - 1] + swing * rho**steps

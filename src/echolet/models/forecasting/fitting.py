@@ -26,7 +26,8 @@ Predictor = DirectPredictor | RecursivePredictor
 
 _DIRECT_ROWS = 50_000  # the latest rows that a direct forecaster trains on, and reads before an origin
 _PROBED_ROWS = 6000
-_RECURSIVE_EDGE = 0.95  # the recursive strategy is taken if its error is below this share of the direct one's
+# The recursive strategy has no anchor to fall back on when the series moves, so it has to win clearly.
+_RECURSIVE_EDGE = 0.6
 _ORIGINS, _EXAM_VALUES = (64, 2000), {"direct": 2_000_000, "recursive": 50_000}
 
 

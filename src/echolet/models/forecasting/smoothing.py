@@ -15,6 +15,7 @@ LAST_VALUE = np.eye(1, GAINS)
 
 _FITTED_STEPS = 3000
 _SURPRISE, _SURPRISES = 3.5, 3  # this many errors in a row, each so many times the usual one, are a shift of level
+_OUTLIER = 8.0  # a lone error is cut to this many times the usual one
 
 
 @compiled
@@ -25,6 +26,7 @@ def _smooth(
 
     The state is a level, a damped slope, a swing that decays, and what is left of two seasons. A share of ``trend``
     is a steady drift. The level is a plain mean of the values since the last shift while that reacts more quickly.
+    The swing follows what the other parts leave, and does not feed back into them, as in Taylor's (2003) method.
     """
     damping, decay, drift = gains[DAMPING], gains[DECAY], gains[DRIFT] * trend
     slopes, swings = np.empty(len(steps)), np.empty(len(steps))
@@ -38,17 +40,19 @@ def _smooth(
         if t:
             level, slope, swing = level + drift + damping * slope, damping * slope, decay * swing
             a, b = t % periods[0], t % periods[1]
-            error = values[t] - level - swing - short[a] - long[b]
-            surprise = (1 if error > 0 else -1) if t > 20 and abs(error) > _SURPRISE * usual else 0
+            unexpected = values[t] - level - swing - short[a] - long[b]
+            surprise = (1 if unexpected > 0 else -1) if t > 20 and abs(unexpected) > _SURPRISE * usual else 0
             streak = streak + surprise if streak * surprise > 0 else surprise
-            usual += (abs(error) - usual) / min(t, 100)
+            if abs(streak) == 1 and usual > 0:
+                unexpected = min(max(unexpected, -_OUTLIER * usual), _OUTLIER * usual)
+            usual += (abs(unexpected) - usual) / min(t, 100)
             age = 1 if abs(streak) == _SURPRISES else age + 1
-            gain = max(gains[LEVEL], 1 / age)
+            gain, error = max(gains[LEVEL], 1 / age), unexpected + swing
             level += gain * error
             slope += gains[LEVEL] * gains[SLOPE] * error
-            swing += gains[SWING] * (1 - gain) * error
             short[a] += gains[SHORT] * error
             long[b] += gains[LONG] * error
+            swing += gains[SWING] * (max(0.0, 1 - gain - gains[SHORT] - gains[LONG]) * error - swing)
         if t == origins[done]:
             for j in range(len(steps)):
                 seasons = short[(t + steps[j]) % periods[0]] + long[(t + steps[j]) % periods[1]]
