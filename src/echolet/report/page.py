@@ -1,6 +1,8 @@
 """The report: one HTML file that needs no network."""
 
+import functools
 import json
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +27,13 @@ def _as_text(value: Any) -> Any:
     return printable(value) if type(value) is str else value
 
 
+@functools.cache
+def _vega() -> Future[str]:
+    """The script that draws the charts. Bundling it takes over a second, so it runs beside the rest."""
+    version = alt.SCHEMA_VERSION.rpartition(".")[0]
+    return ThreadPoolExecutor(1).submit(vl_convert.javascript_bundle, vl_version=version)  # type: ignore[call-arg]
+
+
 def templates() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("echolet.report"), autoescape=True, finalize=_as_text, trim_blocks=True
@@ -43,7 +52,7 @@ def page(result: SearchResult, found: Findings) -> str:
             "reservoir": sections.reservoir(result),
             "record": sections.record(result, found),
         }
-    vega = vl_convert.javascript_bundle(vl_version=alt.SCHEMA_VERSION.rpartition(".")[0])  # type: ignore[call-arg]
+    vega = _vega().result()
     return templates().get_template("page.html").render(subject=listed(names), vega=markupsafe.Markup(vega), **parts)
 
 
@@ -51,5 +60,6 @@ def write_report(result: SearchResult, path: PathLike) -> Path:
     """Write the page for a search result, which may be unfinished, and return its path."""
     if Path(path).is_dir():
         raise ValueError(f"{path} is a folder. Name a file for the report, such as {Path(path) / 'report.html'}.")
+    _vega()
     write_text(path, page(result, findings(result)))
     return Path(path)
