@@ -59,7 +59,7 @@ class Plan:
         self.held = {cell for cells in self.cells.held for cell in cells}
         self.held_label = np.where(np.isin(self.cells.label, list(self.held)), self.cells.label, 0)
         self.plateau = _FIT_PLATEAU if final else _SEARCH_PLATEAU
-        self.by_sums = loss.is_squared and task.error_scale is not None
+        self.by_sums = loss.is_squared and task.error_scale is not None and task.weights is None
         self.ridges = RIDGES if self.by_sums else RIDGES[::2]  # predicting is dearer, so whole decades have to do
 
     def widest(self, units: int) -> int:
@@ -151,7 +151,11 @@ class _Engine:
         # One allocation is large enough for huge pages. Small pages cost 7% of a trial in faults.
         sums = dict(zip(cells, np.zeros((len(cells), *sweep.origin.shape, sweep.origin.shape[1])), strict=True))
         for cell, times, buffer, part in sweep:
-            if cell in cells:
+            if cell in cells and task.weights is not None:
+                kind.add_each(
+                    sums[cell], task.outputs, buffer[:, part] * task.weights[times, None] ** 0.5, slice(0, len(times))
+                )
+            elif cell in cells:
                 kind.add_each(sums[cell], task.outputs, buffer, part)
             if kept is not None and cell in plan.held:
                 kept.append((cell, times, buffer[:, part].copy(), slice(None)))

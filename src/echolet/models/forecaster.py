@@ -190,7 +190,7 @@ class ESNForecaster(Model):
         first, later = data.targets[0], more.targets[0]
         if is_dated(first) and is_dated(later) and more.index[0] <= data.index[-1]:
             raise ValueError(f"The test data begins at {more.index[0]}, but the series runs to {data.index[-1]}.")
-        inputs = data.inputs[0][: len(data)].followed_by(more.inputs[0]).unwrapped() if data.inputs else None
+        inputs = data.inputs[0][: len(data)].followed_by(more.inputs[0]) if data.inputs else None
         return self._dataset(first.followed_by(later).unwrapped(), inputs)
 
     def _settings(self, data: Dataset) -> Settings:

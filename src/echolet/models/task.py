@@ -60,6 +60,7 @@ class Task(ABC):
     extras: int  # features beside the states
     outputs: int
     reach: int = 1  # how many steps a row's targets cover
+    weights: Array | None = None  # of each step's squared error in training
     free_steps: int = 0  # steps in closed loop that score one ridge on one fold
     # What an error of 1 in each output comes to in the user's units. None if predictions are not linear in the outputs.
     error_scale: Array | None = None

@@ -133,6 +133,13 @@ def test_a_refit_takes_new_rows_or_the_whole_history(y, start):
     assert_array_equal(small().fit(y[:200]).refit(y[start:250]).forecast(), small().fit(y[:250]).forecast())
 
 
+@pytest.mark.parametrize("dated", [True, False])
+def test_separate_test_data_keeps_the_covariates_names(dated):
+    y, X = (own if dated else own.reset_index(drop=True) for own in (SALES, COVARIATES))
+    result = el.tune(small(future=["promotion"]), y[:200], X[:200], test=(y[200:250], X[200:256]), trials=1)
+    assert_allclose(result.best_model.forecast()[:2], y[250:252], atol=5)
+
+
 def test_a_saved_model_keeps_its_covariates_and_intervals(tmp_path):
     model = small(future=["promotion"]).fit(pd.DataFrame({"a": SALES, "b": -SALES})[:400], COVARIATES[:406])
     model.save(tmp_path / "model")
