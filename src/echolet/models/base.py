@@ -1,7 +1,7 @@
 """What the models share, and what the search needs from any of them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -13,8 +13,9 @@ from echolet._estimator import Estimator
 from echolet._files import PathLike
 from echolet.models import archive
 from echolet.models.dataset import Dataset
-from echolet.models.engine import ANY_RIDGE, Ridge
+from echolet.models.engine import ANY_RIDGE, Plan, Ridge, Score, score_batch
 from echolet.models.task import Task
+from echolet.reservoirs.lanes import Gains, Wiring
 from echolet.reservoirs.reservoir import Reservoir
 
 _LONGEST_AUTO_WASHOUT = 300
@@ -79,6 +80,10 @@ class Model(Estimator, ABC):
     def _searched(self, data: Dataset, names: Collection[str], whole: bool) -> tuple[Self, Dataset]:
         """The model and the part of ``data`` for a search of these names. With ``whole``, rows keep their numbers."""
         return self, data
+
+    def _scores(self, plan: Plan, wiring: Wiring, settings: Sequence[tuple[Gains, Ridge]]) -> list[Score]:
+        """Score candidates that share their weights and every parameter of this model but the ridge."""
+        return score_batch(plan, wiring, settings)
 
     def _bounds(self, predicted: Array, level: float) -> tuple[Array, Array] | None:
         """The interval around this fitted model's answers, if it has one."""

@@ -12,7 +12,7 @@ from sklearn.base import clone
 
 from echolet.models.base import Model
 from echolet.models.dataset import Dataset
-from echolet.models.engine import Plan, Ridge, score_batch
+from echolet.models.engine import Plan, Ridge
 from echolet.reservoirs.lanes import Wiring
 from echolet.reservoirs.reservoir import Reservoir
 from echolet.reservoirs.weights import Blueprint, draw_weights
@@ -124,7 +124,7 @@ class Problem:
             channels = plan.task.drive.shape[1]
             resolved = [self._configure(params)._reservoir()._resolve(channels) for params in batch]
             settings = [(gains, self.ridge(params)) for (_, gains), params in zip(resolved, batch, strict=True)]
-            scores = score_batch(plan, self._wiring(resolved[0][0], channels, seed), settings)
+            scores = self._configure(batch[0])._scores(plan, self._wiring(resolved[0][0], channels, seed), settings)
         except MemoryError:
             raise  # it says nothing about the candidate, so it must not be stored as its result
         except Exception as error:  # a user's loss can raise anything
