@@ -62,9 +62,9 @@ class Plan:
         self.by_sums = loss.is_squared and task.error_scale is not None and task.weights is None
         self.ridges = RIDGES if self.by_sums else RIDGES[::2]  # predicting is dearer, so whole decades have to do
 
-    def widest(self, units: int) -> int:
+    def widest(self, features: int) -> int:
         """How many candidates the memory budget allows in a batch."""
-        width = 1 + units + self.task.extras + self.task.outputs
+        width = 1 + features + self.task.extras + self.task.outputs
         solutions = len(self.folds) * len(self.ridges) * self.task.outputs
         return MEMORY_BUDGET // 2 // (8 * width * (self.cells.count * width + BLOCK + solutions))
 
@@ -116,7 +116,7 @@ class _Engine:
     def score(self, candidates: list[_Candidate]) -> None:
         for kind in (GramSums, OrthogonalSums):
             waiting = [candidate for candidate in candidates if candidate.unsettled]
-            for batch in full_batches(len(waiting), self.plan.widest(self.wiring.units)):
+            for batch in full_batches(len(waiting), self.plan.widest(self.wiring.features)):
                 self._score_with(kind, waiting[batch])
 
     def _score_with(self, kind: type[Sums], batch: list[_Candidate]) -> None:

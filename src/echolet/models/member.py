@@ -50,15 +50,15 @@ class Member:
         units = len(self.reservoir._weights.bias)
         archive.check_shapes(
             (self.reservoir._weights.input, (units, channels)),
-            (self.readout.coef, (outputs, units + extras)),
+            (self.readout.coef, (outputs, self.reservoir._wiring.features + extras)),
             (self.readout.intercept, (outputs,)),
             (self.end.state, (units,)),
         )
 
     def states(self, drive: Array, times: Array, resume: bool = False) -> Array:
-        """The states at these rising steps. With ``resume``, the drive is the training one and they lie past it."""
+        """The features at these rising steps. With ``resume``, the drive is the training one and they lie past it."""
         wiring, first = self.reservoir._wiring, self.end.steps * resume
-        slots, states = np.full(times[-1] + 1, -1), np.empty((1, len(times), wiring.units))
+        slots, states = np.full(times[-1] + 1, -1), np.empty((1, len(times), wiring.features))
         slots[times] = np.arange(len(times))
         lanes = Lanes(wiring, [self.reservoir._gains], self.end.state[None] if resume else None)
         lanes.record(drive[first : len(slots)], slots[first:], states)

@@ -46,10 +46,10 @@ class Sweep:
         self._lanes.skip(task.drive[:first], task.restart[:first])
         self._lanes.measure_from_here()
         count, self.end = len(gains), len(label) - int(np.argmax(label[::-1] > 0))
-        self.origin = np.column_stack([np.zeros(count), self._lanes.states, np.tile(task.typical, (count, 1))])
+        self.origin = np.column_stack([np.zeros(count), self._lanes.features, np.tile(task.typical, (count, 1))])
 
     def __iter__(self) -> Iterator[Block]:
-        task, edge = self._task, 1 + self._lanes.wiring.units
+        task, edge = self._task, 1 + self._lanes.wiring.features
         buffer = np.empty((self._lanes.count, BLOCK, self.origin.shape[1]))
         buffer[:, :, 0] = 1.0
         for start in range(self._first, self.end, BLOCK):

@@ -150,10 +150,33 @@ def _step(links: Any, squash: bool, leak: Array, gain: Array, total: Array, x: A
 
 
 @compiled
-def drive(machine: Any, inputs: Array, restart: Array, slots: Array, shift: Array, out: Array, column: int) -> None:
+def advance(machine: Any, inputs: Array) -> None:
+    """Take one step, with ``inputs`` (channels, lanes). ``machine`` is that of a ``Lanes``."""
+    links, _, squash, leak, gain, input_gain, total, x, z = machine
+    padded, lanes = x.shape
+    for channel in range(len(inputs)):
+        for lane in range(lanes):
+            z[padded + channel, lane] = input_gain[channel, lane] * inputs[channel, lane]
+    _step(links, squash, leak, gain, total, x, z)
+
+
+@compiled
+def features(machine: Any, out: Array) -> None:
+    """Write the present features to the first rows of ``out`` (features or more, lanes)."""
+    units, x = machine[1], machine[7]
+    for unit in range(units):
+        for lane in range(x.shape[1]):
+            out[unit, lane] = x[unit, lane]
+
+
+@compiled
+def drive(
+    machine: Any, inputs: Array, restart: Array, noise: Array, slots: Array, shift: Array, out: Array, column: int
+) -> None:
     """Feed ``inputs`` (steps, channels) to every lane, starting from rest at each step where ``restart`` is set.
 
     Unless ``slots[t]`` is negative, the state after step t, less ``shift``, goes to ``out[lane, slots[t], column:]``.
+    Unless ``noise`` is empty, its row t is added to that state first.
     """
     links, units, squash, leak, gain, input_gain, total, x, z = machine
     padded, lanes = x.shape
@@ -166,6 +189,11 @@ def drive(machine: Any, inputs: Array, restart: Array, slots: Array, shift: Arra
             for lane in range(lanes):
                 z[padded + channel, lane] = input_gain[channel, lane] * inputs[t, channel]
         _step(links, squash, leak, gain, total, x, z)
+        if len(noise):
+            for unit in range(units):
+                for lane in range(lanes):
+                    x[unit, lane] += noise[t, unit]
+                    z[unit, lane] = gain[lane] * x[unit, lane]
         slot = slots[t]
         if slot >= 0:
             _record(lanes, units // STRIP, x, shift, out, slot * out.shape[2] + column, out.shape[1] * out.shape[2])

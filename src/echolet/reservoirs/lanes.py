@@ -46,7 +46,8 @@ class Wiring:
 
     def __init__(self, weights: Weights, squash: bool) -> None:
         self.units, self.channels = weights.input.shape
-        self.squash = squash
+        self.squash, self.fed = squash, weights.fed  # ``channels`` counts the fed ones too
+        self.features = self.units  # the width of what is recorded
         # Room for one spare row, which completes short groups, and for a whole number of chunks at any width.
         self.padded = (self.units // kernel.CHUNK + 1) * kernel.CHUNK
         gap = sparse.csr_array((self.units, self.padded - self.units))
@@ -109,30 +110,51 @@ class Lanes:
         if states is not None:
             self._x[: wiring.units] = states.T
             z[: wiring.padded] = self._x * recurrent[: self.count]
-        self._machine = wiring.links, wiring.units, wiring.squash, leak, recurrent, input_gain, total, self._x, z
+        self.machine = wiring.links, wiring.units, wiring.squash, leak, recurrent, input_gain, total, self._x, z
 
     @property
     def states(self) -> Array:
         return self._x[: self.wiring.units].T.copy()
 
+    @property
+    def features(self) -> Array:
+        """What a readout sees of the present states, as (lanes, features)."""
+        out = np.empty((self.wiring.features, self.count))
+        kernel.features(self.machine, out)
+        return out.T.copy()
+
     def measure_from_here(self) -> None:
         """Record later states relative to the present ones."""
         self._shift[:] = self._x
 
-    def record(self, inputs: Array, slots: Array, out: Array, column: int = 0, restart: Array | None = None) -> None:
-        """Feed ``inputs``, and write each step's state to row ``slots[step]`` of ``out`` (lanes, rows, columns)."""
+    def record(
+        self,
+        inputs: Array,
+        slots: Array,
+        out: Array,
+        column: int = 0,
+        restart: Array | None = None,
+        noise: Array | None = None,
+    ) -> None:
+        """Feed ``inputs``, and write each step's features to row ``slots[step]`` of ``out`` (lanes, rows, columns).
+
+        ``noise`` (steps, wiring.units) is added to every lane's state after each step, before it is recorded.
+        """
+        if noise is not None and noise.shape != (len(inputs), self.wiring.units):
+            raise ValueError(f"The noise has the shape {noise.shape}, not {(len(inputs), self.wiring.units)}.")
+        noise = np.empty((0, 0)) if noise is None else np.require(noise, np.float64, ["C", "W"])
         if inputs.shape[1] != self.wiring.channels:
             raise ValueError(f"The input has {inputs.shape[1]} channels, but the weights take {self.wiring.channels}.")
         restart = np.zeros(len(inputs), bool) if restart is None else restart
         inputs = np.require(inputs, np.float64, ["C", "W"])  # any other kind of array would be compiled for anew
-        kernel.drive(self._machine, inputs, restart, slots, self._shift, out, column)
+        kernel.drive(self.machine, inputs, restart, noise, slots, self._shift, out, column)
 
-    def skip(self, inputs: Array, restart: Array | None = None) -> None:
-        self.record(inputs, np.full(len(inputs), -1), np.empty((self.count, 0, 0)), restart=restart)
+    def skip(self, inputs: Array, restart: Array | None = None, noise: Array | None = None) -> None:
+        self.record(inputs, np.full(len(inputs), -1), np.empty((self.count, 0, 0)), restart=restart, noise=noise)
 
     def run(self, inputs: Array) -> Array:
-        """The states after each step, as (lanes, steps, units)."""
-        out = np.empty((self.count, len(inputs), self.wiring.units))
+        """The features after each step, as (lanes, steps, features)."""
+        out = np.empty((self.count, len(inputs), self.wiring.features))
         self.record(inputs, np.arange(len(inputs)), out)
         return out
 
@@ -152,6 +174,6 @@ def free_runs(wiring: Wiring, gains: Gains, states: Array, recent: Array, feedba
         lag_coef, intercept = (np.moveaxis(a[batch], 0, -1).copy() for a in (feedback.lag_coef, feedback.intercept))
         series = np.empty((known + steps, channels, lanes.count))
         series[:known] = np.moveaxis(recent[batch], 0, -1)
-        kernel.free_run(lanes._machine, state_coef, lag_coef, feedback.lags, intercept, feedback.differenced, series)
+        kernel.free_run(lanes.machine, state_coef, lag_coef, feedback.lags, intercept, feedback.differenced, series)
         out[batch] = np.moveaxis(series[known:], -1, 0)
     return out

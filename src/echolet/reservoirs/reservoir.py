@@ -38,6 +38,8 @@ class Reservoir(Estimator):
         Multiplies the input weights.
     bias_scaling : float
         The bias is uniform on [-bias_scaling, bias_scaling]. With none, the states are odd in the input.
+    feedback_scaling : float
+        Multiplies the weights through which a regressor's previous output is fed back. With 0, none is.
     connectivity : float in (0, 1], optional
         The share of recurrent links in the sparse topology. Unless given, each unit has ten. None has fewer than one.
     input_connectivity : float in (0, 1]
@@ -69,6 +71,7 @@ class Reservoir(Estimator):
         leak_rate: float = 1.0,
         input_scaling: float | Sequence[float] = 1.0,
         bias_scaling: float = 0.5,
+        feedback_scaling: float = 0.0,
         connectivity: float | None = None,
         input_connectivity: float = 1.0,
         activation: str = "tanh",
@@ -82,6 +85,7 @@ class Reservoir(Estimator):
         self.leak_rate = leak_rate
         self.input_scaling = input_scaling
         self.bias_scaling = bias_scaling
+        self.feedback_scaling = feedback_scaling
         self.connectivity = connectivity
         self.input_connectivity = input_connectivity
         self.activation = activation
@@ -120,7 +124,13 @@ class Reservoir(Estimator):
     def input_weights_(self) -> Array:
         """A copy of the input weights (units, channels)."""
         check_is_fitted(self)
-        return self._weights.input * np.asarray(self._gains.input)
+        return (self._weights.input * np.asarray(self._gains.input))[:, : self.n_features_in_]
+
+    @property
+    def feedback_weights_(self) -> Array:
+        """A copy of the weights of the outputs that are fed back (units, outputs). Without any it has no columns."""
+        check_is_fitted(self)
+        return (self._weights.input * np.asarray(self._gains.input))[:, self.n_features_in_ :]
 
     @property
     def bias_(self) -> Array:
@@ -134,7 +144,12 @@ class Reservoir(Estimator):
         weights, leak = sparse.csr_array(self.weights_), self._gains.leak
         return spectral_radius((1 - leak) * sparse.eye_array(weights.shape[0], format="csr") + leak * weights)
 
-    def _resolve(self, channels: int) -> tuple[Blueprint, Gains]:
+    def _searchable(self) -> tuple[str, ...]:
+        """The parameters that a default search may vary."""
+        names = "spectral_radius", "leak_rate", "input_scaling", "bias_scaling", "units"
+        return names[self.entry_deviation is not None :] + ("feedback_scaling",) * bool(self.feedback_scaling)
+
+    def _resolve(self, channels: int, fed: int = 0) -> tuple[Blueprint, Gains]:
         """Check the parameters, and split them into those that shape the matrices and those that multiply them."""
         units = check_integer("units", self.units, self._fewest_units, MAX_UNITS)
         topology = check_choice("topology", self.topology, TOPOLOGIES)
@@ -152,11 +167,15 @@ class Reservoir(Estimator):
             check_choice("input_distribution", self.input_distribution, INPUT_DISTRIBUTIONS),
             unit_radius=self.entry_deviation is None,
             squash=check_choice("activation", self.activation, ("tanh", "linear")) == "tanh",
+            fed=fed,
         )
         scale = "spectral_radius" if blueprint.unit_radius else "entry_deviation"
         scalings = [check_number("input_scaling", each, 0) for each in np.ravel(self.input_scaling).tolist()]
         if len(scalings) not in (1, channels):
             raise ValueError(f"input_scaling has {len(scalings)} values, but the input has {channels} channels.")
+        back = check_number("feedback_scaling", self.feedback_scaling, 0)
+        if fed:
+            scalings = scalings * (channels // len(scalings)) + [back] * fed
         gains = Gains(
             check_number(scale, getattr(self, scale), 0),
             check_number("leak_rate", self.leak_rate, 0, 1, above=True),
@@ -165,15 +184,15 @@ class Reservoir(Estimator):
         )
         return blueprint, gains
 
-    def _draw(self, channels: int, inputs: Layout) -> Self:
+    def _draw(self, channels: int, inputs: Layout, fed: int = 0) -> Self:
         seed = None if self.random_state is None else check_integer("random_state", self.random_state, 0)
-        return self._adopt((draw_weights(self._resolve(channels)[0], channels, seed), inputs))
+        return self._adopt((draw_weights(self._resolve(channels, fed)[0], channels, seed), inputs))
 
     def _adopt(self, fitted: tuple[Weights, Layout]) -> Self:
         """Become fitted with these weights, newly drawn or loaded, for input of this layout."""
         self._fitted = self._weights, self._inputs = fitted
-        self.n_features_in_ = self._weights.input.shape[1]
-        self._blueprint, self._gains = self._resolve(self.n_features_in_)
+        self.n_features_in_ = self._weights.input.shape[1] - self._weights.fed
+        self._blueprint, self._gains = self._resolve(self.n_features_in_, self._weights.fed)
         self._wiring = Wiring(self._weights, self._blueprint.squash)
         return self
 

@@ -25,6 +25,7 @@ class Blueprint:
     input_distribution: str
     unit_radius: bool  # W is scaled to radius 1; otherwise its entries keep deviation 1
     squash: bool  # tanh, not linear
+    fed: int = 0  # input channels past the user's, for outputs that are fed back
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Weights:
     recurrent: sparse.csr_array  # (units, units)
     input: Array  # (units, channels)
     bias: Array  # (units,)
+    fed: int = 0  # the last channels of ``input`` that carry outputs fed back
 
     def __post_init__(self) -> None:
         shapes = self.recurrent.shape, self.input.shape, self.bias.shape
@@ -85,15 +87,17 @@ def _input_links(rng: Generator, recurrent: sparse.csr_array, channels: int, con
 
 
 def draw_weights(blueprint: Blueprint, channels: int, seed: int | None) -> Weights:
-    units = blueprint.units
+    """``channels`` leaves out the blueprint's fed ones."""
+    units, fed = blueprint.units, blueprint.fed
     if units == 0:  # the linear baselines are models with an empty reservoir
-        return Weights(sparse.csr_array((0, 0)), np.empty((0, channels)), np.empty(0))
+        return Weights(sparse.csr_array((0, 0)), np.empty((0, channels + fed)), np.empty(0), fed)
     # One stream a matrix, so that changing one of them leaves the others as they were.
-    for_recurrent, for_input, for_bias = np.random.default_rng(seed).spawn(3)
+    for_recurrent, for_input, for_bias, for_fed = np.random.default_rng(seed).spawn(4)
     recurrent = TOPOLOGIES[blueprint.topology](for_recurrent, units, blueprint.connectivity)
     if blueprint.unit_radius:
         with one_blas_thread():
             recurrent = recurrent / spectral_radius(recurrent)
     feed = INPUT_DISTRIBUTIONS[blueprint.input_distribution](for_input, (units, channels))
     feed *= _input_links(for_input, recurrent, channels, blueprint.input_connectivity)
-    return Weights(recurrent, feed, for_bias.uniform(-1, 1, units))
+    back = INPUT_DISTRIBUTIONS[blueprint.input_distribution](for_fed, (units, fed))
+    return Weights(recurrent, np.hstack([feed, back]), for_bias.uniform(-1, 1, units), fed)
