@@ -24,6 +24,7 @@ from echolet.models import indexes
 from echolet.models.dataset import Dataset
 from echolet.models.scaling import Scaling
 from echolet.models.task import Checkpoint, Readout
+from echolet.reservoirs.architecture import Architecture
 from echolet.reservoirs.reservoir import Reservoir
 from echolet.reservoirs.weights import Weights
 
@@ -33,6 +34,7 @@ _Class = TypeVar("_Class", bound=type)
 _CLASSES: dict[str, Any] = {
     "Reservoir": Reservoir,
     "weights": Weights,
+    "architecture": Architecture,
     "layout": Layout,
     "table": Table,
     "dataset": Dataset,
@@ -68,6 +70,8 @@ def _encode(value: Any, arrays: list[Array]) -> Any:
         return {"type": "float", "text": str(value)}
     if value is None or isinstance(value, str | int | float):
         return value
+    if isinstance(value, pd.DataFrame | pd.Series):  # a matrix among the parameters, whose labels play no part
+        value = value.to_numpy(float)
     if isinstance(value, np.ndarray):
         arrays.append(value)
         return {"type": "array", "file": f"{len(arrays) - 1}.npy"}
@@ -77,8 +81,10 @@ def _encode(value: Any, arrays: list[Array]) -> Any:
         return tagged("tuple", {"items": list(value)})
     if isinstance(value, dict):
         return tagged("dict", {"items": [list(item) for item in value.items()]})
-    if isinstance(value, sparse.csr_array):
-        return tagged("sparse", {"values": value.data, "columns": value.indices, "starts": value.indptr})
+    if sparse.issparse(value):
+        value = sparse.csr_array(value.reshape((value.shape[0], -1)) if value.ndim == 1 else value)
+        width = {} if value.shape[0] == value.shape[1] else {"width": value.shape[1]}
+        return tagged("sparse", {"values": value.data, "columns": value.indices, "starts": value.indptr, **width})
     if isinstance(value, pd.Index):
         return tagged("index", indexes.take_apart(value))
     if isinstance(value, Layout):
@@ -93,8 +99,8 @@ def _encode(value: Any, arrays: list[Array]) -> Any:
     return tagged(name, {field.name: getattr(value, field.name) for field in dataclasses.fields(value)})
 
 
-def _square(values: Array, columns: Array, starts: Array) -> sparse.csr_array:
-    matrix = sparse.csr_array((values, columns, starts), shape=(len(starts) - 1,) * 2)
+def _sparse(values: Array, columns: Array, starts: Array, width: int | None = None) -> sparse.csr_array:
+    matrix = sparse.csr_array((values, columns, starts), shape=(len(starts) - 1, width or len(starts) - 1))
     matrix.check_format(full_check=True)
     return matrix
 
@@ -105,7 +111,7 @@ def _decode(fields: dict[str, Any], file: zipfile.ZipFile) -> Any:
         "array": lambda **array: np.load(io.BytesIO(file.read(array["file"])), allow_pickle=False),
         "tuple": lambda items: tuple(items),
         "dict": lambda items: dict(items),
-        "sparse": _square,
+        "sparse": _sparse,
         "index": indexes.put_together,
     }
     name = fields.pop("type")

@@ -21,6 +21,7 @@ from echolet.models.sweep import BLOCK, Block, Cells, Sweep
 from echolet.models.task import Checkpoint, Readout, Solutions, Task
 from echolet.readouts.ridge import RIDGES, GramSums, OrthogonalSums, Sums
 from echolet.reservoirs.lanes import Gains, Wiring, full_batches
+from echolet.reservoirs.plasticity import adapted
 from echolet.reservoirs.stream import OVERFLOW
 from echolet.validation.folds import Fold
 from echolet.validation.losses import Loss, Spread, Tally
@@ -208,7 +209,8 @@ def _outcome(candidate: _Candidate) -> Score:
 
 def score_batch(plan: Plan, wiring: Wiring, settings: Sequence[tuple[Gains, Ridge]]) -> list[Score]:
     """Score (gains, ridge) pairs on one set of weights."""
-    candidates = [_candidate(plan, gains, ridge) for gains, ridge in settings]
+    gains = adapted(wiring, [own for own, _ in settings], plan.task.drive, plan.task.restart)
+    candidates = [_candidate(plan, own, ridge) for own, (_, ridge) in zip(gains, settings, strict=True)]
     with one_blas_thread(), np.errstate(all="ignore"):
         _Engine(plan, wiring).score(candidates)
     return [_outcome(candidate) for candidate in candidates]

@@ -32,7 +32,7 @@ def train(
     reservoir: Reservoir, task: Task, ridge: Ridge, inputs: Layout, folds: Sequence[Fold] | None = None
 ) -> tuple[Reservoir, Fit]:
     """A fitted copy of the reservoir, and its readout. Given ``folds``, also a readout for each."""
-    drawn = clone(reservoir)._draw(task.drive.shape[1], inputs)
+    drawn = clone(reservoir)._draw(task.drive.shape[1], inputs)._adapt(task.drive, task.restart)
     cut = folds if folds is not None else own_folds(task) if isinstance(ridge, tuple) else []
     ridge = ridge if cut or not isinstance(ridge, tuple) else _UNVALIDATED_RIDGE
     return drawn, fit_readout(task, drawn._wiring, drawn._gains, ridge, cut, Loss("nrmse"), folds is not None)
@@ -47,12 +47,12 @@ class Member:
     end: Checkpoint
 
     def check(self, channels: int, extras: int, outputs: int) -> None:
-        units = len(self.reservoir._weights.bias)
+        wiring = self.reservoir._wiring
         archive.check_shapes(
-            (self.reservoir._weights.input, (units, channels)),
-            (self.readout.coef, (outputs, self.reservoir._wiring.features + extras)),
+            (self.reservoir._weights.input, (wiring.neurons, channels)),
+            (self.readout.coef, (outputs, wiring.features + extras)),
             (self.readout.intercept, (outputs,)),
-            (self.end.state, (units,)),
+            (self.end.state, (wiring.units,)),
         )
 
     def states(self, drive: Array, times: Array, resume: bool = False) -> Array:
@@ -77,4 +77,6 @@ def train_members(
             reservoir = clone(reservoir).set_params(random_state=int(seed) + number * _SEED_STRIDE)
         drawn, fit = train(reservoir, task, ridge, Layout(False, None), folds)
         members.append((Member(drawn, fit.readout, ridge := fit.ridge, fit.end), fit.by_fold))
+        if not drawn._wiring.neurons:  # polynomials alone do not depend on the seed
+            break
     return members

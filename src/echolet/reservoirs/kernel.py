@@ -8,13 +8,17 @@ A lane is one candidate, or one free run. Lanes share the weights and differ in 
 Arrays are flat with the lane as the fastest axis, so one link of M is one vector multiply-add. Every lane does the
 same operations in the same order at every width, which makes its states independent of its neighbours, bit for bit.
 
+A machine's last item is None for a plain reservoir, and numba compiles the code for the other parts away. Otherwise it
+is a ``Parts``: layers then advance in turn, each unit has its own leak, slope and offset, and features are derived.
+
 The vector code shares this file with its callers because numba's cache notices changes only in the file of the cached
 function.
 """
 
+import functools
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
@@ -31,6 +35,22 @@ STRIP = 8  # units transposed at a time
 
 _LN2_HIGH, _LN2_LOW = 6.93147180369123816490e-01, 1.90821492927058770002e-10
 _ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in the low bits
+
+
+class Parts(NamedTuple):
+    """x holds the layers, each padded alike, and then the past inputs. z ends with ``upward * x``."""
+
+    edges: Array  # the first group of links of each layer, and the end of the last
+    chunks: int  # in one layer
+    leak: Array  # like x, and so are the slope and the offset in f(slope M z + offset)
+    slope: Array
+    offset: Array
+    upward: Array  # (CHUNK,)
+    rule: Array  # plasticity's rate, which is 0 unless it is learning, and the variance that it aims at
+    shifts: Array  # rows (to, from) of x that age the past inputs
+    arrivals: Array  # rows (to, from) that bring the newest from z
+    copies: Array  # rows (feature, row of x)
+    products: Array  # rows (feature, feature, feature)
 
 
 def _at_width(code: Code, lanes: Any, emit: Callable[[int], None]) -> None:
@@ -65,13 +85,13 @@ def _tanh(code: Code, x: Any) -> Any:
 
 @emitted
 def _multiply(
-    code: Code, lanes: Any, groups: Any, rows: Any, bounds: Any, columns: Any, values: Any, z: Any, total: Any
+    code: Code, lanes: Any, first: Any, last: Any, rows: Any, bounds: Any, columns: Any, values: Any, z: Any, total: Any
 ) -> None:
-    """total += M z, with M in the layout of ``Wiring``."""
+    """total += M z, with M in the layout of ``Wiring``, for the groups of rows from ``first`` up to ``last``."""
 
     def emit(width: int) -> None:
         sums = [cgutils.alloca_once(code.ir, ir.VectorType(DOUBLE, width)) for _ in range(ROWS)]
-        with code.loop(INT64(0), groups) as group:
+        with code.loop(first, last) as group:
             places = [code.index(code.item(rows, code.index(group.index, ROWS, r)), width) for r in range(ROWS)]
             for place, running in zip(places, sums, strict=True):
                 code.ir.store(code.load(total, place, width), running)
@@ -87,27 +107,93 @@ def _multiply(
     _at_width(code, lanes, emit)
 
 
+def _either(code: Code, squash: Any, emit: Callable[[Callable[[Any], Any]], None]) -> None:
+    """Emit the same code with tanh and with the identity, and branch on ``squash``."""
+    with code.ir.if_else(squash) as (then, otherwise):
+        with then:
+            emit(lambda value: _tanh(code, value))
+        with otherwise:
+            emit(lambda value: value)
+
+
+def _renew(code: Code, place: Any, rate: Any, active: Any, gain: Any, total: Any, x: Any, z: Any) -> Any:
+    """x <- (1 - rate) x + rate active, z <- gain x, total <- 0, for one chunk. Returns the new x."""
+    build = code.ir
+    kept = build.fmul(build.fsub(code.constant(1.0, CHUNK), rate), code.load(x, place, CHUNK))
+    state = code.fma(rate, active, kept)
+    code.store(state, x, place)
+    code.store(build.fmul(state, code.load(gain, INT64(0), CHUNK)), z, place)
+    code.store(code.constant(0.0, CHUNK), total, place)
+    return state
+
+
 @emitted
 def _activate(code: Code, squash: Any, chunks: Any, leak: Any, gain: Any, total: Any, x: Any, z: Any) -> None:
-    """x <- (1 - leak) x + leak f(total), z <- gain x, total <- 0. Units and lanes are alike here."""
-    build = code.ir
+    """Renew x with f(total). Units and lanes are alike here."""
 
     def emit(activation: Callable[[Any], Any]) -> None:
         with code.loop(INT64(0), chunks) as chunk:
             place = code.index(chunk.index, CHUNK)
             active = activation(code.load(total, place, CHUNK))
-            rate = code.load(leak, INT64(0), CHUNK)
-            kept = build.fmul(build.fsub(code.constant(1.0, CHUNK), rate), code.load(x, place, CHUNK))
-            state = code.fma(rate, active, kept)
-            code.store(state, x, place)
-            code.store(build.fmul(state, code.load(gain, INT64(0), CHUNK)), z, place)
-            code.store(code.constant(0.0, CHUNK), total, place)
+            _renew(code, place, code.load(leak, INT64(0), CHUNK), active, gain, total, x, z)
 
-    with build.if_else(squash) as (then, otherwise):
-        with then:
-            emit(lambda value: _tanh(code, value))
-        with otherwise:
-            emit(lambda value: value)
+    _either(code, squash, emit)
+
+
+def _learn(code: Code, rule: Any, net: Any, y: Any, slope: Any, offset: Any) -> tuple[Any, Any]:
+    """The slope and the offset after a step down the divergence of y = tanh(slope net + offset) from a Gaussian.
+
+    A step may at most halve or double the slope, which would otherwise cross zero under a strong input.
+    """
+    build = code.ir
+    rate, variance = (code.spread(code.item(rule, INT64(i)), CHUNK) for i in range(2))
+    one, two, half = (code.constant(value, CHUNK) for value in (1.0, 2.0, 0.5))
+    pull = build.fadd(two, build.fdiv(build.fsub(one, build.fmul(y, y)), variance))
+    fall = build.fmul(rate, build.fmul(y, pull))
+    moved = build.fadd(slope, build.fsub(build.fdiv(rate, slope), build.fmul(fall, net)))
+    moved = code.call("minnum", code.call("maxnum", moved, build.fmul(slope, half)), build.fmul(slope, two))
+    return moved, build.fsub(offset, fall)
+
+
+@emitted
+def _activate_layer(code: Code, squash: Any, first: Any, last: Any, above: Any, *arrays: Any) -> None:
+    """Renew the chunks from ``first`` up to ``last``, and leave ``upward * x`` in z, ``above`` values further on."""
+    build = code.ir
+    leak, slopes, offsets, upward, rule, gain, total, x, z = arrays
+
+    def emit(activation: Callable[[Any], Any]) -> None:
+        learning = build.fcmp_ordered(">", code.item(rule, INT64(0)), DOUBLE(0.0))
+        with code.loop(first, last) as chunk:
+            place = code.index(chunk.index, CHUNK)
+            net, rate, slope, offset = (code.load(array, place, CHUNK) for array in (total, leak, slopes, offsets))
+            active = activation(code.fma(slope, net, offset))
+            state = _renew(code, place, rate, active, gain, total, x, z)
+            code.store(build.fmul(state, code.load(upward, INT64(0), CHUNK)), z, build.add(place, above))
+            with build.if_then(learning):
+                slope, offset = _learn(code, rule, net, active, slope, offset)
+                code.store(slope, slopes, place)
+                code.store(offset, offsets, place)
+
+    _either(code, squash, emit)
+
+
+def _row_by_row(factors: int) -> Any:
+    def fill(code: Code, lanes: Any, count: Any, table: Any, source: Any, out: Any) -> None:
+        """For each row (i, j, ...) of the table in turn, out[i] = source[j] * ..., in every lane."""
+
+        def emit(width: int) -> None:
+            with code.loop(INT64(0), count) as row:
+                rows = (code.item(table, code.index(row.index, 1 + factors, i)) for i in range(1 + factors))
+                target, *places = (code.index(each, width) for each in rows)
+                terms = [code.load(source, place, width) for place in places]
+                code.store(functools.reduce(code.ir.fmul, terms), out, target)
+
+        _at_width(code, lanes, emit)
+
+    return emitted(fill)
+
+
+_copy, _products = _row_by_row(1), _row_by_row(2)
 
 
 @emitted
@@ -143,30 +229,49 @@ def _weigh(code: Code, lanes: Any, groups: Any, coef: Any, x: Any, out: Any) -> 
 
 
 @compiled
-def _step(links: Any, squash: bool, leak: Array, gain: Array, total: Array, x: Array, z: Array) -> None:
+def _step(links: Any, squash: bool, leak: Array, gain: Array, total: Array, x: Array, z: Array, parts: Any) -> None:
     rows, bounds, columns, values = links
-    _multiply(x.shape[1], len(rows), rows, bounds, columns, values, z, total)
-    _activate(squash, x.size // CHUNK, leak, gain, total, x, z)
+    lanes = x.shape[1]
+    if parts is None:
+        _multiply(lanes, 0, len(rows), rows, bounds, columns, values, z, total)
+        _activate(squash, x.size // CHUNK, leak, gain, total, x, z)
+    else:
+        edges, chunks, rates, slope, offset, upward, rule, shifts, arrivals, _, _ = parts
+        for layer in range(len(edges) - 1):
+            _multiply(lanes, edges[layer], edges[layer + 1], rows, bounds, columns, values, z, total)
+            first, last, above = layer * chunks, (layer + 1) * chunks, z.size - x.size
+            _activate_layer(squash, first, last, above, rates, slope, offset, upward, rule, gain, total, x, z)
+        _copy(lanes, len(shifts), shifts, x, x)
+        _copy(lanes, len(arrivals), arrivals, z, x)
+
+
+@compiled
+def _derive(x: Array, seen: Array, parts: Any) -> None:
+    """Bring the features ``seen`` up to date. Those of a plain reservoir are x itself."""
+    if parts is not None:
+        _copy(x.shape[1], len(parts.copies), parts.copies, x, seen)
+        _products(x.shape[1], len(parts.products), parts.products, seen, seen)
 
 
 @compiled
 def advance(machine: Any, inputs: Array) -> None:
     """Take one step, with ``inputs`` (channels, lanes). ``machine`` is that of a ``Lanes``."""
-    links, _, squash, leak, gain, input_gain, total, x, z = machine
+    links, _, _, squash, leak, gain, input_gain, total, x, z, _, parts = machine
     padded, lanes = x.shape
     for channel in range(len(inputs)):
         for lane in range(lanes):
             z[padded + channel, lane] = input_gain[channel, lane] * inputs[channel, lane]
-    _step(links, squash, leak, gain, total, x, z)
+    _step(links, squash, leak, gain, total, x, z, parts)
 
 
 @compiled
 def features(machine: Any, out: Array) -> None:
     """Write the present features to the first rows of ``out`` (features or more, lanes)."""
-    units, x = machine[1], machine[7]
-    for unit in range(units):
-        for lane in range(x.shape[1]):
-            out[unit, lane] = x[unit, lane]
+    _, width, _, _, _, _, _, _, x, _, seen, parts = machine
+    _derive(x, seen, parts)
+    for lane in range(x.shape[1]):
+        for feature in range(width):
+            out[feature, lane] = seen[feature, lane]
 
 
 @compiled
@@ -175,10 +280,10 @@ def drive(
 ) -> None:
     """Feed ``inputs`` (steps, channels) to every lane, starting from rest at each step where ``restart`` is set.
 
-    Unless ``slots[t]`` is negative, the state after step t, less ``shift``, goes to ``out[lane, slots[t], column:]``.
-    Unless ``noise`` is empty, its row t is added to that state first.
+    Unless ``noise`` is empty, its row t is added to the state after step t. Unless ``slots[t]`` is negative, the
+    features less ``shift`` then go to ``out[lane, slots[t], column:]``.
     """
-    links, units, squash, leak, gain, input_gain, total, x, z = machine
+    links, width, places, squash, leak, gain, input_gain, total, x, z, seen, parts = machine
     padded, lanes = x.shape
     for t in range(len(inputs)):
         if restart[t]:
@@ -188,18 +293,19 @@ def drive(
         for channel in range(inputs.shape[1]):
             for lane in range(lanes):
                 z[padded + channel, lane] = input_gain[channel, lane] * inputs[t, channel]
-        _step(links, squash, leak, gain, total, x, z)
+        _step(links, squash, leak, gain, total, x, z, parts)
         if len(noise):
-            for unit in range(units):
+            for unit, row in enumerate(places):
                 for lane in range(lanes):
-                    x[unit, lane] += noise[t, unit]
-                    z[unit, lane] = gain[lane] * x[unit, lane]
+                    x[row, lane] += noise[t, unit]
+                    z[row, lane] = gain[lane] * x[row, lane]
         slot = slots[t]
         if slot >= 0:
-            _record(lanes, units // STRIP, x, shift, out, slot * out.shape[2] + column, out.shape[1] * out.shape[2])
-            for unit in range(units - units % STRIP, units):
+            _derive(x, seen, parts)
+            _record(lanes, width // STRIP, seen, shift, out, slot * out.shape[2] + column, out.shape[1] * out.shape[2])
+            for unit in range(width - width % STRIP, width):
                 for lane in range(lanes):
-                    out[lane, slot, column + unit] = x[unit, lane] - shift[unit, lane]
+                    out[lane, slot, column + unit] = seen[unit, lane] - shift[unit, lane]
 
 
 @compiled
@@ -208,16 +314,17 @@ def free_run(
 ) -> None:
     """Continue ``series`` (steps, channels, lanes) past its first ``lags[-1] + 1`` rows, which are known.
 
-    Each lane predicts its next row from its state and the rows ``lags`` before its last, and is then driven by that
+    Each lane predicts its next row from its features and the rows ``lags`` before its last, and is then driven by that
     row or, if ``differenced``, by the change from the row before.
     """
-    links, _, squash, leak, gain, input_gain, total, x, z = machine
+    links, _, _, squash, leak, gain, input_gain, total, x, z, seen, parts = machine
     padded, lanes = x.shape
     channels = series.shape[1]
     partial = np.empty((ROWS, lanes))
     for t in range(lags[-1] + 1, len(series)):
+        _derive(x, seen, parts)
         for channel in range(channels):
-            _weigh(lanes, padded // ROWS, state_coef[channel], x, partial)
+            _weigh(lanes, len(seen) // ROWS, state_coef[channel], seen, partial)
             for lane in range(lanes):
                 value = intercept[channel, lane]
                 for r in range(ROWS):
@@ -229,4 +336,4 @@ def free_run(
                 if differenced:
                     value -= series[t - 1, channel, lane]
                 z[padded + channel, lane] = input_gain[channel, lane] * value
-        _step(links, squash, leak, gain, total, x, z)
+        _step(links, squash, leak, gain, total, x, z, parts)

@@ -1,9 +1,10 @@
 """A batch of reservoirs that share their weights, laid out for the kernel."""
 
+import functools
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy import sparse
@@ -18,12 +19,17 @@ _LINKS_PER_BAND = 16  # with fewer links a row, revisiting the row costs more th
 
 @dataclass(frozen=True)
 class Gains:
-    """What may differ between the lanes of a batch. ``input`` is one value, or one a channel."""
+    """What may differ between the lanes of a batch."""
 
     recurrent: float
-    leak: float
-    input: float | tuple[float, ...]
+    leak: float | tuple[float, ...]  # one value, or one for each of so many equal runs of units
+    input: float | tuple[float, ...]  # one value, or one a channel
     bias: float
+    upward: float = 1.0  # between layers
+    learned: Array | None = field(default=None, compare=False)  # (2, neurons): plasticity's slopes and offsets
+
+    def leaks(self, neurons: int) -> Array:
+        return np.repeat(self.leak, neurons // np.size(self.leak))
 
 
 @dataclass(frozen=True)
@@ -31,49 +37,84 @@ class Feedback:
     """Linear readouts that predict the next input, one for each entry of the first axis."""
 
     intercept: Array  # (runs, channels)
-    state_coef: Array  # (runs, channels, units)
+    state_coef: Array  # (runs, channels, features)
     lag_coef: Array  # (runs, channels, lags, channels)
     lags: Array  # rising, from 0 for the last known row
     differenced: bool
 
 
 class Wiring:
-    """The matrix [W | W_in | b] in groups of ``kernel.ROWS`` rows of like length, their links interleaved.
+    """The matrix [W | W_in | b | upward] in groups of ``kernel.ROWS`` rows of like length, their links interleaved.
 
     A wide matrix is cut into bands of columns, taken in turn. A row's links stay in column order throughout, so the
     layout changes no sum.
     """
 
     def __init__(self, weights: Weights, squash: bool) -> None:
-        self.units, self.channels = weights.input.shape
-        self.squash, self.fed = squash, weights.fed  # ``channels`` counts the fed ones too
-        self.features = self.units  # the width of what is recorded
+        self.neurons, self.channels = weights.input.shape  # ``channels`` counts the fed ones too
+        self.squash, self.fed, self.architecture = squash, weights.fed, weights.architecture
+        layers, past = self.architecture.layers, self.architecture.span * self.channels
+        self.units = self.neurons + past  # the size of the whole state
+        self.features = self.architecture.features(self.neurons, self.channels)  # the width of what is recorded
+        self.plain = layers == 1 and not past and not self.architecture.squares
+        self._size = size = self.neurons // layers
         # Room for one spare row, which completes short groups, and for a whole number of chunks at any width.
-        self.padded = (self.units // kernel.CHUNK + 1) * kernel.CHUNK
-        gap = sparse.csr_array((self.units, self.padded - self.units))
-        feed = sparse.csr_array(np.column_stack([weights.input, weights.bias]))
-        matrix = sparse.hstack([weights.recurrent, gap, feed], format="csr")
-        bands = max(1, min(-(-self.units // _BAND), matrix.nnz // max(self.units, 1) // _LINKS_PER_BAND))
-        edges = np.linspace(0, matrix.shape[1], bands + 1).astype(int)
-        parts = [self._interleave(matrix[:, a:b], a) for a, b in itertools.pairwise(edges)]
+        self.layer_rows = _padded(size)
+        start = layers * self.layer_rows
+        self.padded = start + past
+        own = (self.layer_rows * np.arange(layers)[:, None] + np.arange(size)).ravel()
+        self.places = np.concatenate([own, np.arange(start, self.padded)])  # the state's rows in the kernel's x
+
+        def spread(matrix: sparse.csr_array) -> sparse.csr_array:
+            return sparse.csr_array((matrix.data, own[matrix.indices], matrix.indptr), (self.neurons, self.padded))
+
+        blocks = [spread(weights.recurrent), sparse.csr_array(np.column_stack([weights.input, weights.bias]))]
+        matrix = sparse.hstack(blocks + ([] if weights.upward is None else [spread(weights.upward)]), format="csr")
+        bands = max(1, min(-(-size // _BAND), matrix.nnz // max(self.neurons, 1) // _LINKS_PER_BAND))
+        parts = []
+        for layer in range(layers):
+            first, block = layer * self.layer_rows, matrix[layer * size : (layer + 1) * size]
+            edges = [0, *(first + np.arange(1, bands) * self.layer_rows // bands), matrix.shape[1]]
+            parts += [self._interleave(block[:, a:b], first, a) for a, b in itertools.pairwise(edges)]
         rows, lengths, columns, values = (np.concatenate(part) for part in zip(*parts, strict=True))
         self.links = rows, np.concatenate([[0], np.cumsum(lengths)]), columns, values
+        self.edges = np.arange(layers + 1) * (len(rows) // layers)
 
-    def _interleave(self, band: sparse.csr_array, first_column: int) -> tuple[Array, Array, Array, Array]:
+    def _interleave(self, band: sparse.csr_array, first_row: int, first_column: int) -> tuple[Array, ...]:
         band.sort_indices()
         counts = np.diff(band.indptr)
         order = np.argsort(-counts, kind="stable")
         lengths = counts[order][:: kernel.ROWS].astype(np.int64)
-        rows = np.full(len(lengths) * kernel.ROWS, self.units, np.uint32)
-        rows[: self.units] = order
+        rows = np.full(len(lengths) * kernel.ROWS, first_row + self._size, np.uint32)
+        rows[: self._size] = first_row + order
         rank = np.repeat(np.argsort(order), counts)
         depth = np.arange(band.nnz) - np.repeat(band.indptr[:-1], counts)
         place = (np.cumsum(lengths) - lengths)[rank // kernel.ROWS] + depth, rank % kernel.ROWS
         # A filler link has weight zero and reads the spare row, which is zero too.
-        columns = np.full((lengths.sum(), kernel.ROWS), self.units, np.uint32)
+        columns = np.full((lengths.sum(), kernel.ROWS), self._size, np.uint32)
         values = np.zeros(columns.shape)
         columns[place], values[place] = band.indices + first_column, band.data
         return rows.reshape(-1, kernel.ROWS), lengths, columns, values
+
+    @functools.cached_property
+    def tables(self) -> tuple[Array, Array, Array, Array]:
+        """The last four fields of ``kernel.Parts``."""
+        past = self.places[self.neurons :]
+        older, newest = past[self.channels :][::-1], past[: self.channels]
+        copies, products = self.architecture.recipe(self.neurons, self.channels)
+        copies[:, 1] = self.places[copies[:, 1]]
+        arrivals = np.column_stack([newest, self.padded + np.arange(len(newest))])
+        return np.column_stack([older, older - self.channels]), arrivals, copies, products
+
+    def states_at(self, gains: Gains, features: Array, drive: Array, times: Array) -> Array:
+        """The whole states at these steps of one sequence, given their features."""
+        steps = times[:, None] - np.arange(self.architecture.span)
+        past = drive[np.maximum(steps, 0)] * (steps >= 0)[..., None] * np.asarray(gains.input)
+        return np.column_stack([features[:, : self.neurons], past.reshape(len(times), self.units - self.neurons)])
+
+
+def _padded(rows: int) -> int:
+    return (rows // kernel.CHUNK + 1) * kernel.CHUNK
 
 
 def full_batches(count: int, widest: int = kernel.WIDTHS[0]) -> Iterator[slice]:
@@ -94,27 +135,55 @@ def _aligned(*shape: int) -> Array:
 
 
 class Lanes:
-    """The running states of one batch, at rest unless ``states`` (lanes, units) is given."""
+    """The running states of one batch, at rest unless ``states`` (lanes, units) is given.
 
-    def __init__(self, wiring: Wiring, gains: Sequence[Gains], states: Array | None = None) -> None:
+    With a ``rule``, a rate and a variance, the units learn by intrinsic plasticity as they run.
+    """
+
+    def __init__(
+        self, wiring: Wiring, gains: Sequence[Gains], states: Array | None = None, rule: tuple[float, float] = (0, 1)
+    ) -> None:
         self.wiring, self.count = wiring, len(gains)
         if self.count not in kernel.WIDTHS:
             raise ValueError(f"A batch of {self.count} lanes has no kernel: the widths are {kernel.WIDTHS}.")
-        self._x, self._shift, total = (_aligned(wiring.padded, self.count) for _ in range(3))
-        z = _aligned(wiring.padded + wiring.channels + 1, self.count)
+        plain = wiring.plain and not rule[0] and all(g.learned is None and np.isscalar(g.leak) for g in gains)
+        self._x, total = (_aligned(wiring.padded, self.count) for _ in range(2))
+        self._seen = self._x if plain else _aligned(_padded(wiring.features), self.count)
+        self._shift, self._parts = _aligned(*self._seen.shape), None if plain else self._assemble(gains, rule)
+        z = _aligned(wiring.padded * (1 if plain else 2) + wiring.channels + 1, self.count)
         leak, recurrent = _aligned(kernel.CHUNK), _aligned(kernel.CHUNK)
         input_gain = np.empty((wiring.channels, self.count))
         for lane, gain in enumerate(gains):
-            leak[lane :: self.count], recurrent[lane :: self.count] = gain.leak, gain.recurrent
-            input_gain[:, lane], z[-1, lane] = gain.input, gain.bias
+            leak[lane :: self.count], recurrent[lane :: self.count] = gain.leak if plain else 0, gain.recurrent
+            input_gain[:, lane], z[wiring.padded + wiring.channels, lane] = gain.input, gain.bias
         if states is not None:
-            self._x[: wiring.units] = states.T
+            self._x[wiring.places] = states.T
             z[: wiring.padded] = self._x * recurrent[: self.count]
-        self.machine = wiring.links, wiring.units, wiring.squash, leak, recurrent, input_gain, total, self._x, z
+        fixed = wiring.links, wiring.features, wiring.places, wiring.squash, leak, recurrent, input_gain
+        self.machine = *fixed, total, self._x, z, self._seen, self._parts
+
+    def _assemble(self, gains: Sequence[Gains], rule: tuple[float, float]) -> kernel.Parts:
+        wiring, rows = self.wiring, self.wiring.places[: self.wiring.neurons]
+        leak, slope, offset = (_aligned(wiring.padded, self.count) for _ in range(3))
+        slope[:], upward = 1.0, _aligned(kernel.CHUNK)
+        for lane, gain in enumerate(gains):
+            leak[rows, lane], upward[lane :: self.count] = gain.leaks(len(rows)), gain.upward
+            if gain.learned is not None:
+                slope[rows, lane], offset[rows, lane] = gain.learned
+        chunks = wiring.layer_rows * self.count // kernel.CHUNK
+        return kernel.Parts(wiring.edges, chunks, leak, slope, offset, upward, np.array(rule, float), *wiring.tables)
 
     @property
     def states(self) -> Array:
-        return self._x[: self.wiring.units].T.copy()
+        """All that is needed to resume, as (lanes, units)."""
+        return self._x[self.wiring.places].T.copy()
+
+    @property
+    def learned(self) -> Array:
+        """The slopes and the offsets under a rule, as (lanes, 2, neurons)."""
+        assert self._parts is not None
+        rows = self.wiring.places[: self.wiring.neurons]
+        return np.stack([self._parts.slope[rows].T, self._parts.offset[rows].T], axis=1)
 
     @property
     def features(self) -> Array:
@@ -124,8 +193,8 @@ class Lanes:
         return out.T.copy()
 
     def measure_from_here(self) -> None:
-        """Record later states relative to the present ones."""
-        self._shift[:] = self._x
+        """Record later features relative to the present ones."""
+        kernel.features(self.machine, self._shift)
 
     def record(
         self,
@@ -169,8 +238,8 @@ def free_runs(wiring: Wiring, gains: Gains, states: Array, recent: Array, feedba
     out = np.empty((runs, steps, channels))
     for batch in full_batches(runs):
         lanes = Lanes(wiring, [gains] * (batch.stop - batch.start), states[batch])
-        state_coef = _aligned(channels, wiring.padded, lanes.count)
-        state_coef[:, : wiring.units] = np.moveaxis(feedback.state_coef[batch], 0, -1)
+        state_coef = _aligned(channels, *lanes._seen.shape)
+        state_coef[:, : wiring.features] = np.moveaxis(feedback.state_coef[batch], 0, -1)
         lag_coef, intercept = (np.moveaxis(a[batch], 0, -1).copy() for a in (feedback.lag_coef, feedback.intercept))
         series = np.empty((known + steps, channels, lanes.count))
         series[:known] = np.moveaxis(recent[batch], 0, -1)

@@ -9,6 +9,7 @@ from scipy.sparse import csgraph, linalg
 from echolet._arrays import Array
 
 _DENSE_UP_TO = 150
+_CHAINS_FROM = 21  # the dense solver is accurate on shorter ones
 _POWER = 24
 
 
@@ -20,8 +21,33 @@ def spectral_radius(matrix: sparse.csr_array) -> float:
     radius = np.abs(matrix.diagonal()[sizes[cluster] == 1]).max(initial=0.0)
     for label in np.flatnonzero(sizes > 1):
         members = np.flatnonzero(cluster == label)
-        radius = max(radius, _connected_radius(matrix[members][:, members]))
+        part = matrix[members][:, members]
+        radius = max(radius, _chain_radius(part) if _is_chain(part) else _connected_radius(part))
     return float(radius)
+
+
+def _is_chain(matrix: sparse.csr_array) -> bool:
+    """Whether the links are positive and few, and each unit hears the one before it, as in a ring or a delay line."""
+    size = matrix.shape[0]
+    few = size >= _CHAINS_FROM and matrix.nnz <= 4 * size
+    return bool(few and matrix.data.min() >= 0 and matrix.diagonal(-1).all())
+
+
+def _chain_radius(matrix: sparse.csr_array) -> float:
+    """A chain's eigenvalues crowd its rim or are ill-conditioned, which defeats the eigenvalue solvers.
+
+    A non-negative matrix has its radius between its least and greatest row sums, and below s exactly when elimination
+    on s I - matrix meets only positive pivots. So it is found by bisection.
+    """
+    sums, identity = matrix.sum(axis=1), sparse.eye_array(matrix.shape[0])
+    low, high = float(sums.min()), float(sums.max())
+    while high - low > 1e-14 * high:
+        middle, above = (low + high) / 2, False
+        with contextlib.suppress(RuntimeError):  # a pivot of zero
+            factor = linalg.splu(sparse.csc_array(middle * identity - matrix), "MMD_AT_PLUS_A", diag_pivot_thresh=0)
+            above = (factor.U.diagonal() > 0).all()
+        low, high = (low, middle) if above else (middle, high)
+    return high
 
 
 def _connected_radius(matrix: sparse.csr_array) -> float:

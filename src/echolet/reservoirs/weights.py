@@ -1,7 +1,8 @@
 """Drawing a reservoir's random matrices, before any multiplier is applied."""
 
+import hashlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy import sparse
@@ -9,62 +10,72 @@ from scipy.sparse import csgraph
 
 from echolet._arrays import Array
 from echolet._blas import one_blas_thread
+from echolet.reservoirs.architecture import Architecture
 from echolet.reservoirs.radius import spectral_radius
+from echolet.reservoirs.topologies import TOPOLOGIES, Generator, Graph
 
-Generator = np.random.Generator
+LINKS = 10  # that a unit has by default from its own reservoir, and from the layer below
+
+
+@dataclass(frozen=True)
+class Given:
+    """A user's matrix, which is compared and hashed by its content."""
+
+    matrix: sparse.csr_array = field(compare=False, repr=False)
+    digest: str
+
+    @classmethod
+    def of(cls, matrix: sparse.csr_array) -> "Given":
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+        content = np.concatenate([matrix.shape, matrix.indptr, matrix.indices, matrix.data])
+        return cls(matrix, hashlib.sha256(content.tobytes()).hexdigest())
 
 
 @dataclass(frozen=True)
 class Blueprint:
     """The parameters that change the matrices or the kernel. Reservoirs that agree on them can share a batch."""
 
-    units: int
-    topology: str
-    connectivity: float
+    graph: Graph
+    topology: str | Given
     input_connectivity: float
     input_distribution: str
-    unit_radius: bool  # W is scaled to radius 1; otherwise its entries keep deviation 1
+    unit_radius: bool  # W is scaled to radius 1; otherwise its entries keep deviation 1, or stay as given
     squash: bool  # tanh, not linear
-    fed: int = 0  # input channels past the user's, for outputs that are fed back
+    fed: int  # input channels past the user's, for outputs that are fed back
+    architecture: Architecture
+    input: Given | None
+    bias: Given | None
+
+    @property
+    def units(self) -> int:
+        """Of all the layers and parallel reservoirs together."""
+        return self.graph.units * self.architecture.layers * self.architecture.parallel
+
+    def features(self, channels: int) -> int:
+        return self.architecture.features(self.units, channels + self.fed)
 
 
 @dataclass(frozen=True)
 class Weights:
-    recurrent: sparse.csr_array  # (units, units)
+    recurrent: sparse.csr_array  # (units, units), with a block for each reservoir
     input: Array  # (units, channels)
     bias: Array  # (units,)
     fed: int = 0  # the last channels of ``input`` that carry outputs fed back
+    architecture: Architecture = field(default_factory=Architecture)
+    upward: sparse.csr_array | None = None  # (units, units), from each layer to the next
+    learned: Array | None = None  # (2, units): the slopes and the offsets from plasticity
 
     def __post_init__(self) -> None:
+        units = len(self.bias)
         shapes = self.recurrent.shape, self.input.shape, self.bias.shape
-        if shapes != ((len(self.bias),) * 2, (len(self.bias), self.input.shape[-1]), (len(self.bias),)):
+        if shapes != ((units, units), (units, self.input.shape[-1]), (units,)):
             raise ValueError(f"The recurrent, input and bias weights have shapes that do not fit together: {shapes}.")
+        for part, shape in (self.upward, (units, units)), (self.learned, (2, units)):
+            if part is not None and part.shape != shape:
+                raise ValueError(f"Weights of the shape {part.shape} stand where {shape} belongs.")
 
 
-def _sparse(rng: Generator, units: int, connectivity: float) -> sparse.csr_array:
-    """Links are shared evenly among the rows, one at least. That closes a cycle, so the radius is never zero."""
-    links = max(units, round(connectivity * units**2))
-    counts = links // units + (rng.permutation(units) < links % units)
-    columns = np.concatenate([np.sort(rng.choice(units, count, replace=False)) for count in counts])
-    starts = np.concatenate([[0], np.cumsum(counts)])
-    return sparse.csr_array((rng.standard_normal(links), columns, starts), shape=(units, units))
-
-
-def _iid(rng: Generator, units: int, connectivity: float) -> sparse.csr_array:
-    return sparse.csr_array(rng.standard_normal((units, units)))
-
-
-def _symmetric(rng: Generator, units: int, connectivity: float) -> sparse.csr_array:
-    """The diagonal has the same variance as the rest, unlike in the Gaussian orthogonal ensemble."""
-    upper = np.triu(rng.standard_normal((units, units)))
-    return sparse.csr_array(upper + np.triu(upper, 1).T)
-
-
-TOPOLOGIES: dict[str, Callable[[Generator, int, float], sparse.csr_array]] = {
-    "sparse": _sparse,
-    "iid": _iid,
-    "symmetric": _symmetric,
-}
 INPUT_DISTRIBUTIONS: dict[str, Callable[[Generator, tuple[int, int]], Array]] = {
     "uniform": lambda rng, shape: rng.uniform(-1, 1, shape),
     "sign": lambda rng, shape: rng.choice([-1.0, 1.0], shape),
@@ -86,18 +97,44 @@ def _input_links(rng: Generator, recurrent: sparse.csr_array, channels: int, con
     return linked
 
 
+def _recurrent(rng: Generator, blueprint: Blueprint) -> sparse.csr_array:
+    if isinstance(blueprint.topology, Given):
+        matrix, radius = blueprint.topology.matrix, spectral_radius
+    else:
+        topology = TOPOLOGIES[blueprint.topology]
+        matrix, radius = topology.draw(rng, blueprint.graph), topology.radius
+    # Without a cycle, as in a delay line, all eigenvalues are zero. The strongest link then stands in for the radius.
+    return matrix / (radius(matrix) or abs(matrix).max() or 1.0) if blueprint.unit_radius else matrix
+
+
+def _upward(rng: Generator, blueprint: Blueprint) -> sparse.csr_array:
+    """Each unit above the first layer hears a few of the reservoir below it, with squared weights that sum to 1."""
+    size, units = blueprint.graph.units, blueprint.units
+    below, count = size * blueprint.architecture.parallel, min(LINKS, size)
+    rows = np.arange(below, units)
+    columns = np.array([rng.choice(size, count, replace=False) for _ in rows]) + (rows - below - rows % size)[:, None]
+    values = rng.uniform(-1, 1, columns.shape)
+    values /= np.linalg.norm(values, axis=1, keepdims=True)
+    return sparse.csr_array((values.ravel(), (np.repeat(rows, count), columns.ravel())), shape=(units, units))
+
+
 def draw_weights(blueprint: Blueprint, channels: int, seed: int | None) -> Weights:
     """``channels`` leaves out the blueprint's fed ones."""
-    units, fed = blueprint.units, blueprint.fed
-    if units == 0:  # the linear baselines are models with an empty reservoir
-        return Weights(sparse.csr_array((0, 0)), np.empty((0, channels + fed)), np.empty(0), fed)
+    size, units, fed, built = blueprint.graph.units, blueprint.units, blueprint.fed, blueprint.architecture
+    feed = np.zeros((units, channels + fed))
+    if units == 0:  # a linear baseline, or polynomials alone
+        return Weights(sparse.csr_array((0, 0)), feed, np.empty(0), fed, built)
     # One stream a matrix, so that changing one of them leaves the others as they were.
-    for_recurrent, for_input, for_bias, for_fed = np.random.default_rng(seed).spawn(4)
-    recurrent = TOPOLOGIES[blueprint.topology](for_recurrent, units, blueprint.connectivity)
-    if blueprint.unit_radius:
-        with one_blas_thread():
-            recurrent = recurrent / spectral_radius(recurrent)
-    feed = INPUT_DISTRIBUTIONS[blueprint.input_distribution](for_input, (units, channels))
-    feed *= _input_links(for_input, recurrent, channels, blueprint.input_connectivity)
-    back = INPUT_DISTRIBUTIONS[blueprint.input_distribution](for_fed, (units, fed))
-    return Weights(recurrent, np.hstack([feed, back]), for_bias.uniform(-1, 1, units), fed)
+    for_recurrent, for_input, for_bias, for_fed, for_upward = np.random.default_rng(seed).spawn(5)
+    with one_blas_thread():
+        blocks = [_recurrent(for_recurrent, blueprint) for _ in range(built.layers * built.parallel)]
+    draw = INPUT_DISTRIBUTIONS[blueprint.input_distribution]
+    for rows, block in zip(feed.reshape(len(blocks), size, -1)[: built.parallel], blocks, strict=False):
+        rows[:, :channels] = draw(for_input, (size, channels))
+        rows[:, :channels] *= _input_links(for_input, block, channels, blueprint.input_connectivity)
+        rows[:, channels:] = draw(for_fed, (size, fed))
+    if blueprint.input is not None:
+        feed[: size * built.parallel, :channels] = blueprint.input.matrix.toarray()
+    bias = for_bias.uniform(-1, 1, units) if blueprint.bias is None else blueprint.bias.matrix.toarray().ravel()
+    recurrent = sparse.csr_array(sparse.block_diag(blocks, format="csr")) if blocks[1:] else blocks[0]
+    return Weights(recurrent, feed, bias, fed, built, _upward(for_upward, blueprint) if built.layers > 1 else None)

@@ -70,11 +70,13 @@ class Recipe:
         readouts: list[Readout],
         series: Array,
         times: Array,
-        states: Array,
+        features: Array,
         steps: int,
     ) -> Array:
         """Closed-loop forecasts with each readout from each of ``times``: (readouts, times, steps, channels)."""
         recent = series[np.maximum(times[:, None] + np.arange(-self.lags[-1], 1), 0)]
+        span = wiring.architecture.span  # the drive of a long series is made only if past inputs are part of the state
+        states = wiring.states_at(gains, features, self.drive(series) if span else series, times)
         starts = np.tile(states, (len(readouts), 1)), np.tile(recent, (len(readouts), 1, 1))
         runs = free_runs(wiring, gains, *starts, self.feedback(readouts, len(times)), steps)
         return self.scaling.undo(runs).reshape(len(readouts), len(times), steps, -1)
@@ -111,9 +113,9 @@ class Recursive(Task):
 
     def predict(self, solutions: Solutions, times: Array, rows: Array) -> Array:
         readouts = [solutions.readout(which) for which in range(len(solutions.matrices))]
-        states = (rows + solutions.origin)[:, 1 : 1 + solutions.wiring.units]
+        features = (rows + solutions.origin)[:, 1 : 1 + solutions.wiring.features]
         runs = self.recipe.run_free(
-            solutions.wiring, solutions.gains, readouts, self.series, times, states, self.horizon
+            solutions.wiring, solutions.gains, readouts, self.series, times, features, self.horizon
         )
         return runs.reshape(len(readouts), -1, self.values.shape[1])
 

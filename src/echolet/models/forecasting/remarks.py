@@ -24,8 +24,10 @@ def _channel(label: str, anchor: Anchor, linear: float, network: float) -> str:
 
 def remarks(fitted: Fitted) -> list[str]:
     predictor, labels = fitted.predictor, fitted.data.targets[0].labels
-    count, units = len(predictor.members), predictor.members[0].reservoir._wiring.units
-    said = [f"The strategy is {fitted.settings.strategy}, with {count} reservoir{'s' * (count > 1)} of {units} units."]
+    count, wiring = len(predictor.members), predictor.members[0].reservoir._wiring
+    sizes = {"units": wiring.neurons, "polynomial features": wiring.architecture.monomials(wiring.channels)}
+    size = " and ".join(f"{number} {name}" for name, number in sizes.items() if number)
+    said = [f"The strategy is {fitted.settings.strategy}, with {count} reservoir{'s' * (count > 1)} of {size}."]
     if isinstance(predictor, DirectPredictor):
         names = ["The series"] if len(labels) == 1 else [f"The channel {label}" for label in labels]
         said += map(_channel, names[:_DESCRIBED], predictor.design.anchors, *predictor.shares[:2])
