@@ -222,6 +222,8 @@ class Fit:
     ridge: float
     end: Checkpoint  # where the pass ended
     by_fold: list[Readout]  # on each fold's training rows, if asked for
+    sums: Sums  # of all usable rows
+    origin: Array  # that the sums' rows are measured from
 
 
 def fit_readout(
@@ -243,5 +245,6 @@ def fit_readout(
             matrices = np.vstack([type(parts[0]).merged(parts).solve(np.array([ridge]), _FINAL) for parts in trains])
             if np.isfinite(matrices).all():
                 *rest, last = map(Solutions(wiring, gains, matrices, candidate.origin).readout, range(len(matrices)))
-                return Fit(last, ridge, candidate.end, rest)
+                parts = [candidate.sums[cell] for cell in plan.cells.train[-1]]
+                return Fit(last, ridge, candidate.end, rest, type(parts[0]).merged(parts), candidate.origin)
     raise ValueError(OVERFLOW)

@@ -32,7 +32,7 @@ def train(
     reservoir: Reservoir, task: Task, ridge: Ridge, inputs: Layout, folds: Sequence[Fold] | None = None
 ) -> tuple[Reservoir, Fit]:
     """A fitted copy of the reservoir, and its readout. Given ``folds``, also a readout for each."""
-    drawn = clone(reservoir)._draw(task.drive.shape[1], inputs)._adapt(task.drive, task.restart)
+    drawn = clone(reservoir)._draw(task.drive.shape[1] - task.fed, inputs, task.fed)._adapt(task.drive, task.restart)
     cut = folds if folds is not None else own_folds(task) if isinstance(ridge, tuple) else []
     ridge = ridge if cut or not isinstance(ridge, tuple) else _UNVALIDATED_RIDGE
     return drawn, fit_readout(task, drawn._wiring, drawn._gains, ridge, cut, Loss("nrmse"), folds is not None)

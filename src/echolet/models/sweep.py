@@ -58,7 +58,8 @@ class Sweep:
             order = np.argsort(label, kind="stable")[np.count_nonzero(label == 0) :]
             slots = np.full(len(label), -1)
             slots[order] = np.arange(len(order))
-            self._lanes.record(task.drive[span], slots, buffer, 1, task.restart[span])
+            noise = task.noise(span, self._lanes.wiring.units)
+            self._lanes.record(task.drive[span], slots, buffer, 1, task.restart[span], noise)
             if not len(order):
                 continue
             times, cells = start + order, label[order]

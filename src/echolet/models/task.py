@@ -59,6 +59,7 @@ class Task(ABC):
     usable: Array  # the steps that the readout may be trained on, rising
     extras: int  # features beside the states
     outputs: int
+    fed: int = 0  # the last channels of the drive, which hold targets that are fed back
     reach: int = 1  # how many steps a row's targets cover
     weights: Array | None = None  # of each step's squared error in training
     free_steps: int = 0  # steps in closed loop that score one ridge on one fold
@@ -76,6 +77,10 @@ class Task(ABC):
     @abstractmethod
     def predict(self, solutions: Solutions, times: Array, rows: Array) -> Array:
         """Each solution's predictions of ``truth``: (ridges, times, columns)."""
+
+    def noise(self, span: slice, units: int) -> Array | None:
+        """What is added to the states at these steps in training, (steps, units)."""
+        return None
 
     def scored(self, times: Array) -> Array:
         """The steps of a validation window at which predictions are made."""

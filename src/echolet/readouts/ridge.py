@@ -54,6 +54,10 @@ class Sums(ABC):
             whole._absorb(part)
         return whole
 
+    @abstractmethod
+    def as_orthogonal(self) -> "OrthogonalSums":
+        """The same rows as an orthogonal factor. Digits that were lost stay lost, but later rows keep theirs."""
+
     def is_finite(self) -> bool:
         return bool(np.isfinite(self.matrix.diagonal().sum()))
 
@@ -73,6 +77,14 @@ class GramSums(Sums):
 
     def _absorb(self, other: Self) -> None:
         self.matrix += other.matrix
+
+    def as_orthogonal(self) -> "OrthogonalSums":
+        # Rounding can leave the matrix short of positive, which Cholesky would refuse. Columns are made alike in size.
+        size = np.sqrt(np.where(self.matrix.diagonal() > 0, self.matrix.diagonal(), 1.0))
+        values, vectors = np.linalg.eigh(np.tril(self.matrix) / size / size[:, None])
+        factor = OrthogonalSums(np.zeros_like(self.matrix, order="F"), self.targets)
+        factor.add((vectors * np.sqrt(np.maximum(values, 0))).T * size)
+        return factor
 
     def solve(self, ridges: Array, tolerance: float) -> Array:
         size, edge = self.features, 1 + self.features
@@ -143,6 +155,14 @@ class OrthogonalSums(Sums):
     def _absorb(self, other: Self) -> None:
         self._eliminate(other.matrix.copy(order="F"), triangular=True)
 
+    def as_orthogonal(self) -> "OrthogonalSums":
+        return self
+
+    def floor(self) -> float:
+        """The square root of the least ridge that rounding leaves a meaning to."""
+        edge = 1 + self.features
+        return max(4 * _EPS * float(np.linalg.norm(self.matrix[:edge, 1:edge])), 1e-100)
+
     def _eliminate(self, rows: Array, triangular: bool) -> None:
         count, width = rows.shape
         panel = min(width, _BLOCK if width > 300 else _BLOCK // 2)
@@ -153,7 +173,7 @@ class OrthogonalSums(Sums):
         """A lone ridge too small even for this method is raised to its floor, so ridge 0 is well posed."""
         edge = 1 + self.features
         triangle = np.array(self.matrix[1:edge, 1:edge], order="F")
-        floor = max(4 * _EPS * float(np.linalg.norm(self.matrix[:edge, 1:edge])), 1e-100)
+        floor = self.floor()
         roots = np.sqrt(ridges) if len(ridges) > 1 else np.maximum(np.sqrt(ridges), floor)
         out, chosen = self._unsolved(ridges), np.flatnonzero(roots >= floor)
         if self.features and len(chosen):

@@ -97,7 +97,8 @@ class Problem:
     def group(self, params: Params) -> Hashable:
         """Candidates in one group can share a batch. Raises if the model refuses the parameters."""
         self.ridge(params)
-        blueprint, _ = self._configure(params)._reservoir()._resolve(self.plan(params).task.drive.shape[1])
+        task = self.plan(params).task
+        blueprint, _ = self._configure(params)._reservoir()._resolve(task.drive.shape[1] - task.fed, task.fed)
         return self._preparation(params), blueprint
 
     def affordable(self, params: Params) -> int:
@@ -121,8 +122,8 @@ class Problem:
         start = time.perf_counter()
         try:
             plan = self.plan(batch[0])
-            channels = plan.task.drive.shape[1]
-            resolved = [self._configure(params)._reservoir()._resolve(channels) for params in batch]
+            channels = plan.task.drive.shape[1] - plan.task.fed
+            resolved = [self._configure(params)._reservoir()._resolve(channels, plan.task.fed) for params in batch]
             settings = [(gains, self.ridge(params)) for (_, gains), params in zip(resolved, batch, strict=True)]
             scores = self._configure(batch[0])._scores(plan, self._wiring(resolved[0][0], channels, seed), settings)
         except MemoryError:
