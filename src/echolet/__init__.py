@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from echolet.models.forecaster import ESNForecaster
     from echolet.models.forecasting.intervals import CalibrationWarning
     from echolet.models.loading import load
+    from echolet.models.regression.converting import from_reservoirpy, to_reservoirpy
     from echolet.models.regressor import ESNRegressor
     from echolet.reservoirs.reservoir import Reservoir
     from echolet.search import backtest, load_run, tune, tune_many
@@ -20,9 +21,11 @@ __all__ = [
     "ESNRegressor",
     "Reservoir",
     "backtest",
+    "from_reservoirpy",
     "load",
     "load_run",
     "read_series",
+    "to_reservoirpy",
     "tune",
     "tune_many",
 ]
@@ -34,9 +37,11 @@ _HOMES = {
     "ESNRegressor": "models.regressor",
     "Reservoir": "reservoirs.reservoir",
     "backtest": "search",
+    "from_reservoirpy": "models.regression.converting",
     "load": "models.loading",
     "load_run": "search",
     "read_series": "data",
+    "to_reservoirpy": "models.regression.converting",
     "tune": "search",
     "tune_many": "search",
 }

@@ -123,7 +123,8 @@ def test_a_flipped_bit_in_the_readout_is_refused(model, path):
 def test_any_array_of_the_wrong_shape_is_refused(path):
     original = entries(path)
     for name in (name for name in original if name.endswith(".npy")):
-        rewrite(path, original | {name: npy(np.load(io.BytesIO(original[name]))[:-1])})
+        array = np.load(io.BytesIO(original[name]))
+        rewrite(path, original | {name: npy(array[:-1] if len(array) else np.zeros(1))})
         with pytest.raises(ValueError, match=r"kept\.echolet is damaged"):
             el.load(path)
 

@@ -1,17 +1,19 @@
 """Opening a saved model."""
 
 from pathlib import Path
+from typing import Any
 
 from echolet._files import PathLike
 from echolet.models import archive
 from echolet.models.forecaster import ESNForecaster
+from echolet.models.regression.streaming import Progress, RegressorStream
 from echolet.models.regressor import ESNRegressor
 
 MODEL_FILE = "model.echolet"
 
 
-def load(path: PathLike) -> ESNRegressor | ESNForecaster:
-    """The model in a file written by ``save``, or the chosen model of a run folder.
+def load(path: PathLike) -> Any:
+    """The model or the stream in a file written by ``save``, or the chosen model of a run folder.
 
     Raises
     ------
@@ -20,6 +22,8 @@ def load(path: PathLike) -> ESNRegressor | ESNForecaster:
     """
     file = Path(path, MODEL_FILE) if Path(path).is_dir() else path
     model = archive.read(file)
+    if isinstance(model, Progress):
+        return RegressorStream(model)
     if not isinstance(model, ESNRegressor | ESNForecaster) or not model.__sklearn_is_fitted__():
         raise ValueError(f"{file} holds no fitted model.")
     return model

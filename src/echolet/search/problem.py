@@ -78,13 +78,16 @@ class Problem:
         model.reservoir = copy.copy(model._reservoir())
         for name, value in params.items():
             setattr(model.reservoir if own_name(name) in Reservoir._parameter_names() else model, own_name(name), value)
+        if own := {name.removeprefix("readout__"): v for name, v in params.items() if name.startswith("readout__")}:
+            vars(model)["readout"] = clone(vars(model)["readout"]).set_params(**own)
         return model
 
     def plan(self, params: Params) -> Plan:
         return self._plan(self._preparation(params))
 
     def _preparation(self, params: Params) -> _Settings:
-        return _Settings({k: v for k, v in params.items() if k != "ridge" and k in self.model._parameter_names()})
+        own = {k for k in params if k.startswith("readout__") or k in self.model._parameter_names()}
+        return _Settings({k: v for k, v in params.items() if k != "ridge" and k in own})
 
     def _make_plan(self, settings: _Settings) -> Plan:
         task = self._configure(settings.params)._task(self.data)

@@ -2,6 +2,7 @@
 
 import hashlib
 import importlib.metadata
+import inspect
 import platform
 from dataclasses import dataclass
 from typing import Any
@@ -61,7 +62,7 @@ def describe_data(data: Dataset) -> str:
 
 def describe_model(model: Any) -> str:
     """Python that builds the unfitted model. scikit-learn's own repr abbreviates, and depends on global settings."""
-    defaults = type(model)().get_params(deep=False)
+    defaults = {name: each.default for name, each in inspect.signature(type(model)).parameters.items()}
 
     def text(value: Any) -> str:
         if hasattr(value, "get_params"):
@@ -69,7 +70,7 @@ def describe_model(model: Any) -> str:
         return repr(value.tolist() if hasattr(value, "tolist") else value)
 
     given = {name: text(value) for name, value in model.get_params(deep=False).items()}
-    return f"{type(model).__name__}({', '.join(f'{k}={v}' for k, v in given.items() if v != text(defaults[k]))})"
+    return f"{type(model).__name__}({', '.join(f'{k}={v}' for k, v in given.items() if v != text(defaults.get(k)))})"
 
 
 def describe_folds(cv: Any) -> str:

@@ -37,6 +37,8 @@ def default_space(model: Model, rows: int, method: str) -> Space:
         "bias_scaling": LogUniform(1e-2, 3),
         "ridge": LogUniform(1e-28, 1e8) if method == "auto" else LogUniform(1e-10, 1e4),
     }
+    if getattr(model, "readout", None) is not None:  # a scikit-learn readout has its own penalties
+        del space["ridge"]
     if model.reservoir is None:
         space["units"] = Choice([size for size in _SIZES if size * _ROWS_PER_UNIT <= rows] or _SIZES[:1])
     return space
@@ -52,6 +54,7 @@ def checked_space(model: Model, space: Mapping[str, Any]) -> Space:
         raise ValueError(f"space={space!r} is not allowed: it must map at least one name to a distribution or a list.")
     names = [own_name(str(name)) for name in space]
     known = [name for name in model._parameter_names() + Reservoir._parameter_names() if name != "reservoir"]
+    known += [name for name in model.get_params() if name.startswith("readout__")]
     check_names(names, known, "The model in this space")
     if "random_state" in names:
         raise ValueError("random_state cannot be searched: each trial is scored on the same seeds, from tune's own.")

@@ -13,6 +13,7 @@ from echolet._checks import check_choice, check_flag, check_integer, check_names
 from echolet._files import PathLike
 from echolet.models.base import Model
 from echolet.models.dataset import Dataset
+from echolet.models.regressor import ESNRegressor
 from echolet.search.auto import auto_search
 from echolet.search.comparison import Comparison, compare, split_test
 from echolet.search.folder import open_run, write_outputs
@@ -117,6 +118,8 @@ def tune(
             f"{type(model).__name__} is fitted on {', '.join(model._data_names)}, but tune got {len(data)} arrays."
         )
     model = clone(model)
+    if path is not None and isinstance(model, ESNRegressor):
+        model._check_saveable()  # now, and not after the search
     method = check_choice("method", method, ("auto", "guided", "random"))
     guided = method == "guided"
     trials = None if trials is None else check_integer("trials", trials, 1, MAX_TRIALS)

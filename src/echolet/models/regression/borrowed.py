@@ -14,6 +14,7 @@ from echolet._arrays import Array
 from echolet.models.engine import Plan
 from echolet.models.regression.task import FreeRun, Regression
 from echolet.reservoirs.lanes import Gains, Lanes, Wiring
+from echolet.reservoirs.plasticity import adapted
 from echolet.reservoirs.stream import OVERFLOW
 
 
@@ -68,6 +69,7 @@ def validate(estimator: Any, plan: Plan, wiring: Wiring, gains: Gains) -> tuple[
     """The loss and R^2, averaged over the folds."""
     task = plan.task
     assert isinstance(task, Regression)
+    (gains,) = adapted(wiring, [gains], task.drive, task.restart)
     rows, scores = all_rows(task, wiring, gains), []
     for train, held in plan.cells.folds:
         run = FreeRun(task, wiring, gains, [borrow(estimator, task, rows, train)])

@@ -57,7 +57,7 @@ def fitted(model: "ESNRegressor", data: Dataset) -> Fitted:
         reservoir, fit = train(model._reservoir(), task, model._ridge(), data.inputs[0].layout)
         done = _assembled(reservoir, fit.readout, data, task.recipe, fit.ridge)
         return dataclasses.replace(done, missing_targets=task.missing, memory=Memory.of_fit(fit, task, reservoir))
-    reservoir = _drawn(model, data, task.recipe)
+    reservoir = _drawn(model, data, task.recipe)._adapt(task.drive, task.restart)
     readout = borrow(model.readout, task, all_rows(task, reservoir._wiring, reservoir._gains), task.usable)
     return dataclasses.replace(_assembled(reservoir, readout, data, task.recipe, 0.0), missing_targets=task.missing)
 
@@ -78,6 +78,8 @@ def extended(earlier: Fitted, data: Dataset, continues: bool) -> Fitted:
 
 def blank(model: "ESNRegressor", data: Dataset, ridge: float) -> Fitted:
     """A readout of zeros. Only the channels of the data matter, so nothing is scaled, and "auto" is no washout."""
+    if model._reservoir().plasticity is not None:
+        raise ValueError("plasticity adapts the reservoir in fit, so fit the model on some rows before it learns.")
     recipe = _recipe(model, data, 0 if is_auto(model.washout) else check_integer("washout", model.washout, 0), False)
     reservoir, outputs = _drawn(model, data, recipe), data.targets[0].channels
     zeros = Readout(np.zeros((outputs, reservoir._wiring.features + recipe.extras)), np.zeros(outputs))
