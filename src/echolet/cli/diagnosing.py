@@ -1,12 +1,13 @@
 """``echolet diagnose``: what a tuned model's reservoir can do."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from echolet.cli.reading import DayFirst, Decimal, Reader, Time, filled
+from echolet.cli.sequences import for_model
 from echolet.cli.terminal import show
-from echolet.cli.using import Run, _fitted_columns
+from echolet.cli.using import Id, Run, _fitted_columns
 
 
 def diagnose(
@@ -19,6 +20,7 @@ def diagnose(
     channel: Annotated[int, typer.Option(help="The input column to probe, counted from 0.")] = 0,
     seed: Annotated[int, typer.Option(help="Seeds the noise and the starting states.")] = 0,
     as_json: Annotated[bool, typer.Option("--json", help="Print every figure and curve as JSON.")] = False,
+    id: Id = None,
     time: Time = None,
     day_first: DayFirst = None,
     decimal: Decimal = None,
@@ -26,9 +28,13 @@ def diagnose(
     """Measure the separation, memory and stability of a model's reservoir."""
     import echolet as el
     from echolet.diagnostics import diagnosis, system
+    from echolet.models.pooled.model import PooledModel
 
-    model, inputs = el.load(run), None
-    if data is not None:
+    model = el.load(run)
+    inputs: Any = None
+    if data is not None and isinstance(model, PooledModel):
+        inputs = for_model(model, Reader(time, day_first, decimal), id, data)[1]
+    elif data is not None:
         inputs = _fitted_columns(Reader(time, day_first, decimal)(data), *system.input_layout(model))
         inputs = filled(inputs, list(inputs.columns))
     found = diagnosis.diagnose(model, inputs, lags=lags, degree=degree, channel=channel, random_state=seed)

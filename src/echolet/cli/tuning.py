@@ -13,6 +13,7 @@ from echolet._checks import check_choice
 from echolet._text import listed
 from echolet.cli.many import tune_all
 from echolet.cli.reading import DayFirst, Decimal, Reader, Time, as_number, filled, note
+from echolet.cli.sequences import SequenceReader
 from echolet.cli.terminal import show, tell
 
 if TYPE_CHECKING:
@@ -26,13 +27,19 @@ def tune(
     data: Annotated[str, typer.Argument(help="A file, or a bundled series: co2, sunspots, sunspots-yearly.")],
     target: Annotated[Columns, typer.Option(metavar="COLUMN", help="What to predict. Repeat for several.")] = None,
     horizon: Annotated[int | None, typer.Option(help="How many steps to forecast.")] = None,
-    task: Annotated[str, typer.Option(help="forecast, or regress the target on --inputs.")] = "forecast",
+    task: Annotated[
+        str, typer.Option(help="forecast, regress (on --inputs), classify or regress-sequences.")
+    ] = "forecast",
     inputs: Annotated[Columns, typer.Option(metavar="COLUMN", help="Other columns to use. Repeat for several.")] = None,
     future: Annotated[Columns, typer.Option(metavar="COLUMN", help="An input whose future is known.")] = None,
-    id: Annotated[str | None, typer.Option(metavar="COLUMN", help="Tells apart the series of a long table.")] = None,
+    id: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Tells apart the series or sequences of a long table.")
+    ] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="The run's folder. The same command resumes.")] = None,
     test: Annotated[str, typer.Option(help="Kept from the search: a share, a row count or a file.")] = "0.2",
     strategy: Annotated[str | None, typer.Option(help="auto (the default), direct or recursive.")] = None,
+    bidirectional: Annotated[bool, typer.Option("--bidirectional", help="Read each sequence both ways.")] = False,
+    balanced: Annotated[bool, typer.Option("--balanced", help="Let every class weigh the same.")] = False,
     units: Annotated[int | None, typer.Option(help="The reservoir's size. Searched unless given.")] = None,
     space: Annotated[
         Path | None, typer.Option(metavar="FILE", help="What to search: TOML or ReservoirPy JSON.")
@@ -42,9 +49,12 @@ def tune(
     seconds: Annotated[float | None, typer.Option(help="A time limit, earlier sittings included.")] = None,
     trials_per_stage: Annotated[int | None, typer.Option(help="Candidates in each guided stage.")] = None,
     stop_after: Annotated[str | None, typer.Option(metavar="STAGE", help="End a guided search here.")] = None,
-    folds: Annotated[int | None, typer.Option(help="Rolling validation folds. 3 unless given.")] = None,
+    folds: Annotated[int | None, typer.Option(help="Validation folds: 3 rolling, or 5 stratified.")] = None,
     instances: Annotated[int | None, typer.Option(help="Random reservoirs that score each candidate.")] = None,
-    loss: Annotated[str | None, typer.Option(help="nrmse, nmse, rmse, mse, mae, nmae or smape.")] = None,
+    loss: Annotated[
+        str | None,
+        typer.Option(help="nrmse, nmse, rmse, mse, mae, nmae or smape. For classes: log_loss, brier, ..."),
+    ] = None,
     workers: Annotated[int | None, typer.Option(help="Threads, or series at once. One a core.")] = None,
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Score on this Dask cluster.")] = None,
     seed: Annotated[int | None, typer.Option(help="Seeds the search and the reservoirs. 0 unless given.")] = None,
@@ -54,7 +64,14 @@ def tune(
     decimal: Decimal = None,
 ) -> None:
     """Tune a model, test it against simple baselines, and write it with a report."""
-    check_choice("--task", task, ("forecast", "regress"))
+    check_choice("--task", task, ("forecast", "regress", "classify", "regress-sequences"))
+    pooled = task in ("classify", "regress-sequences")
+    if pooled and (horizon is not None or strategy or future):
+        raise ValueError(f"--horizon, --strategy and --future are for forecasting, not for --task {task}.")
+    if pooled and len(target or []) > 1:
+        raise ValueError(f"--task {task} takes one --target.")
+    if (bidirectional and not pooled) or (balanced and task != "classify"):
+        raise ValueError("--balanced is for --task classify, and --bidirectional for that and regress-sequences.")
     if task == "forecast" and horizon is None:
         raise ValueError("Say how many steps to forecast, for instance with --horizon 12.")
     if task == "regress" and (horizon is not None or strategy or future or id):
@@ -65,10 +82,7 @@ def tune(
     import echolet as el
     from echolet.data.columns import find_columns, find_targets
     from echolet.data.long import TARGET, LongTable
-    from echolet.search.folder import REPORT_FILE, outputs
     from echolet.search.many import Job
-    from echolet.search.tuning import AllFailedError
-    from echolet.search.workers import connect
 
     flags = {
         "method": method,
@@ -83,6 +97,18 @@ def tune(
     }
     options = _search_options(space, {name: value for name, value in flags.items() if value is not None}, units)
     read = Reader(time, day_first, decimal)
+    command = shlex.join(["echolet", *context.obj])
+    model: Any
+    if pooled:
+        classify, reader = task == "classify", SequenceReader(read, id, target[0] if target else None, inputs)
+        model = (
+            el.ESNClassifier(class_weight="balanced" if balanced else None) if classify else el.ESNSequenceRegressor()
+        )
+        model.set_params(bidirectional=bidirectional, **({} if units is None else {"reservoir__units": units}))
+        given = reader.labelled(data, classify, command)
+        options["test"] = reader.labelled(test, classify, command) if as_number(test) is None else as_number(test)
+        folder = out or _folder(Path(data).stem, task)
+        return _search(model, given, folder, scheduler, workers=workers, overwrite=overwrite, **options)
     table = read.either(data, id) if task == "forecast" else read(data)
     frame = pd.DataFrame(columns=table.columns) if isinstance(table, LongTable) else table
     sources, known = find_columns(frame, [*(inputs or []), *(future or [])]), find_columns(frame, future or [])
@@ -93,36 +119,45 @@ def tune(
     using = f"Using {listed(targets)}{f' from {listed(sources)}' if sources else ''}."
 
     reservoir = None if units is None else el.Reservoir(units)
-    model: Any = el.ESNRegressor(reservoir)
+    model = el.ESNRegressor(reservoir)
     if horizon is not None:
         model = el.ESNForecaster(reservoir, horizon=horizon, strategy=strategy or "auto", future=known or None)
-    folder = out or Path(re.sub(r"[^\w.]+", "-", "-".join([Path(data).stem, *targets, str(horizon or task)]))[:100])
-    cluster = nullcontext() if scheduler is None else connect(scheduler)
+    folder = out or _folder(Path(data).stem, *targets, str(horizon or task))
     if isinstance(table, LongTable):
         if as_number(test) is None or stop_after:
             raise ValueError(
                 "With many series, --test must be a share or a row count, and --stop-after is not allowed."
             )
         tell(using)
-        with cluster as client:
+        with _cluster(scheduler) as client:
             tune_all(Job(model, targets, sources, as_number(test), options), table, folder, workers, client, overwrite)
         return
 
     note(frame, using)
-    frame.attrs["command"] = shlex.join(["echolet", *context.obj])
+    frame.attrs["command"] = command
     arguments = functools.partial(_arguments, targets=targets, sources=sources, task=task, future=bool(known))
+    aside = arguments(read(test)) if as_number(test) is None else as_number(test)
+    _search(model, arguments(frame), folder, scheduler, test=aside, workers=workers, overwrite=overwrite, **options)
+
+
+def _folder(*words: str) -> Path:
+    return Path(re.sub(r"[^\w.]+", "-", "-".join(words))[:100])
+
+
+def _cluster(scheduler: str | None) -> Any:
+    from echolet.search.workers import connect
+
+    return nullcontext() if scheduler is None else connect(scheduler)
+
+
+def _search(model: Any, data: tuple[Any, ...], folder: Path, scheduler: str | None, **options: Any) -> None:
+    import echolet as el
+    from echolet.search.folder import REPORT_FILE, outputs
+    from echolet.search.tuning import AllFailedError
+
     try:
-        with cluster as client:
-            result = el.tune(
-                model,
-                *arguments(frame),
-                test=arguments(read(test)) if as_number(test) is None else as_number(test),
-                workers=workers,
-                executor=client,
-                path=folder,
-                overwrite=overwrite,
-                **options,
-            )
+        with _cluster(scheduler) as client:
+            result = el.tune(model, *data, executor=client, path=folder, **options)
     except KeyboardInterrupt:
         tell(f"Interrupted. The trials so far are in {folder}, and the same command resumes.")
         raise

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from echolet.cli import sequences
 from echolet.cli.many import for_each
 from echolet.cli.reading import DayFirst, Decimal, Reader, Time, filled
 from echolet.cli.terminal import show, tell
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 Run = Annotated[Path, typer.Argument(metavar="DIR", help="A run's folder, or a saved model.")]
 Data = Annotated[str | None, typer.Option(metavar="FILE", help="The whole history, or only the new rows.")]
 Level = Annotated[float, typer.Option(help="The share of true values that the bounds should hold.")]
+Id = Annotated[str | None, typer.Option(metavar="COLUMN", help="Tells apart the sequences of a long table.")]
 Out = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the CSV here instead of printing it.")]
 
 
@@ -94,19 +96,27 @@ def brought_up_to_date(model: "ESNForecaster", frame: "pd.DataFrame | None") -> 
 
 def predict(
     run: Run,
-    data: Annotated[str, typer.Argument(help="A file with the model's input columns.")],
+    data: Annotated[str, typer.Argument(help="A file with the model's input columns, or with sequences.")],
+    id: Id = None,
     out: Out = None,
     time: Time = None,
     day_first: DayFirst = None,
     decimal: Decimal = None,
 ) -> None:
-    """Predict the target for each row of a file."""
+    """Predict the target for each row or sequence of a file."""
     import echolet as el
+    from echolet.models.pooled.model import PooledModel
     from echolet.models.tables import as_frame
     from echolet.search.many_folder import holds_many
 
     if holds_many(run) or isinstance(model := el.load(run), el.ESNForecaster):
         raise ValueError(f"{run} holds a forecaster. Use: echolet forecast {run} --data {data}")
+    if isinstance(model, PooledModel):
+        return deliver(
+            sequences.predictions(model, *sequences.for_model(model, Reader(time, day_first, decimal), id, data)), out
+        )
+    if id is not None:
+        raise ValueError(f"--id is for a model of sequences, and {run} holds a regressor of one series.")
     inputs = _fitted_columns(Reader(time, day_first, decimal)(data), model.reservoir_._inputs, model.n_features_in_)
     predictions = model.predict(filled(inputs, list(inputs.columns)))
     deliver(as_frame(predictions, 0, "prediction"), out)

@@ -50,7 +50,7 @@ def _interpret(sheet: Sheet, id: str | None, time: str | None, day_first: bool |
         day_first = next((each for each in shown if each is not None), None)
 
     series: dict[Hashable, pd.DataFrame | str] = {}
-    for name, rows in _groups(pd.Series(ids.cells, dtype=object)).items():
+    for name, rows in groups(pd.Series(ids.cells, dtype=object)).items():
         columns = [Column(each.name, each.cells[rows], each.lines[rows]) for each in rest.columns]
         try:
             series[name] = Sheet(columns, sheet.separator, mark, []).frame(numeric, time, day_first, keep_steps=True)
@@ -62,7 +62,7 @@ def _interpret(sheet: Sheet, id: str | None, time: str | None, day_first: bool |
     return LongTable(ids.name, list(frames[0].columns), series, sheet.notes)
 
 
-def _groups(ids: pd.Series) -> dict[Hashable, np.ndarray]:
+def groups(ids: pd.Series) -> dict[Hashable, np.ndarray]:
     codes, names = pd.factorize(ids)
     rows = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
     return dict(zip(names.tolist(), rows, strict=True))
@@ -90,7 +90,7 @@ def split_frame(table: pd.DataFrame, id: Hashable, time: Hashable | None, column
             return f"The time {frame.index[frame.index.duplicated()][0]} occurs more than once."
         return frame.reset_index(drop=True) if time is None else frame.sort_index()
 
-    return LongTable(id, columns, {name: own(rows) for name, rows in _groups(table[id]).items()}, [])
+    return LongTable(id, columns, {name: own(rows) for name, rows in groups(table[id]).items()}, [])
 
 
 def _times(column: pd.Series) -> pd.Index:

@@ -70,7 +70,7 @@ def read_sheet(name: str, decimal: str | None, interpret: Callable[["Sheet"], _R
     """What ``interpret`` makes of the file's table. Its errors name the file."""
     if decimal not in (None, ".", ","):
         raise ValueError(f"decimal={decimal!r} is not allowed: {DECIMAL_OPTION} must be '.' or ','.")
-    content, notes = _content(name), list[str]()
+    content, notes = file_content(name), list[str]()
     try:
         rows = read_rows(content, decimal)
         columns = find_table(rows, notes)
@@ -81,7 +81,7 @@ def read_sheet(name: str, decimal: str | None, interpret: Callable[["Sheet"], _R
         raise ValueError(f"Cannot read {name}. {error}") from None
 
 
-def _content(name: str) -> bytes:
+def file_content(name: str) -> bytes:
     path = Path(os.path.expanduser(name))
     if name in BUNDLED and not path.is_file():
         return bundled_bytes(name)

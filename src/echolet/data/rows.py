@@ -31,7 +31,7 @@ class Rows:
     comments: dict[int, Row]  # by line, split like the rows and without the comment sign
 
 
-def _decode(content: bytes) -> str:
+def decode(content: bytes) -> str:
     # Scoring how much the text looks like prose misleads on a table of digits: a UTF-8 minus sign passes for three
     # Windows letters. So the scored sample is minimal, and the choice rests on which encodings fit every byte.
     match = charset_normalizer.from_bytes(content, steps=1, chunk_size=4, cp_isolation=_ENCODINGS).best()
@@ -93,7 +93,7 @@ def _find_separator(lines: list[str], decimal: str | None) -> str:
 
 def read_rows(content: bytes, decimal: str | None) -> Rows:
     """The rows of a file. A comment leaves an empty one."""
-    lines = io.StringIO(_decode(content), newline=None).readlines()
+    lines = io.StringIO(decode(content), newline=None).readlines()
     declared = _SEPARATOR_LINE.match(lines[0]) if lines else None
     if declared:
         lines[0] = ""

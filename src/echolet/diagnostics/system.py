@@ -15,6 +15,7 @@ from echolet._checks import check_integer
 from echolet.models.forecaster import ESNForecaster
 from echolet.models.forecasting.series import Past
 from echolet.models.loading import load
+from echolet.models.pooled.model import PooledModel
 from echolet.models.regressor import ESNRegressor
 from echolet.reservoirs.lanes import Lanes
 from echolet.reservoirs.radius import spectral_radius
@@ -83,7 +84,7 @@ def as_system(subject: Any, data: Any, random_state: int | None) -> System:
         subject = load(subject)
     if isinstance(subject, Reservoir):
         reservoir, drive = _of_reservoir(subject, data)
-    elif isinstance(subject, ESNForecaster | ESNRegressor):
+    elif isinstance(subject, ESNForecaster | ESNRegressor | PooledModel):
         check_is_fitted(subject)
         reservoir, drive = subject.reservoir_, _drive_of(subject, data)
     else:
@@ -118,8 +119,12 @@ def _of_reservoir(reservoir: Reservoir, data: Any) -> tuple[Reservoir, Array | N
     return reservoir, table.matched_to(reservoir._inputs, reservoir.n_features_in_, "data", "the reservoir").values
 
 
-def _drive_of(model: ESNForecaster | ESNRegressor, data: Any) -> Array | None:
-    """A forecaster keeps its series. A regressor does not keep its inputs."""
+def _drive_of(model: ESNForecaster | ESNRegressor | PooledModel, data: Any) -> Array | None:
+    """A forecaster keeps its series. The others do not keep their inputs. A pooled model is driven at stride 1."""
+    if isinstance(model, PooledModel):
+        if data is None:
+            return None
+        return next(model._fitted.scales.drives([_longest(model._as_inputs(data, "data")).values])).values
     if isinstance(model, ESNRegressor):
         return None if data is None else model._fitted.scaling.apply(_longest(model._as_inputs(data, "data")).values)
     trained = model._fitted.data
@@ -131,7 +136,7 @@ def _drive_of(model: ESNForecaster | ESNRegressor, data: Any) -> Array | None:
     return model._fitted.predictor.drive(Past.of(history.tail(10 * STEPS), 0))
 
 
-def input_layout(model: ESNForecaster | ESNRegressor) -> tuple[Layout, int]:
+def input_layout(model: ESNForecaster | ESNRegressor | PooledModel) -> tuple[Layout, int]:
     """The names and the number of the columns that drive a fitted model."""
     layout = model.reservoir_._inputs
     if isinstance(model, ESNForecaster):

@@ -32,7 +32,6 @@ class Exam:
 class Model(Estimator, ABC):
     reservoir: Reservoir | None
     ridge: float | str
-    washout: int | str
 
     _data_names: ClassVar[tuple[str, ...]]  # the arguments of ``fit``
     _default_loss: ClassVar[str] = "nrmse"
@@ -40,7 +39,7 @@ class Model(Estimator, ABC):
     def set_params(self, **params: Any) -> Self:
         """Change parameters, the reservoir's too (``reservoir__leak_rate``). They take effect at the next ``fit``."""
         if params.get("reservoir", self.reservoir) is None and any(name.startswith("reservoir__") for name in params):
-            params["reservoir"] = Reservoir()
+            params["reservoir"] = self._usual_reservoir()
         return super().set_params(**params)
 
     def save(self, path: PathLike) -> None:
@@ -93,10 +92,14 @@ class Model(Estimator, ABC):
         """Sentences on what this fitted model chose for itself."""
         return []
 
+    @staticmethod
+    def _usual_reservoir() -> Reservoir:
+        return Reservoir()
+
     def _reservoir(self) -> Reservoir:
         if self.reservoir is not None and not isinstance(self.reservoir, Reservoir):
             raise ValueError(f"reservoir={self.reservoir!r} is not allowed: pass an echolet.Reservoir, or None.")
-        return Reservoir() if self.reservoir is None else self.reservoir
+        return self._usual_reservoir() if self.reservoir is None else self.reservoir
 
     def _ridge(self) -> Ridge:
         return ANY_RIDGE if is_auto(self.ridge) else check_number("ridge", self.ridge, 0)

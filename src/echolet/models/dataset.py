@@ -45,6 +45,10 @@ class Dataset:
 
         return self.remembered(("head", rows), lambda: Dataset(cut(self.targets), cut(self.inputs)))
 
+    def ending_with(self, rows: int) -> "Dataset":
+        """These data with so many rows that suit a test at the end. In a series they are there already."""
+        return self
+
     def matched_to(self, trained: "Dataset", name: str) -> "Dataset":
         """These data with the channels of ``trained``, in its order."""
         if bool(self.inputs) != bool(trained.inputs):

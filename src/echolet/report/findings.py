@@ -10,6 +10,7 @@ from echolet._arrays import Array
 from echolet.diagnostics.system import System, as_system, input_layout
 from echolet.models.forecaster import ESNForecaster
 from echolet.models.forecasting.intervals import LEVEL
+from echolet.models.pooled.model import PooledModel
 from echolet.models.tables import forecast_table
 from echolet.search.comparison import NETWORK
 from echolet.search.result import SearchResult
@@ -51,6 +52,7 @@ class Findings:
     coverage: float | None = None  # the share of the rows set aside that fell within their interval
     predictions: Predictions | None = None
     labels: tuple[Any, Any] | None = None  # true and predicted classes
+    unit: str = "rows"  # or "sequences"
 
 
 def findings(result: SearchResult) -> Findings:
@@ -60,6 +62,12 @@ def findings(result: SearchResult) -> Findings:
     forecast = _forecast(model)
     if comparison is None:
         return Findings([] if forecast is None else list(map(str, forecast.history.columns)), forecast=forecast)
+    if comparison.classes:
+        truth, predicted = (
+            np.array(comparison.classes)[each.ravel()] for each in (comparison.truth, comparison.predicted)
+        )
+        own = {"choices": result._remarks(), "labels": (truth, predicted), "unit": comparison.unit}
+        return Findings(comparison.channels, comparison.kind, comparison.table(), **own)  # type: ignore[arg-type]
     errors = {name: scores.mae_by_step for name, scores in comparison.scores.items()}
     predictions = Predictions(
         comparison.times,
@@ -77,6 +85,7 @@ def findings(result: SearchResult) -> Findings:
         forecast=forecast,
         coverage=comparison.coverage,
         predictions=predictions,
+        unit=comparison.unit,
     )
 
 
@@ -102,6 +111,8 @@ def reservoir_of(model: Any) -> System:
 
 def fit_arguments(model: Any, targets: list[str]) -> dict[str, list[str]]:
     """The arguments of the model's ``fit`` in their order, each with the columns that went into it."""
+    if isinstance(model, PooledModel):
+        return {"X": [], "y": []}
     names = [str(name) for name in input_layout(model)[0].names or ()]
     if isinstance(model, ESNForecaster):
         count = model._fitted.data.targets[0].channels

@@ -4,11 +4,18 @@ import ast
 import re
 import shlex
 
+from echolet.models.pooled.model import PooledModel
 from echolet.report.findings import fit_arguments
 from echolet.search.result import SearchResult
 from echolet.search.setup import describe_model
 
-SWITCHES = {"--overwrite", "--day-first", "--month-first"}  # the options of `echolet tune` that take no value
+SWITCHES = {
+    "--overwrite",
+    "--day-first",
+    "--month-first",
+    "--bidirectional",
+    "--balanced",
+}  # the options of `echolet tune` that take no value
 
 
 def rebuilding_lines(result: SearchResult, targets: list[str]) -> str:
@@ -16,6 +23,10 @@ def rebuilding_lines(result: SearchResult, targets: list[str]) -> str:
     arguments = fit_arguments(result.best_model, targets)
     imports = f"from echolet import {type(result.best_model).__name__}, Reservoir"
     model = f"model = {_spread_out(ast.parse(describe_model(result.best_model), mode='eval').body)}"
+    if result.setup.command and isinstance(result.best_model, PooledModel):
+        first, *test = _reads(result.setup.command, "read_sequences")
+        more = [f"more = {read}\nX, y = X + more[0], [*y, *more[1]]" for read in test]
+        return "\n".join([f"{imports}, read_sequences", "", f"X, y = {first}", *more, model, "model.fit(X, y)"])
     if not result.setup.command or not all(arguments.values()):
         fit = f"model.fit({', '.join(arguments)})  # the data given to tune, then any separate test data"
         return f"{imports}\n\n{model}\n{fit}"
@@ -42,10 +53,11 @@ def _spread_out(node: ast.expr, indent: str = "") -> str:
     return f"{ast.unparse(node.func)}(\n{rows}{indent})"
 
 
-def _reads(command: str) -> list[str]:
-    """A call of ``read_series`` for the command's data, and one for its test file if it has one."""
+def _reads(command: str, reader: str = "read_series") -> list[str]:
+    """A call of the reader for the command's data, and one for its test file if it has one."""
     words, options = iter(shlex.split(command)[2:]), {}
     files: list[str] = []
+    inputs: list[str] = []
     for word in words:
         name, equals, value = word.partition("=")
         if word == "--":
@@ -54,10 +66,14 @@ def _reads(command: str) -> list[str]:
             options[word] = word
         elif word.startswith("--"):
             options[name] = value if equals else next(words, "")
+            inputs += [options[name]] * (name == "--inputs")
         else:
             files.append(word)
     if not re.fullmatch(r"-?\d*\.?\d+%?", options.get("--test", "0").strip()):
         files.append(options["--test"])
     given = [f"{name}={options[f'--{name}']!r}" for name in ("time", "decimal") if f"--{name}" in options]
     given += [f"day_first={word == '--day-first'}" for word in options if word.endswith("-first")][-1:]
-    return [f"read_series({', '.join([repr(file), *given])})" for file in files]
+    if reader == "read_sequences":
+        own = {"id": options.get("--id"), "label": options.get("--target"), "inputs": inputs}
+        given += [f"{name}={value!r}" for name, value in own.items() if value]
+    return [f"{reader}({', '.join([repr(file), *given])})" for file in files]

@@ -27,6 +27,7 @@ _METHODS = {
     "random": "Candidates were drawn at random from the whole space.",
 }
 _PHASES = {
+    "start": " scored the model as it was given, which stands unless another trial clearly beats it",
     "spread": " covered the space evenly, to find where to start",
     "CMA-ES": " were drawn round the best so far, to refine it",
     "size": " tried the best candidates at other sizes, to see whether that pays",
@@ -87,7 +88,7 @@ def verdict(result: SearchResult, found: Findings) -> dict[str, Any]:
     scores = None
     if found.scores is not None:
         named = found.scores.rename(columns=lambda name: "R²" if name == "r2" else _loss_label(name))
-        scores = _grid(named.apply(_aligned), f"On the {found.kind} rows", [found.network])
+        scores = _grid(named.apply(_aligned), f"On the {found.kind} {found.unit}", [found.network])
     return {"text": result.verdict(), "choices": found.choices, "scores": scores}
 
 
@@ -250,6 +251,10 @@ def record(result: SearchResult, found: Findings) -> dict[str, Any]:
     split = f"The search saw all {setup.rows:,} rows. None was kept for a test."
     if tested := setup.rows - setup.search_rows:
         split = f"The search saw the first {setup.search_rows:,} rows. The last {tested:,} were kept for the test."
+    if found.unit == "sequences":
+        split = (
+            f"Of {setup.rows:,} sequences, {f'{tested:,} drawn from all' if tested else 'none'} were kept for a test."
+        )
     facts = {
         "Data": setup.identity.get("data"),
         "Split": split + " The chosen model was then fitted on all rows." * bool(tested and result.best_params),

@@ -9,7 +9,7 @@ from echolet.search.reservoirpy_files import read_reservoirpy
 from echolet.search.result import SearchResult
 from echolet.search.space_files import read_space
 from echolet.search.tuning import tune
-from echolet.validation.folds import CircularFolds, RollingFolds
+from echolet.validation.folds import CircularFolds, RollingFolds, StratifiedFolds
 
 __all__ = [
     "Backtest",
@@ -22,6 +22,7 @@ __all__ = [
     "Normal",
     "RollingFolds",
     "SearchResult",
+    "StratifiedFolds",
     "Uniform",
     "backtest",
     "load_run",

@@ -131,7 +131,9 @@ def _gains(new: float, old: float, share: float = _PROGRESS) -> bool:
     return new < old and not new > old - share * abs(old)
 
 
-def auto_search(runner: Runner, space: Space, trials: int | None, parts: Parts | None = None) -> None:
+def auto_search(
+    runner: Runner, space: Space, trials: int | None, parts: Parts | None = None, finalists: int = _FINALISTS
+) -> None:
     """Given ``trials`` or a time limit it restarts until they are spent. Otherwise it ends when progress does."""
     parts = parts or Parts()
     strategy = _Strategy(space, runner.seed, parts)
@@ -153,7 +155,7 @@ def auto_search(runner: Runner, space: Space, trials: int | None, parts: Parts |
         if room <= 0 or (spent and runner.count):
             break
         ran = runner.run(candidates[:room], batch.stage, 1 if parts.screening else None)
-        leaders = _leading(leaders + ran, _FINALISTS)
+        leaders = _leading(leaders + ran, finalists)
         if len(ran) < len(candidates):
             break
         scored = [_Scored(point, trial) for point, trial in zip(batch.points, ran, strict=True)]

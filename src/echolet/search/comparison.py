@@ -16,6 +16,8 @@ from echolet.models import archive
 from echolet.models.base import Model
 from echolet.models.dataset import Dataset
 from echolet.models.forecasting.intervals import LEVEL
+from echolet.models.pooled.samples import Samples
+from echolet.validation.classes import balanced_error, error_rate
 from echolet.validation.losses import Loss, coverage
 
 NETWORK = "echo state network"
@@ -34,6 +36,7 @@ def split_test(model: Model, data: Dataset, test: Any) -> tuple[Dataset, Dataset
         return data, model._extended(data, model._dataset(*(test if isinstance(test, tuple) else (test,))))
     if rows >= len(data):
         raise ValueError(f"test={test} leaves none of the {len(data)} rows to search on.")
+    data = data.ending_with(rows)
     return data.head(len(data) - rows), data
 
 
@@ -47,15 +50,18 @@ class Scores:
     rmse: float
     r2: float
     mae_by_step: Array
+    accuracy: float | None = None  # these two are for classes
+    balanced_accuracy: float | None = None
 
     @classmethod
-    def of(cls, loss: Loss, truth: Array, predicted: Array) -> "Scores":
+    def of(cls, loss: Loss, truth: Array, predicted: Array, classes: bool = False) -> "Scores":
         flat = truth.reshape(-1, truth.shape[2]), predicted.reshape(-1, truth.shape[2])
         with np.errstate(all="ignore"):
             (own, r2), (mae, _), (rmse, _) = (each.score(*flat) for each in (loss, Loss("mae"), Loss("rmse")))
             known = ~np.isnan(truth)
             by_step = np.where(known, np.abs(predicted - truth), 0).sum(axis=(0, 2)) / known.sum(axis=(0, 2))
-        return cls(own, mae, rmse, r2, by_step)
+        shares = (1 - error(*flat) for error in (error_rate, balanced_error) if classes)
+        return cls(own, mae, rmse, r2, by_step, *shares)
 
 
 @archive.stored("comparison")
@@ -71,6 +77,8 @@ class Comparison:
         The network's loss with other random weights.
     coverage : float or None
         The share of the true values that fell within a forecaster's 90% intervals.
+    classes : list of str or None
+        A classifier's labels. ``truth`` and ``predicted`` then hold each row's class as a place in this list.
     """
 
     kind: str
@@ -85,11 +93,15 @@ class Comparison:
     truth: Array
     predicted: Array
     coverage: float | None
+    classes: list[str] | None = None
+    unit: str = "rows"
 
     def table(self) -> pd.DataFrame:
         """A row for each contender, best first."""
+        others = ("accuracy", "balanced_accuracy") if self.classes else ("mae", "rmse", "r2")
         rows = {
-            name: {self.loss_name: s.loss, "mae": s.mae, "rmse": s.rmse, "r2": s.r2} for name, s in self.scores.items()
+            name: {self.loss_name: scores.loss, **{other: getattr(scores, other) for other in others}}
+            for name, scores in self.scores.items()
         }
         return pd.DataFrame(rows).T.sort_values(self.loss_name, kind="stable")
 
@@ -98,7 +110,7 @@ class Comparison:
         ours, label = self.scores[NETWORK].loss, self.loss_name.upper() if len(self.loss_name) <= 5 else self.loss_name
         others = sorted((s.loss, name) for name, s in self.scores.items() if name != NETWORK)
         best, winner = others[0]
-        where = f"the {self.rows:,} {self.kind} rows"
+        where = f"the {self.rows:,} {self.kind} {self.unit}"
         if best < ours:
             text = (
                 f"A simple baseline won: {winner} beat the echo state network on {where}, "
@@ -111,10 +123,13 @@ class Comparison:
             rest = others
         if rest:
             text += f" The network's error is {listed([f'{_margin(ours, v)} {name} ({v:.4g})' for v, name in rest])}."
+        if self.classes:
+            rivals = listed([f"{self.scores[name].accuracy:.1%} for {name}" for _, name in others])
+            text += f" Its accuracy is {self.scores[NETWORK].accuracy:.1%}, against {rivals}."
         if self.coverage is not None:
             text += f" Its {LEVEL:.0%} intervals held {self.coverage:.0%} of the true values."
         if self.kind == "validation":
-            text += " The search saw these rows, so pass test= for an unbiased figure."
+            text += f" The search saw these {self.unit}, so pass test= for an unbiased figure."
         return text
 
 
@@ -138,7 +153,7 @@ def compare(models: Sequence[Model], data: Dataset, start: int, loss: Loss, kind
     """Fit on the rows before ``start`` and score on the rest. The first model is the chosen one, the others fresh."""
     train = data.head(start)
     chosen = models[0]._fit(train)
-    exam = chosen._exam(data, start)
+    exam, classes = chosen._exam(data, start), getattr(chosen, "classes_", None)
     if np.isnan(exam.truth).all():
         raise ValueError(f"The last {len(data) - start} rows, which were kept for the {kind}, hold no known target.")
 
@@ -151,9 +166,12 @@ def compare(models: Sequence[Model], data: Dataset, start: int, loss: Loss, kind
     with ThreadPoolExecutor(workers) as threads:
         fresh = threads.map(fresh_loss, models[1:])
         answers = {NETWORK: chosen._predictions(data, exam.times), **chosen._baselines(train, data, exam.times)}
-        scores = {name: Scores.of(loss, exam.truth, predicted) for name, predicted in answers.items()}
-    kept = slice(None, None, -(-exam.truth.size // _KEPT_VALUES))
-    shown = data.index[exam.times[kept]], exam.truth[kept], answers[NETWORK][kept]
+        scores = {
+            name: Scores.of(loss, exam.truth, predicted, classes is not None) for name, predicted in answers.items()
+        }
+    pair = [each if classes is None else each.argmax(axis=2, keepdims=True) for each in (exam.truth, answers[NETWORK])]
+    kept = slice(None, None, -(-pair[0].size // _KEPT_VALUES))
+    shown = data.index[exam.times[kept]], pair[0][kept], pair[1][kept]
     bounds = chosen._bounds(answers[NETWORK], LEVEL)
     covered = bounds and coverage(exam.truth, *bounds)
     return Comparison(
@@ -166,4 +184,6 @@ def compare(models: Sequence[Model], data: Dataset, start: int, loss: Loss, kind
         data.targets[0].labels,
         *shown,
         covered,
+        None if classes is None else list(map(str, classes)),
+        "sequences" if isinstance(data, Samples) and not data.per_step else "rows",
     )

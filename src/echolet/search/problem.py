@@ -67,7 +67,7 @@ class Problem:
         self._wiring = functools.lru_cache(_CACHED_WIRINGS)(_wire)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Problem, (self.model, self.data, self.cv, self.loss)
+        return type(self), (self.model, self.data, self.cv, self.loss)
 
     def build(self, params: Params, seed: int) -> Model:
         """An unfitted model with these parameters, whose reservoir is the instance ``seed``."""
@@ -97,11 +97,16 @@ class Problem:
         given = params.get("ridge")
         return given if isinstance(given, tuple) else self._configure(params)._ridge()
 
+    def _channels(self, params: Params) -> tuple[int, int]:
+        """How many inputs the reservoir hears, and how many outputs that are fed back."""
+        task = self.plan(params).task
+        return task.drive.shape[1] - task.fed, task.fed
+
     def group(self, params: Params) -> Hashable:
         """Candidates in one group can share a batch. Raises if the model refuses the parameters."""
         self.ridge(params)
-        task = self.plan(params).task
-        blueprint, _ = self._configure(params)._reservoir()._resolve(task.drive.shape[1] - task.fed, task.fed)
+        self.plan(params)
+        blueprint, _ = self._configure(params)._reservoir()._resolve(*self._channels(params))
         return self._preparation(params), blueprint
 
     def affordable(self, params: Params) -> int:
@@ -125,8 +130,8 @@ class Problem:
         start = time.perf_counter()
         try:
             plan = self.plan(batch[0])
-            channels = plan.task.drive.shape[1] - plan.task.fed
-            resolved = [self._configure(params)._reservoir()._resolve(channels, plan.task.fed) for params in batch]
+            channels, fed = self._channels(batch[0])
+            resolved = [self._configure(params)._reservoir()._resolve(channels, fed) for params in batch]
             settings = [(gains, self.ridge(params)) for (_, gains), params in zip(resolved, batch, strict=True)]
             scores = self._configure(batch[0])._scores(plan, self._wiring(resolved[0][0], channels, seed), settings)
         except MemoryError:

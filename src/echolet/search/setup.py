@@ -10,9 +10,12 @@ from typing import Any
 import numpy as np
 
 import echolet
+from echolet._estimator import Estimator
+from echolet.data.cells import counted
 from echolet.models import archive
 from echolet.models.base import Model
 from echolet.models.dataset import Dataset
+from echolet.models.pooled.samples import Samples
 from echolet.search.space import Space
 from echolet.validation.losses import Loss
 
@@ -55,6 +58,12 @@ def _digest(content: bytes) -> str:
 
 
 def describe_data(data: Dataset) -> str:
+    if isinstance(data, Samples):
+        classes = "" if data.classes is None else f" in {len(data.classes):,} classes"
+        channels, labelled = counted(data.inputs[0].channels, "channel"), f", {len(data):,} steps" * data.per_step
+        return (
+            f"{counted(len(data.inputs), 'sequence')} of {channels}{labelled}{classes}, checksum {data.fingerprint()}"
+        )
     inputs = f" from {', '.join(data.inputs[0].labels)}" if data.inputs else ""
     span = f"{data.index[0]} to {data.index[-1]}".replace(" 00:00:00", "")
     return f"{len(data):,} rows of {', '.join(data.targets[0].labels)}{inputs}, {span}, checksum {data.fingerprint()}"
@@ -65,8 +74,10 @@ def describe_model(model: Any) -> str:
     defaults = {name: each.default for name, each in inspect.signature(type(model)).parameters.items()}
 
     def text(value: Any) -> str:
-        if hasattr(value, "get_params"):
+        if isinstance(value, Estimator):
             return describe_model(value)
+        if hasattr(value, "get_params"):  # scikit-learn's own, which may have no defaults
+            return f"{type(value).__name__}({', '.join(f'{k}={v!r}' for k, v in value.get_params(deep=False).items())})"
         return repr(value.tolist() if hasattr(value, "tolist") else value)
 
     given = {name: text(value) for name, value in model.get_params(deep=False).items()}
@@ -74,6 +85,8 @@ def describe_model(model: Any) -> str:
 
 
 def describe_folds(cv: Any) -> str:
+    if cv is None:
+        return "3 folds of long stretches of each class"
     if hasattr(cv, "split"):
         return repr(cv) if type(cv).__repr__ is not object.__repr__ else type(cv).__name__
     parts = (

@@ -8,6 +8,7 @@ import numpy as np
 from echolet._checks import check_names
 from echolet.models import archive
 from echolet.models.base import Model
+from echolet.models.pooled.model import PooledModel
 from echolet.reservoirs.reservoir import Reservoir
 from echolet.search.distributions import Choice, Distribution, Integer, LogNormal, LogUniform, Normal, Uniform
 
@@ -19,28 +20,36 @@ for _kind in (Choice, Integer, LogNormal, LogUniform, Normal, Uniform):
 
 _SIZES = (25, 50, 100, 200, 400)
 _ROWS_PER_UNIT = 2
+_RANGES = {
+    "spectral_radius": (1e-2, 3),
+    "leak_rate": (1e-2, 1),
+    "input_scaling": (1e-4, 10),
+    "bias_scaling": (1e-2, 3),
+    "feedback_scaling": (1e-3, 3),
+}
+# The strides already cover the slow time scales, and every drive has the same size.
+_POOLED_RANGES = {
+    "spectral_radius": (0.5, 1.5),
+    "leak_rate": (0.3, 1),
+    "input_scaling": (0.1, 3),
+    "bias_scaling": (0.1, 1.5),
+}
 
 
 def default_space(model: Model, rows: int, method: str) -> Space:
-    """The five parameters that matter most, and the size if the model leaves it open."""
-    deviation = model._reservoir().entry_deviation
-    space: Space = (
-        {"spectral_radius": LogUniform(1e-2, 3)}
-        if deviation is None
-        else {
-            "entry_deviation": LogUniform(1e-2 / model._reservoir().units ** 0.5, 3 / model._reservoir().units ** 0.5)
-        }
-    )
-    space |= {
-        "leak_rate": LogUniform(1e-2, 1),
-        "input_scaling": LogUniform(1e-4, 10),
-        "bias_scaling": LogUniform(1e-2, 3),
-        "ridge": LogUniform(1e-28, 1e8) if method == "auto" else LogUniform(1e-10, 1e4),
-    }
-    if getattr(model, "readout", None) is not None:  # a scikit-learn readout has its own penalties
-        del space["ridge"]
-    if model.reservoir is None:
+    """The parameters that matter most, as far as they have an effect, and the size if the model leaves it open."""
+    reservoir, pooled = model._reservoir(), isinstance(model, PooledModel)
+    space: Space = {}
+    if reservoir.entry_deviation is not None and reservoir.units:
+        space["entry_deviation"] = LogUniform(1e-2 / reservoir.units**0.5, 3 / reservoir.units**0.5)
+    ranges = _POOLED_RANGES if pooled else _RANGES
+    space |= {name: LogUniform(*bounds) for name, bounds in ranges.items() if name in reservoir._searchable()}
+    if getattr(model, "readout", None) is None and not (pooled and space):  # a pooled model's fit finds its own
+        space["ridge"] = LogUniform(1e-28, 1e8) if method == "auto" else LogUniform(1e-10, 1e4)
+    if model.reservoir is None and not pooled:
         space["units"] = Choice([size for size in _SIZES if size * _ROWS_PER_UNIT <= rows] or _SIZES[:1])
+    if not space:
+        raise ValueError("This model has no parameter that a default search varies. Pass a space, or call fit.")
     return space
 
 

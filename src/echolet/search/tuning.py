@@ -1,18 +1,21 @@
 """The entry to every search."""
 
 import functools
+import io
 import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import joblib
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 
 from echolet._checks import check_choice, check_flag, check_integer, check_names, check_number
 from echolet._files import PathLike
+from echolet.models import archive
 from echolet.models.base import Model
 from echolet.models.dataset import Dataset
+from echolet.models.pooled.model import PooledModel
 from echolet.models.regressor import ESNRegressor
 from echolet.search.auto import auto_search
 from echolet.search.comparison import Comparison, compare, split_test
@@ -21,6 +24,7 @@ from echolet.search.guided.outline import FEWEST_PER_STAGE, outline
 from echolet.search.guided.records import NAMES
 from echolet.search.guided.stages import FRESH_INSTANCES, Guide
 from echolet.search.guided.steering import Logbook
+from echolet.search.pooled import PooledProblem, cautious_search, class_loss
 from echolet.search.problem import Problem
 from echolet.search.progress import progress_bar
 from echolet.search.result import SearchResult
@@ -28,8 +32,9 @@ from echolet.search.runner import MAX_TRIALS, Runner
 from echolet.search.sampling import random_search
 from echolet.search.setup import Setup, identify, versions
 from echolet.search.space import Params, checked_space, default_space
+from echolet.search.trial import Trial
 from echolet.search.workers import hire
-from echolet.validation.folds import RollingFolds
+from echolet.validation.folds import RollingFolds, StratifiedFolds
 from echolet.validation.losses import Loss, LossFunction
 
 _FRESH = 5
@@ -66,7 +71,7 @@ def tune(
 
     Parameters
     ----------
-    model : ESNRegressor or ESNForecaster
+    model : ESNRegressor, ESNForecaster, ESNClassifier or ESNSequenceRegressor
     *data
         As in the model's ``fit``, by position or by name.
     space : dict, optional
@@ -86,15 +91,18 @@ def tune(
         For "guided": that space with changes, or the changed entries alone, to go on with the run stopped in ``path``.
     cv : optional
         ``RollingFolds(3)`` unless given. Also a number of such folds, ``CircularFolds``, a scikit-learn splitter, or
-        a list of (training rows, validation rows).
+        a list of (training rows, validation rows). Where a row is a whole sequence, the folds are
+        ``StratifiedFolds(5)``.
     instances : int, optional
         How many random reservoirs score each candidate, seeded ``random_state``, ``random_state + 1`` and so on.
         3 unless given, and 5 for "guided".
     loss : str or function, optional
         "nrmse" (the default), "nmse", "rmse", "mse", "mae", "nmae", "smape", or ``loss(truth, predicted)``.
+        For a classifier: "log_loss" (the default), "brier", "error_rate", "balanced_error", or a function.
     test : float, int or data, optional
         A share or a count of the last rows, or separate data such as ``(X, y)``. The search never sees it. The chosen
         model and the baselines are scored on it before the final refit. "guided" keeps a quarter unless given this.
+        Whole sequences are drawn from every class, not from the end.
     workers : int, optional
         Threads, one a core unless given. The result does not depend on them.
     executor : optional
@@ -132,12 +140,21 @@ def tune(
     workers = joblib.cpu_count() if workers is None else check_integer("workers", workers, 1, 1024)
     seed = check_integer("random_state", random_state, 0, 2**32 - 1)
     train, whole = split_test(model, model._dataset(*data, **named_data), test)
-    folds, asked = _checked_folds(cv), model
+    pooled, asked = isinstance(model, PooledModel), model
+    in_order = not pooled or getattr(train, "per_step", False)
+    folds = (
+        None
+        if pooled and in_order and cv is None
+        else _checked_folds(cv, RollingFolds if in_order else StratifiedFolds)
+    )
     own = None if space is None else checked_space(model, space)
     model, seen = model._searched(train, own or {}, whole=isinstance(folds, list))
     searched = own or default_space(model, len(seen), method)
-    problem = Problem(model, seen, folds, Loss.of(model._default_loss if loss is None else loss))
+    measure = (class_loss if is_classifier(model) else Loss.of)(model._default_loss if loss is None else loss)
+    problem = (PooledProblem if pooled else Problem)(model, seen, folds, measure)
     problem.check(searched)
+    if path is not None:
+        archive.pack(io.BytesIO(), asked)  # a model that the folder cannot hold is refused before the search
 
     identity = identify(
         asked, train, whole, searched, problem.cv, problem.loss, method=method, instances=instances, seed=seed
@@ -179,9 +196,12 @@ def tune(
                         return SearchResult(
                             setup, table, {}, math.nan, None, lambda: None, logbook.stages, logbook.offer()
                         )
+                best: Trial | None = guide.choice()
+            elif pooled and method == "auto" and space is None and "ridge" not in searched:
+                best = cautious_search(runner, searched, trials)
             else:
                 (auto_search if method == "auto" else random_search)(runner, searched, trials)
-            best = guide.choice() if guided else runner.best
+                best = runner.best
         if best is None:
             raise AllFailedError(f"All {runner.count} trials failed. The first error: {runner.first_error}")
         params = {name: best.values[name] for name in searched}
@@ -214,9 +234,9 @@ def _check_guided(method: str, trials: int | None, seconds: float | None, **own:
         check_choice("stop_after", own["stop_after"], NAMES)
 
 
-def _checked_folds(cv: Any) -> Any:
+def _checked_folds(cv: Any, usual: type) -> Any:
     if cv is None or isinstance(cv, int):
-        return RollingFolds() if cv is None else RollingFolds(cv)
+        return usual() if cv is None else usual(cv)
     if hasattr(cv, "split") and not isinstance(cv, str | type):
         return cv
     try:
@@ -240,7 +260,8 @@ def _compare(problem: Problem, whole: Dataset, params: Params, setup: Setup, wor
     models = [problem.build(params, seed) for seed in (setup.random_state, *fresh)]
     if setup.search_rows < setup.rows:
         return compare(models, whole, setup.search_rows, problem.loss, "test", workers)
+    aside = max(1, setup.rows // 5)
     try:
-        return compare(models, whole, setup.rows - max(1, setup.rows // 5), problem.loss, "validation", workers)
+        return compare(models, whole.ending_with(aside), setup.rows - aside, problem.loss, "validation", workers)
     except ValueError:  # too few rows
         return None

@@ -69,14 +69,42 @@ class RollingFolds(_Folds):
         return ((np.arange(window[0]), window) for window in windows)
 
 
-def cut_folds(cv: Any, usable: Array, steps: int, reach: int) -> list[Fold]:
+@dataclass(frozen=True)
+class StratifiedFolds(_Folds):
+    """Each fold validates an equal share of every class, and trains on all other rows.
+
+    The rows are dealt in turn, in the order of ``y``, so it also spreads numbers evenly and takes a class of any size.
+
+    >>> [held.tolist() for _, held in StratifiedFolds(2).split(range(6), list("aabbbb"))]
+    [[0, 2, 4], [1, 3, 5]]
+    """
+
+    folds: int = 5
+
+    def __post_init__(self) -> None:
+        check_integer("folds", self.folds, 2)
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Fold]:
+        if y is None:
+            raise ValueError(f"{self} needs a label or a number for each sequence. A series takes RollingFolds.")
+        if len(y) < 2:
+            raise ValueError(f"{self} cannot be cut from {len(y)} row. Pass more sequences.")
+        fold = np.argsort(np.argsort(y, kind="stable")) % self.folds
+        return ((np.flatnonzero(fold != each), np.flatnonzero(fold == each)) for each in range(fold.max() + 1))
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        return self.folds if y is None else min(self.folds, len(y))
+
+
+def cut_folds(cv: Any, usable: Array, steps: int, reach: int, labels: Array | None = None) -> list[Fold]:
     """The folds of ``cv`` as time steps.
 
     A splitter cuts the ``usable`` steps. Explicit (training, validation) pairs number all ``steps`` rows, and lose
     the unusable. A row whose targets cover ``reach`` steps is not trained on if they overlap a validation row's.
     """
     if hasattr(cv, "split"):
-        pairs = [(usable[train], usable[held]) for train, held in cv.split(usable)]
+        cuts = cv.split(usable) if labels is None else cv.split(usable, labels[usable])
+        pairs = [(usable[train], usable[held]) for train, held in cuts]
     else:
         pairs = [(_listed(train, usable, steps), _listed(held, usable, steps)) for train, held in cv]
     folds = []

@@ -1,0 +1,83 @@
+"""The commands' part for sequences with labels or numbers."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from echolet.cli.reading import Reader
+from echolet.cli.terminal import tell
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from echolet.data.sequences import Sequences
+    from echolet.models.pooled.model import PooledModel
+
+
+@dataclass(frozen=True)
+class SequenceReader:
+    options: Reader
+    id: str | None
+    label: str | None = None
+    inputs: list[str] | None = None
+
+    def __call__(self, source: str) -> tuple["Sequences", list[Any]]:
+        """What the file holds, and its sequences with their channels' names if they have any."""
+        import pandas as pd
+
+        from echolet.data.cells import counted
+        from echolet.data.sequences import read_all
+
+        own = self.options
+        found = read_all(source, self.id, self.label, self.inputs, own.time, own.day_first, own.decimal)
+        lengths = sorted({len(each) for each in found.values})
+        steps = f"{lengths[0]:,} to " * (len(lengths) > 1) + counted(lengths[-1], "step")
+        channels = counted(found.values[0].shape[1], "channel") + f": {', '.join(found.channels or [])}" * bool(
+            found.channels
+        )
+        found.notes.insert(0, f"Read {counted(len(found.values), 'sequence')} of {steps} in {channels}.")
+        tell(" ".join(found.notes))
+        return found, [pd.DataFrame(each, columns=found.channels) if found.channels else each for each in found.values]
+
+    def labelled(self, source: str, classify: bool, command: str) -> tuple[list[Any], "pd.Series"]:
+        """The arguments of ``fit``."""
+        import pandas as pd
+
+        found, sequences = self(source)
+        if found.labels is None:
+            raise ValueError(f"{source} has no labels. In a long table, name their column with --target.")
+        if not classify and isinstance(found.labels, list):
+            raise ValueError(f"{found.label} changes within a sequence. For a number at each step, use --task regress.")
+        labels = pd.Series(found.labels, name=found.label)
+        if not classify:
+            try:
+                labels = labels.astype(str).str.replace(self.options.decimal or ".", ".").astype(float)
+            except ValueError as error:
+                raise ValueError(f"{found.label} must hold numbers: {error}. Is this --task classify?") from None
+        labels.attrs = {"notes": found.notes, "command": command}
+        return sequences, labels
+
+
+def for_model(model: "PooledModel", options: Reader, id: str | None, source: str) -> tuple["Sequences", list[Any]]:
+    names = model.reservoir_._inputs.names
+    named = names and all(isinstance(name, str) for name in names) and not source.lower().endswith((".ts", ".tsv"))
+    return SequenceReader(options, id, inputs=list(map(str, names or ())) if named else None)(source)
+
+
+def predictions(model: Any, found: "Sequences", sequences: list[Any]) -> "pd.DataFrame":
+    """A row for each sequence or step: its numbers, or its label and each class's probability."""
+    import numpy as np
+    import pandas as pd
+
+    fitted = model._fitted
+    index = pd.RangeIndex(len(sequences), name="sequence") if found.ids is None else found.ids
+    answers = fitted.answers([table.values for table in model._as_inputs(sequences, "The file")])
+    names = [str(name or "prediction") for name in fitted.outputs.names or ()]
+    if fitted.classes is None:
+        return pd.DataFrame(answers, index, names or (["prediction"] if answers.shape[1] == 1 else None))
+    if fitted.scales.per_step:
+        lengths = [len(each) for each in sequences]
+        steps = np.concatenate([np.arange(length) for length in lengths])
+        index = pd.MultiIndex.from_arrays([index.repeat(lengths), steps], names=[index.name, "step"])
+    table = pd.DataFrame(answers, index, [f"p_{label}" for label in fitted.classes])
+    table.insert(0, names[0], fitted.decided(answers), allow_duplicates=True)
+    return table

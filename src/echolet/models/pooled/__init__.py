@@ -1,0 +1,1 @@
+"""The parts of the models that answer for whole sequences, or with classes."""

@@ -1,0 +1,138 @@
+"""Fitting a readout to pooled rows, and predicting rows that it has not seen."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone, is_classifier
+
+from echolet._arrays import Array
+from echolet.models.engine import Ridge
+from echolet.models.task import Readout
+from echolet.readouts.dual import DualRidge
+from echolet.readouts.ridge import RIDGES, GramSums, OrthogonalSums, Sums
+from echolet.validation.folds import Fold
+
+_RIDGES = RIDGES[(RIDGES > 9e-6) & (RIDGES < 50)]  # rows have a mean squared length of 1
+_LEAST_SPREAD = 1e-7  # a feature that varies less holds only rounding
+_TOLERANCE = 1e-3
+_LEAST_PROBABILITY = 1e-3
+
+
+@dataclass(frozen=True)
+class Foreign:
+    """A fitted scikit-learn estimator, giving a score for each class or the numbers themselves."""
+
+    estimator: Any
+    outputs: int
+    centre: Array | float = 0.0
+    factor: Array | float = 1.0
+
+    def __call__(self, rows: Array) -> Array:
+        estimator, rows = self.estimator, (rows - self.centre) * self.factor
+        if not is_classifier(estimator):
+            return np.reshape(estimator.predict(rows), (len(rows), -1))
+        if hasattr(estimator, "predict_proba"):
+            known = np.log(np.maximum(estimator.predict_proba(rows), _LEAST_PROBABILITY))
+        elif hasattr(estimator, "decision_function"):
+            known = estimator.decision_function(rows)
+            known = np.column_stack([-known, known]) if known.ndim == 1 else known
+        else:
+            known = 1.0 * (estimator.predict(rows)[:, None] == estimator.classes_)
+        scores = np.repeat(known.min(axis=1, keepdims=True) - 1, self.outputs, axis=1)  # for classes it never met
+        scores[:, estimator.classes_] = known
+        return scores
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Predictions of some rows, each by a readout that was not trained on it."""
+
+    rows: Array
+    scores: Array
+    ridge: float
+
+
+class Learner:
+    """It standardises ``rows`` in place. Without an ``estimator``, the readout is ridge regression."""
+
+    def __init__(self, rows: Array, emphasis: Array, truth: Array, weights: Array, estimator: Any = None) -> None:
+        self._rows, self._truth, self._weights, self._estimator = rows, truth, weights, estimator
+        self._centre = rows.mean(axis=0)
+        rows -= self._centre
+        spread = np.sqrt(np.einsum("ij,ij->j", rows, rows) / len(rows))
+        emphasis = np.where(spread > _LEAST_SPREAD, emphasis, 0)
+        total = emphasis.sum() if estimator is None else 1  # scikit-learn's defaults expect variances near 1
+        self._factor = np.sqrt(emphasis / (total or 1)) / np.maximum(spread, _LEAST_SPREAD)
+        rows *= self._factor
+        self.is_dual = estimator is None and len(rows) <= rows.shape[1]
+        self._kernel = rows @ rows.T if self.is_dual else np.empty((0, 0))
+        self._whole: DualRidge | None = None
+
+    def _dual(self, train: Array | None = None) -> DualRidge:
+        if train is not None:
+            return DualRidge(self._kernel[np.ix_(train, train)], self._truth[train], self._weights[train])
+        self._whole = self._whole or DualRidge(self._kernel, self._truth, self._weights)
+        return self._whole
+
+    def _primal(self, train: Array, ridges: Array) -> Array:
+        """(ridges, outputs, 1 + features)"""
+        outputs = self._truth.shape[1]
+        width = 1 + self._rows.shape[1] + outputs
+        kinds: tuple[type[Sums], ...] = GramSums, OrthogonalSums
+        for kind in kinds:
+            sums = kind(np.zeros((width, width), order="F"), outputs)
+            for part in np.array_split(train, len(train) // 2048 + 1):
+                block = np.column_stack([np.ones(len(part)), self._rows[part], self._truth[part]])
+                sums.add(block * np.sqrt(self._weights[part, None]))
+            if np.isfinite(solutions := sums.solve(ridges, _TOLERANCE)).all(axis=(1, 2)).any():
+                break
+        return solutions
+
+    def _foreign(self, train: Array) -> Any:
+        truth, weights = self._truth[train], self._weights[train]
+        targets = (
+            truth.argmax(axis=1) if is_classifier(self._estimator) else truth[:, 0] if truth.shape[1] == 1 else truth
+        )
+        options = {"sample_weight": weights} if np.ptp(weights) else {}
+        return clone(self._estimator).fit(self._rows[train], targets, **options)
+
+    def _predicted(self, train: Array, held: Array, ridges: Array) -> Array:
+        if self._estimator is not None:
+            if not np.ptp(self._truth[train], axis=0).any():  # scikit-learn refuses a lone class
+                return self._truth[None, train[:1].repeat(len(held))]
+            return Foreign(self._foreign(train), self._truth.shape[1])(self._rows[held])[None]
+        if self.is_dual:
+            multipliers, intercepts = self._dual(train).solve(ridges)
+            return self._kernel[np.ix_(held, train)] @ multipliers + intercepts[:, None]
+        solutions = self._primal(train, ridges).swapaxes(1, 2)
+        return self._rows[held] @ solutions[:, 1:] + solutions[:, :1]
+
+    def held_out(self, ridge: Ridge, folds: Sequence[Fold] | None) -> HeldOut:
+        """At the ridge with the least squared error. Without folds, each row is left out in turn."""
+        ridges = np.unique(np.clip(_RIDGES, *ridge)) if isinstance(ridge, tuple) else np.array([ridge])
+        if folds is None:
+            rows, scores = np.arange(len(self._rows)), self._dual().left_out(ridges)
+        else:
+            rows = np.concatenate([held for _, held in folds])
+            scores = np.concatenate([self._predicted(train, held, ridges) for train, held in folds], axis=1)
+        squares = (scores - self._truth[rows]) ** 2
+        if self._truth.shape[1] > 1 and not np.isin(self._truth, (0, 1)).all():  # targets may differ in their units
+            squares /= np.where((variance := self._truth.var(axis=0)) > 0, variance, 1)
+        best = int(np.nanargmin(squares.sum(axis=2) @ self._weights[rows]))
+        return HeldOut(rows, scores[best], float(ridges[best]))
+
+    def readout(self, ridge: float) -> Readout | Foreign:
+        """On all rows, for rows as they were before standardising."""
+        everything, ridges = np.arange(len(self._rows)), np.array([ridge])
+        if self._estimator is not None:
+            return Foreign(self._foreign(everything), self._truth.shape[1], self._centre, self._factor)
+        if self.is_dual:
+            (multipliers,), (intercept,) = self._dual().solve(ridges)
+            coef = multipliers.T @ self._rows
+        else:
+            (solution,) = self._primal(everything, ridges)
+            coef, intercept = solution[:, 1:], solution[:, 0]
+        coef = coef * self._factor
+        return Readout(coef, intercept - coef @ self._centre)
