@@ -295,13 +295,15 @@ def drive(
                 z[padded + channel, lane] = input_gain[channel, lane] * inputs[t, channel]
         _step(links, squash, leak, gain, total, x, z, parts)
         if len(noise):
-            for unit, row in enumerate(places):
+            for unit in range(len(places)):
+                row = places[unit]
                 for lane in range(lanes):
                     x[row, lane] += noise[t, unit]
                     z[row, lane] = gain[lane] * x[row, lane]
         slot = slots[t]
         if slot >= 0:
-            _derive(x, seen, parts)
+            if parts is not None:  # even an empty call would slow a small reservoir
+                _derive(x, seen, parts)
             _record(lanes, width // STRIP, seen, shift, out, slot * out.shape[2] + column, out.shape[1] * out.shape[2])
             for unit in range(width - width % STRIP, width):
                 for lane in range(lanes):
@@ -322,7 +324,8 @@ def free_run(
     channels = series.shape[1]
     partial = np.empty((ROWS, lanes))
     for t in range(lags[-1] + 1, len(series)):
-        _derive(x, seen, parts)
+        if parts is not None:
+            _derive(x, seen, parts)
         for channel in range(channels):
             _weigh(lanes, len(seen) // ROWS, state_coef[channel], seen, partial)
             for lane in range(lanes):

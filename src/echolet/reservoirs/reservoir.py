@@ -15,7 +15,7 @@ from echolet._estimator import Estimator
 from echolet.reservoirs.lanes import Gains, Wiring
 from echolet.reservoirs.plasticity import adapted
 from echolet.reservoirs.radius import spectral_radius
-from echolet.reservoirs.resolving import REPLACED, resolve
+from echolet.reservoirs.resolving import REPLACED, is_matrix, resolve
 from echolet.reservoirs.stream import Stream
 from echolet.reservoirs.topologies import TOPOLOGIES
 from echolet.reservoirs.weights import Blueprint, Weights, draw_weights
@@ -162,7 +162,7 @@ class Reservoir(Estimator):
         return self._adapt(np.concatenate([table.values for table in tables]), restart)
 
     def transform(self, X: Any) -> Any:
-        """The states and any further features (steps, features) from rest, or a list of them for a list of sequences."""
+        """The states and further features (steps, features) from rest, or a list of them for a list of sequences."""
         states = [self.stream().run(table) for table in as_tables(X, "X")]
         return states if holds_sequences(X) else states[0]
 
@@ -226,7 +226,7 @@ class Reservoir(Estimator):
         names = "spectral_radius", "leak_rate", "input_scaling", "bias_scaling", "units", "feedback_scaling"
         fixed = {name for matrix, some in REPLACED.items() if getattr(self, matrix) is not None for name in some}
         several, sized = np.size(self.leak_rate) > 1, any(getattr(self, matrix) is not None for matrix in REPLACED)
-        sized, empty = sized or np.ndim(self.topology) > 0, self.units == 0
+        sized, empty = sized or is_matrix(self.topology), self.units == 0
         causes = {
             "spectral_radius": empty or self.entry_deviation is not None,
             "leak_rate": empty or several,

@@ -27,6 +27,10 @@ REPLACED = {
 }
 
 
+def is_matrix(value: Any) -> bool:
+    return isinstance(value, list | tuple) or np.ndim(value) > 0
+
+
 def _given(name: str, value: Any, shape: tuple[int, ...] | None = None) -> Given:
     """Without a ``shape``, any square one will do. An axis of length 1 may be left out."""
     try:
@@ -50,7 +54,7 @@ def _given(name: str, value: Any, shape: tuple[int, ...] | None = None) -> Given
 def _check_replaced(own: "Reservoir", default: "Reservoir") -> None:
     for matrix, names in REPLACED.items():
         for name in names if getattr(own, matrix) is not None else ():
-            if np.ndim(value := getattr(own, name)) or value != getattr(default, name):
+            if is_matrix(value := getattr(own, name)) or value != getattr(default, name):
                 hint = " To scale or repeat a matrix, pass it as topology." * (matrix == "weights")
                 raise ValueError(f"{name} cannot be set together with {matrix}, which is used as given.{hint}")
 
@@ -118,7 +122,7 @@ def resolve(own: "Reservoir", default: "Reservoir", channels: int, fed: int) -> 
     built = _architecture(own, channels + fed)
     units = check_integer("units", own.units, 0 if built.delays else own._fewest_units, MAX_UNITS)
     topology: str | Given
-    if own.weights is None and np.ndim(own.topology) == 0:
+    if own.weights is None and not is_matrix(own.topology):
         topology = check_choice("topology", own.topology, TOPOLOGIES)
     else:
         name = "topology" if own.weights is None else "weights"
