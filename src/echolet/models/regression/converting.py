@@ -119,11 +119,11 @@ def to_reservoirpy(model: ESNRegressor) -> Any:
     coef[:, units:] /= scaling.size[:extras]
     intercept = fitted.readout.intercept - coef[:, units:] @ scaling.centre[:extras]
     ridge = nodes.Ridge(fitted.ridge, Wout=coef.T.copy(), bias=intercept)
-    edges = [(reservoir, 0, ridge)] + [(ridge, 1, reservoir)] * bool(len(back.size))
+    members, edges = [reservoir, ridge], [(reservoir, 0, ridge)] + [(ridge, 1, reservoir)] * bool(len(back.size))
     if extras:
-        source = nodes.Input()
+        members.insert(0, source := nodes.Input())
         edges += [(source, 0, reservoir), (source, 0, ridge)]
-    converted = library.Model([node for edge in edges for node in edge[::2]], edges)
+    converted = library.Model(members, edges)
     converted.initialize(np.zeros((1, own.n_features_in_)))
     for buffer in converted.feedback_buffers.values():
         buffer[:] = back.centre  # which is 0 once scaled
