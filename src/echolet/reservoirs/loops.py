@@ -65,8 +65,9 @@ def closed_loop(
 def learn(
     machine: Any, rows: Any, width: int, extras: int, readout: Any, scaling: Any, last: Array, rule: Any, out: Array
 ) -> None:
-    """As ``closed_loop`` on one lane, but the readout learns from each row of positive weight after predicting it.
+    """As ``closed_loop`` on one lane, but the readout learns from each row after predicting it.
 
+    It skips rows with no weight or a missing target.
     A known target is fed back, unless the rule is to feed back the readout's own corrected output.
     """
     (inputs, targets, weights), (coef, intercept), (centre, size) = rows, readout, scaling
@@ -77,9 +78,11 @@ def learn(
     for t in range(len(inputs)):
         _step(machine, inputs, t, width, extras, last, feed, x)
         _read(coef, intercept, x, partial, out, t)
-        if weights[t] > 0:
-            for k in range(len(coef)):
-                error[k] = targets[t, k] - out[0, t, k]
+        counts = weights[t] > 0
+        for k in range(len(coef)):
+            error[k] = targets[t, k] - out[0, t, k]
+            counts &= not math.isnan(targets[t, k])
+        if counts:
             if recursive:
                 least_squares(moments, setting, flat, weights[t], error, readout)
             else:

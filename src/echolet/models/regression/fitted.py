@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from echolet._arrays import Layout
+from echolet._arrays import Layout, Table
 from echolet.models import archive
 from echolet.models.dataset import Dataset
 from echolet.models.regression.borrowed import Borrowed
@@ -63,9 +63,13 @@ class Fitted:
         rest = self.rest()
         archive.check_shapes((position.state, rest.state.shape), (position.last, rest.last.shape))
 
-    def matched(self, data: Dataset, names: tuple[str, str] = ("X", "y")) -> Dataset:
+    def as_input(self, table: Table, name: str = "X") -> Table:
+        return table.matched_to(self.reservoir._inputs, self.reservoir.n_features_in_, name, "ESNRegressor")
+
+    def as_target(self, table: Table, name: str = "y") -> Table:
+        return table.matched_to(self.outputs, self.count, name, "ESNRegressor")
+
+    def matched(self, data: Dataset) -> Dataset:
         """The data with its channels as they were in training."""
-        reservoir, owner = self.reservoir, "ESNRegressor"
-        inputs = tuple(t.matched_to(reservoir._inputs, reservoir.n_features_in_, names[0], owner) for t in data.inputs)
-        targets = tuple(t.matched_to(self.outputs, self.count, names[1], owner) for t in data.targets)
-        return replaced(data, targets, inputs)
+        inputs = tuple(map(self.as_input, data.inputs))
+        return replaced(data, tuple(map(self.as_target, data.targets)), inputs)

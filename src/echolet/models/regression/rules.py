@@ -62,7 +62,8 @@ class Rule:
 
     def compiled(self, moments: Moments) -> tuple[Any, ...]:
         """This rule as ``loops.learn`` takes it."""
-        room = *np.empty((3, len(moments.mean))), np.empty(VECTOR)
+        width = len(moments.mean)
+        room = np.empty(width), np.empty(width), np.empty(width), np.empty(VECTOR)
         arrays = moments.root, moments.mean, moments.weight, float(moments.ridge), *room
         setting = self.learning_rate or 0.0 if self.name == "lms" else self.forgetting
         return self.name != "lms", self.name == "force", setting, arrays

@@ -2,6 +2,8 @@
 
 import copy
 import dataclasses
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +14,7 @@ from echolet._checks import check_integer
 from echolet._files import PathLike
 from echolet.models import archive
 from echolet.models.dataset import Dataset
-from echolet.models.regression.data import counted, no_input, paired, weights_of
+from echolet.models.regression.data import no_input, paired, weights_of
 from echolet.models.regression.fitted import Fitted
 from echolet.models.regression.rules import Rule
 from echolet.models.regression.running import Position, respond, teaching
@@ -28,12 +30,11 @@ if TYPE_CHECKING:
 
 def as_input(data: Any, name: str, fitted: Fitted) -> Table:
     """One sequence with the fitted channels. For a model without input, it is a number of steps."""
-    reservoir = fitted.reservoir
-    if not reservoir.n_features_in_ and not (isinstance(data, Table) and not data.channels):
+    if not fitted.reservoir.n_features_in_ and not (isinstance(data, Table) and not data.channels):
         if isinstance(data, Table) or np.ndim(data):
             raise ValueError(f"The model was fitted without input, so {name} must be a number of steps.")
         return no_input(check_integer(name, data, 1))
-    return as_table(data, name).matched_to(reservoir._inputs, reservoir.n_features_in_, name, "ESNRegressor")
+    return fitted.as_input(as_table(data, name), name)
 
 
 @archive.stored("stream")
@@ -53,6 +54,60 @@ class Progress:
                 self.rule.check(self.moments, self.model._fitted.readout.coef)  # type: ignore[arg-type,union-attr]
 
 
+class _Running:
+    """A fitted reservoir part-way through a sequence, with the readout as it now stands. It takes checked arrays."""
+
+    def __init__(self, fitted: Fitted, position: Position, moments: Moments | None) -> None:
+        self.fitted, self.readout, self.moments = fitted, fitted.readout, moments
+        self.go_to(position)
+
+    def go_to(self, position: Position) -> None:
+        reservoir, self.position = self.fitted.reservoir, position
+        self._lanes = Lanes(reservoir._wiring, [reservoir._gains], position.state[None])
+
+    @contextmanager
+    def _moving(self, steps: int) -> Iterator[Array]:
+        """Yields the output that is fed back, to be kept up to date. After any failure the steps are undone."""
+        last = self.position.last[:, None].copy()
+        try:
+            yield last
+        except BaseException:
+            self.go_to(self.position)
+            raise
+        self.position = Position(self._lanes.states[0], last[:, 0], self.position.steps + steps)
+
+    def run(self, inputs: Array) -> Array:
+        fitted = self.fitted
+        with self._moving(len(inputs)) as last:
+            (out,) = respond(
+                self._lanes, fitted.scaling.apply(inputs), [self.readout], fitted.extras, fitted.feedback, last
+            )
+            if not np.isfinite(out[-1]).all():
+                raise ValueError(OVERFLOW)
+        return out
+
+    def teach(self, inputs: Array, targets: Array) -> None:
+        with self._moving(len(inputs)) as last:
+            taught = teaching(self.fitted.feedback, targets, last[:, 0])
+            self._lanes.skip(np.column_stack([self.fitted.scaling.apply(inputs), taught[:-1]]))
+            last[:, 0] = taught[-1]
+
+    def learn(self, rule: Rule, inputs: Array, targets: Array, weights: Array) -> Array:
+        assert isinstance(self.readout, Readout)
+        fitted, moments = self.fitted, self.moments.copy() if self.moments else rule.start(self.fitted)
+        rows = np.ascontiguousarray(fitted.scaling.apply(inputs)), np.ascontiguousarray(targets), weights.copy()
+        rows[2][: max(0, fitted.washout - self.position.steps)] = 0
+        coef, intercept = readout = padded(self.readout.coef), self.readout.intercept.copy()
+        out, width, extras = np.empty((1, *targets.shape)), self._lanes.wiring.features, fitted.extras
+        scaling = fitted.feedback.centre, fitted.feedback.size
+        with self._moving(len(inputs)) as last:
+            loops.learn(self._lanes.machine, rows, width, extras, readout, scaling, last, rule.compiled(moments), out)
+            if not (np.isfinite(out[0, -1] + intercept).all() and np.isfinite(coef).all()):
+                raise ValueError(rule.divergence())
+        self.readout, self.moments = Readout(coef[:, : width + extras].copy(), intercept), moments
+        return out[0]
+
+
 class RegressorStream:
     """Holds a regressor's state between calls, and its own copy of the readout. Get one from ``stream()``.
 
@@ -60,115 +115,94 @@ class RegressorStream:
     """
 
     def __init__(self, progress: Progress) -> None:
-        self._model, self._rule = progress.model, progress.rule
-        self._position, self._moments = progress.position, progress.moments
+        self._model, self._rule, position = progress.model, progress.rule, progress.position
+        self._running = _Running(self._model._fitted, position, progress.moments) if position else None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return RegressorStream, (self._progress(),)
 
     @property
     def state(self) -> Array:
         """A copy of the reservoir's present state."""
-        return self._begun()[1].state.copy()
+        return self._begun().position.state.copy()
 
     @property
     def model(self) -> "ESNRegressor":
         """A fitted regressor with the present readout. Later learning leaves it as it is."""
         self._begun()
-        return copy.deepcopy(self._model)
+        return copy.deepcopy(self._progress().model)
 
     def reset(self) -> None:
         """Return the reservoir to rest. What was learned stays."""
-        if self._position:
-            self._position = self._model._fitted.rest()
+        if self._running:
+            self._running.go_to(self._running.fitted.rest())
 
     def step(self, u: Any = None) -> Any:
         """Feed one time step, a number or one value a channel, and return the output for it."""
-        fitted = self._begun()[0]
-        row = 1 if u is None and not fitted.reservoir.n_features_in_ else one_row(u, "u")
-        return fitted.outputs.wrap(self._advance(as_input(row, "u", fitted)), None)[0]
+        running = self._begun()
+        row = 1 if u is None and not running.fitted.reservoir.n_features_in_ else one_row(u, "u")
+        return running.fitted.outputs.wrap(running.run(as_input(row, "u", running.fitted).values), None)[0]
 
     def run(self, u: Any) -> Any:
         """Feed many time steps, or a number of steps if there is no input, and return the output for each."""
-        fitted = self._begun()[0]
-        table = as_input(u, "X", fitted)
-        return fitted.outputs.wrap(self._advance(table), table.index)
+        running = self._begun()
+        table = as_input(u, "X", running.fitted)
+        return running.fitted.outputs.wrap(running.run(table.values), table.index)
 
     def learn(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         """Predict each step and then learn from its target. Returns those predictions.
 
         A step is not learned from if its target is NaN, its weight is 0, or it lies within the washout after rest.
         """
-        if self._rule is None:
-            raise ValueError("This stream has no rule to learn by. Open it with stream(rule='rls'), 'force' or 'lms'.")
         data = paired(X, y, sample_weight)
         if len(data.targets) > 1:
             raise ValueError(f"A stream takes one sequence at a time, not {len(data.targets)}. Call reset() between.")
-        fitted = self._model._fitted if self._position else self._model._blank(data)
-        position, data = self._position or fitted.rest(), fitted.matched(data)
-        moments = self._moments.copy() if self._moments else self._rule.start(fitted)
-        out, readout, position = _learned(fitted, position, data, self._rule.compiled(moments))
-        if not all(np.isfinite(a).all() for a in (out, readout.coef, readout.intercept, position.state)):
-            raise ValueError(self._rule.divergence())
-        self._model._adopt(dataclasses.replace(fitted, readout=readout, memory=None))
-        self._position, self._moments = position, moments
-        return fitted.outputs.wrap(out, data.inputs[0].index)
+        return self._learn(data.inputs[0], data.targets[0], weights_of(data))
 
     def learn_step(self, u: Any, target: Any) -> Any:
         """``learn`` for one time step."""
-        out = self.learn(None if u is None else one_row(u, "u"), one_row(target, "target", missing=True))
-        return np.asarray(out)[0]
+        inputs, targets = no_input(1) if u is None else one_row(u, "u"), one_row(target, "target", missing=True)
+        return np.asarray(self._learn(inputs, targets, np.ones(1)))[0]
 
     def save(self, path: PathLike) -> None:
         """Write the stream, with its model and all it has learned. ``echolet.load`` resumes it."""
         self._model._check_saveable()
-        archive.write(path, Progress(self._model, self._rule, self._position, self._moments))
+        archive.write(path, self._progress())
 
-    def _begun(self) -> tuple[Fitted, Position]:
-        if self._position is None:
+    def _progress(self) -> Progress:
+        if (running := self._running) is None:
+            return Progress(self._model, self._rule)
+        model = copy.copy(self._model)._adopt(dataclasses.replace(running.fitted, readout=running.readout))
+        return Progress(model, self._rule, running.position, running.moments)
+
+    def _begun(self) -> _Running:
+        if self._running is None:
             raise ValueError("This stream began with no fit and has learned nothing yet. Call learn first.")
-        return self._model._fitted, self._position
+        return self._running
 
-    def _advance(self, table: Table) -> Array:
-        fitted, position = self._begun()
-        lanes, last = _resumed(fitted, position)
-        out = respond(lanes, fitted.scaling.apply(table.values), [fitted.readout], fitted.extras, fitted.feedback, last)
-        if not np.isfinite(out[0, -1]).all():
-            raise ValueError(OVERFLOW)
-        self._position = Position(lanes.states[0], last[:, 0], position.steps + len(table))
-        return out[0]
+    def _learn(self, inputs: Table, targets: Table, weights: Array) -> Any:
+        if self._rule is None:
+            raise ValueError("This stream has no rule to learn by. Open it with stream(rule='rls'), 'force' or 'lms'.")
+        if (running := self._running) is None:
+            blank = self._model._blank(Dataset((targets,), (inputs,)))
+            running = _Running(blank, blank.rest(), None)
+        fitted = running.fitted
+        out = running.learn(self._rule, fitted.as_input(inputs).values, fitted.as_target(targets).values, weights)
+        self._running = running
+        return fitted.outputs.wrap(out, inputs.index)
 
     def _warm(self, history: Any, target_history: Any) -> None:
         """Run through the history, with the true targets fed back if they are given."""
-        fitted, position = self._begun()
-        table = None if history is None else as_input(history, "history", fitted)
+        running = self._begun()
+        table = None if history is None else as_input(history, "history", running.fitted)
         if target_history is None:
             if table is not None:
-                self._advance(table)
+                running.run(table.values)
             return
-        if not len(position.last):
+        if not len(running.position.last):
             raise ValueError("target_history is for a model with feedback, and this one's feedback_scaling is 0.")
-        if table is None and fitted.reservoir.n_features_in_:
+        if table is None and running.fitted.reservoir.n_features_in_:
             raise ValueError("target_history needs history, the inputs at the same steps.")
         names = "history", "target_history"
-        data = fitted.matched(paired(table, as_table(target_history, names[1], missing=True), None, names), names)
-        inputs, targets = data.inputs[0].values, data.targets[0].values
-        lanes, taught = _resumed(fitted, position)[0], teaching(fitted.feedback, targets, position.last)
-        lanes.skip(np.column_stack([fitted.scaling.apply(inputs), taught[:-1]]))
-        self._position = Position(lanes.states[0], taught[-1].copy(), position.steps + len(inputs))
-
-
-def _resumed(fitted: Fitted, position: Position) -> tuple[Lanes, Array]:
-    reservoir = fitted.reservoir
-    return Lanes(reservoir._wiring, [reservoir._gains], position.state[None]), position.last[:, None].copy()
-
-
-def _learned(fitted: Fitted, position: Position, data: Dataset, rule: Any) -> tuple[Array, Readout, Position]:
-    assert isinstance(fitted.readout, Readout)
-    (lanes, last), targets = _resumed(fitted, position), np.ascontiguousarray(data.targets[0].values)
-    weights = weights_of(data) * counted(data)
-    weights[: max(0, fitted.washout - position.steps)] = 0
-    rows = np.ascontiguousarray(fitted.scaling.apply(data.inputs[0].values)), targets, weights
-    coef, intercept = readout = padded(fitted.readout.coef), fitted.readout.intercept.copy()
-    out, width = np.empty((1, *targets.shape)), lanes.wiring.features
-    scaling = fitted.feedback.centre, fitted.feedback.size
-    loops.learn(lanes.machine, rows, width, fitted.extras, readout, scaling, last, rule, out)
-    after = Position(lanes.states[0], last[:, 0], position.steps + len(targets))
-    return out[0], Readout(coef[:, : width + fitted.extras].copy(), intercept), after
+        data = paired(table, as_table(target_history, names[1], missing=True), None, names)
+        running.teach(data.inputs[0].values, running.fitted.as_target(data.targets[0], names[1]).values)
