@@ -112,7 +112,9 @@ class Problem:
     def affordable(self, params: Params) -> int:
         """How many trials like this one a default search may run. It counts operations, since a clock would vary."""
         plan = self.plan(params)
-        width = self._configure(params)._reservoir().units + plan.task.extras + plan.task.outputs
+        channels = plan.task.drive.shape[1] - plan.task.fed
+        blueprint, _ = self._configure(params)._reservoir()._resolve(channels, plan.task.fed)
+        width = blueprint.features(channels) + plan.task.extras + plan.task.outputs
         work = width**2 * (len(plan.task.drive) + 5 * len(plan.folds) * width)
         work += _FREE_STEP_WORK * width * plan.task.free_steps * len(plan.folds)
         return int(np.clip(min(_DEFAULT_WORK / work, len(plan.task.drive) / _ROWS_PER_TRIAL), *_DEFAULT_TRIALS))
