@@ -64,7 +64,8 @@ def processing_capacity(
         recall = Recall(system, channel, _STEPS, generator(random_state))
         by_degree = {each: _of_degree(recall, each, bar) for each in degrees}
     total = sum(by_degree.values())
-    return ProcessingCapacity(by_degree, total, bar, _meaning(by_degree, system.units) + recall.caveat(system.units))
+    meaning = _meaning(by_degree, system.features) + recall.caveat(system.features)
+    return ProcessingCapacity(by_degree, total, bar, meaning)
 
 
 def _of_degree(recall: Recall, degree: int, bar: float) -> float:

@@ -51,6 +51,7 @@ def stability(subject: Any, data: Any = None, *, random_state: int | None = 0) -
     (True, False)
     """
     system, rng = as_system(subject, data, random_state), generator(random_state)
+    system.needs_units("Stability")
     with one_blas_thread(), np.errstate(divide="ignore", over="ignore", invalid="ignore"):
         exponent, saturation = (float(np.log(system.radius())), 0.0) if system.linear else _along_run(system, rng)
         gaps = _gaps(system, rng)
@@ -82,7 +83,7 @@ def _gaps(system: System, rng: np.random.Generator) -> Array:
     # Between linear runs the input cancels, and a large one would only drown the gap in rounding.
     drive, parts = np.zeros((STEPS, system.drive.shape[1])) if system.linear else system.drive, []
     for states in system.run(drive, starts):
-        parts.append(np.ptp(states, axis=0).max(axis=1) / 2)
+        parts.append(np.ptp(states[:, :, : system.units], axis=0).max(axis=1) / 2)
         if (parts[-1] < _MERGED).any():
             break
     return np.concatenate(parts)

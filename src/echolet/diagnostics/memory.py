@@ -60,7 +60,7 @@ def memory_curve(
     """
     simulate, system = check_flag("simulate", simulate), as_system(subject, data, random_state)
     channel, rng = system.channel(channel), generator(random_state)
-    exact = system.linear and not simulate and system.units <= MAX_SUBSPACE_UNITS
+    exact = system.linear and not (simulate or system.polynomial) and system.units <= MAX_SUBSPACE_UNITS
     method = "subspace" if exact else "simulation"
     with one_blas_thread():
         if system.linear and is_unstable(system.radius()):
@@ -71,8 +71,8 @@ def memory_curve(
         else:
             recall = Recall(system, channel, _STEPS, rng)
             curve = _simulated_curve(recall)
-            capacity, caveat = float(curve[1:].sum()), recall.caveat(system.units)
-    return MemoryCurve(curve, capacity, method, _meaning(curve, capacity, system.units) + caveat * (capacity > 0))
+            capacity, caveat = float(curve[1:].sum()), recall.caveat(system.features)
+    return MemoryCurve(curve, capacity, method, _meaning(curve, capacity, system.features) + caveat * (capacity > 0))
 
 
 def _subspace_curve(system: System, channel: int) -> tuple[Array, float]:
@@ -95,7 +95,7 @@ def _subspace_curve(system: System, channel: int) -> tuple[Array, float]:
 def _reached_eigenvalues(system: System, channel: int) -> Array:
     """Arnoldi's iteration from the input weights, until it finds no new direction."""
     basis, hessenberg = np.empty((system.units,) * 2), np.zeros((system.units + 1, system.units))
-    vector, rank, scale = system.leak * system.input_weights[:, channel], 0, 0.0
+    vector, rank, scale = system.response(channel)[:, 0], 0, 0.0
     while rank < system.units and linalg.norm(vector) > _NO_NEW_DIRECTION * scale:
         basis[rank] = vector / linalg.norm(vector)
         vector, known = system.carry(basis[rank, :, None])[:, 0], basis[: rank + 1]

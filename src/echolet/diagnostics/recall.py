@@ -29,7 +29,7 @@ class Recall:
     """
 
     def __init__(self, system: System, channel: int, fewest_steps: int, rng: np.random.Generator) -> None:
-        read = np.linspace(0, system.units - 1, min(system.units, MAX_READ)).astype(int)
+        read = np.linspace(0, system.features - 1, min(system.features, MAX_READ)).astype(int)
         self.read, train = len(read), max(fewest_steps, 6 * len(read))
         self._noise = rng.uniform(-1, 1, WASHOUT + train + train // 2)
         inputs, heard = np.tile(system.drive.mean(axis=0), (len(self._noise), 1)), system.drive[:, channel]

@@ -57,6 +57,7 @@ def separation_spectrum(
     """
     lags = check_integer("lags", lags, 1, MAX_LAGS)
     system = as_system(subject, data, random_state)
+    system.needs_units("The separation spectrum")
     channel = system.channel(channel)
     if not system.linear and lags >= len(system.drive):
         raise ValueError(f"lags={lags} is too many for {len(system.drive)} steps. Lower it or pass longer data.")
@@ -67,7 +68,7 @@ def separation_spectrum(
 
 
 def _linear_responses(system: System, channel: int, lags: int) -> Array:
-    columns = [system.leak[:, None] * system.input_weights[:, [channel]]]
+    columns = [system.response(channel)]
     for _ in range(lags):
         columns.append(system.carry(columns[-1]))
     return np.hstack(columns)
@@ -83,8 +84,7 @@ def _driven_responses(system: System, channel: int, lags: int) -> Iterator[Array
         if step in moments:
             responses = np.empty((system.units, 0))
             for slope in recent:
-                newest = system.leak * slope * system.input_weights[:, channel]
-                responses = np.column_stack([newest, system.carry(responses, slope)])
+                responses = np.column_stack([system.response(channel, slope), system.carry(responses, slope)])
             yield responses
 
 

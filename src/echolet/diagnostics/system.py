@@ -1,5 +1,6 @@
 """A reservoir or a model as plain matrices and a drive. No other diagnostic looks inside either."""
 
+import functools
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -18,7 +19,6 @@ from echolet.models.loading import load
 from echolet.models.pooled.model import PooledModel
 from echolet.models.regressor import ESNRegressor
 from echolet.reservoirs.lanes import Lanes
-from echolet.reservoirs.radius import spectral_radius
 from echolet.reservoirs.reservoir import Reservoir
 
 STEPS = 2000  # the longest driven run
@@ -28,7 +28,7 @@ _BLOCK = 128  # steps whose states are held at a time
 
 @dataclass(frozen=True)
 class System:
-    """``x[t] = (1 - leak) x[t-1] + leak f(weights @ x[t-1] + input_weights @ drive[t] + bias)``."""
+    """``x[t] = (1 - leak) x[t-1] + leak f(weights @ x[t-1] + input_weights @ drive[t] + bias + upward @ x[t])``."""
 
     weights: Any  # (units, units), sparse or dense
     input_weights: Array  # (units, channels)
@@ -39,35 +39,69 @@ class System:
     source: str  # the drive in words
     _reservoir: Reservoir
 
+    @functools.cached_property
+    def upward(self) -> sparse.csr_array:
+        """The weights from each layer to the next, (units, units)."""
+        return self._reservoir.layer_weights_
+
+    @property
+    def features(self) -> int:
+        """What a readout sees: the units, then any squares and polynomials."""
+        return self._reservoir._wiring.features
+
+    @property
+    def polynomial(self) -> bool:
+        return self._reservoir._wiring.architecture.delays > 0
+
+    def needs_units(self, figure: str) -> None:
+        if not self.units:
+            raise ValueError(
+                f"{figure} describes recurrent units, and a reservoir with units=0 has only polynomials of delayed "
+                "inputs. memory_curve and processing_capacity apply to it."
+            )
+
     @property
     def units(self) -> int:
         return len(self.bias)
 
     def run(self, inputs: Array, starts: Array | None = None) -> Iterator[Array]:
-        """The states (starts, steps, units), a block of steps at a time. There is one start, at rest, unless given."""
-        lanes = Lanes(
-            self._reservoir._wiring, [self._reservoir._gains] * (1 if starts is None else len(starts)), starts
-        )
+        """The features (starts, steps, features), a block of steps at a time, from rest or from the units' starts."""
+        wiring, starts = self._reservoir._wiring, np.zeros((1, self.units)) if starts is None else starts
+        whole = np.pad(starts, ((0, 0), (0, wiring.units - self.units)))
+        lanes = Lanes(wiring, [self._reservoir._gains] * len(starts), whole)
         for first in range(0, len(inputs), _BLOCK):
             yield lanes.run(inputs[first : first + _BLOCK])
 
     def slopes(self) -> Iterator[Array]:
         """The derivative of tanh at each unit, step by step along the drive."""
         last, done = np.zeros(self.units), 0
-        for (states,) in self.run(self.drive):
+        for (features,) in self.run(self.drive):
+            states = features[:, : self.units]
             before, heard = np.vstack([last, states[:-1]]), self.drive[done : done + len(states)]
-            decay = np.exp(-2 * np.abs((self.weights @ before.T).T + heard @ self.input_weights.T + self.bias))
+            inner = self.weights @ before.T + self.upward @ states.T
+            decay = np.exp(-2 * np.abs(inner.T + heard @ self.input_weights.T + self.bias))
             yield from 4 * decay / (1 + decay) ** 2  # unlike 1 - tanh^2, this keeps its digits deep in saturation
             last, done = states[-1], done + len(states)
 
     def carry(self, changes: Array, slope: Array | float = 1.0) -> Array:
         """Small changes of the state (units, count), one step later."""
-        return (1 - self.leak)[:, None] * changes + (self.leak * slope)[:, None] * (self.weights @ changes)
+        own = (1 - self.leak)[:, None] * changes + (self.leak * slope)[:, None] * (self.weights @ changes)
+        return self._climbed(own, slope)
+
+    def response(self, channel: int, slope: Array | float = 1.0) -> Array:
+        """The change of the state (units, 1) for a small change of the present input."""
+        return self._climbed((self.leak * slope)[:, None] * self.input_weights[:, [channel]], slope)
+
+    def _climbed(self, own: Array, slope: Array | float) -> Array:
+        """The layers' own changes, with what each passes up within the step."""
+        whole = own
+        for _ in range(self._reservoir._wiring.architecture.layers - 1):
+            whole = own + (self.leak * slope)[:, None] * (self.upward @ whole)
+        return whole
 
     def radius(self) -> float:
         """The spectral radius of ``carry`` at slope 1."""
-        leaky = sparse.diags_array(1 - self.leak) + sparse.diags_array(self.leak) @ sparse.csr_array(self.weights)
-        return spectral_radius(sparse.csr_array(leaky))
+        return self._reservoir.effective_spectral_radius_  # links between layers close no cycle
 
     def channel(self, channel: int) -> int:
         return check_integer("channel", channel, 0, self.drive.shape[1] - 1)
@@ -92,6 +126,11 @@ def as_system(subject: Any, data: Any, random_state: int | None) -> System:
             f"subject is a {type(subject).__name__}, which cannot be diagnosed. "
             "Pass a Reservoir, a fitted model, or the path of a run folder or a saved model."
         )
+    if reservoir._wiring.fed:
+        raise ValueError(
+            "With feedback_scaling the readout is part of the dynamics, so the reservoir cannot be diagnosed alone. "
+            "Diagnose sklearn.clone(model.reservoir_) for the same reservoir without feedback."
+        )
     feed = reservoir.input_weights_
     source = "its training series" if data is None else "the given data"
     if drive is None:
@@ -102,7 +141,7 @@ def as_system(subject: Any, data: Any, random_state: int | None) -> System:
         raise ValueError(
             f"There are {len(drive)} steps to drive the reservoir with. Pass data of {FEWEST_STEPS} or more."
         )
-    leak, linear = np.full(len(feed), reservoir._gains.leak), not reservoir._wiring.squash
+    leak, linear = reservoir._gains.leaks(len(feed)), len(feed) > 0 and not reservoir._wiring.squash
     return System(reservoir.weights_, feed, reservoir.bias_, leak, linear, drive[-STEPS:], source, reservoir)
 
 
@@ -113,7 +152,10 @@ def _longest(tables: list[Table]) -> Table:
 def _of_reservoir(reservoir: Reservoir, data: Any) -> tuple[Reservoir, Array | None]:
     table = None if data is None else _longest(as_tables(data, "data"))
     if not hasattr(reservoir, "n_features_in_"):
-        reservoir = clone(reservoir).fit(np.zeros((1, np.size(reservoir.input_scaling))) if table is None else table)
+        if data is None and reservoir.plasticity is not None:
+            raise ValueError("A reservoir with plasticity depends on its input. Pass data, or fit it first.")
+        given = np.shape(reservoir.input_weights)[1:] or (np.size(reservoir.input_scaling),)
+        reservoir = clone(reservoir).fit(np.zeros((1, *given)) if data is None else data)
     if table is None:
         return reservoir, None
     return reservoir, table.matched_to(reservoir._inputs, reservoir.n_features_in_, "data", "the reservoir").values

@@ -20,6 +20,7 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
@@ -194,6 +195,8 @@ def _row_by_row(factors: int) -> Any:
 
 
 _copy, _products = _row_by_row(1), _row_by_row(2)
+# A call would pass some seventy values on the stack, which costs a small reservoir a good part of its step.
+_inlined: Any = numba.njit(forceinline=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
 @emitted
@@ -228,7 +231,7 @@ def _weigh(code: Code, lanes: Any, groups: Any, coef: Any, x: Any, out: Any) -> 
     _at_width(code, lanes, emit)
 
 
-@compiled
+@_inlined
 def _step(links: Any, squash: bool, leak: Array, gain: Array, total: Array, x: Array, z: Array, parts: Any) -> None:
     rows, bounds, columns, values = links
     lanes = x.shape[1]
@@ -245,7 +248,7 @@ def _step(links: Any, squash: bool, leak: Array, gain: Array, total: Array, x: A
         _copy(lanes, len(arrivals), arrivals, z, x)
 
 
-@compiled
+@_inlined
 def _derive(x: Array, seen: Array, parts: Any) -> None:
     """Bring the features ``seen`` up to date. Those of a plain reservoir are x itself."""
     if parts is not None:
@@ -302,8 +305,7 @@ def drive(
                     z[row, lane] = gain[lane] * x[row, lane]
         slot = slots[t]
         if slot >= 0:
-            if parts is not None:  # even an empty call would slow a small reservoir
-                _derive(x, seen, parts)
+            _derive(x, seen, parts)
             _record(lanes, width // STRIP, seen, shift, out, slot * out.shape[2] + column, out.shape[1] * out.shape[2])
             for unit in range(width - width % STRIP, width):
                 for lane in range(lanes):
@@ -324,8 +326,7 @@ def free_run(
     channels = series.shape[1]
     partial = np.empty((ROWS, lanes))
     for t in range(lags[-1] + 1, len(series)):
-        if parts is not None:
-            _derive(x, seen, parts)
+        _derive(x, seen, parts)
         for channel in range(channels):
             _weigh(lanes, len(seen) // ROWS, state_coef[channel], seen, partial)
             for lane in range(lanes):
