@@ -11,7 +11,7 @@ from echolet.models.regression.streaming import Progress, RegressorStream
 from echolet.models.regressor import ESNRegressor
 from echolet.models.sequence_regressor import ESNSequenceRegressor
 
-AnyModel = ESNRegressor | ESNForecaster | ESNClassifier | ESNSequenceRegressor
+_Model = ESNRegressor | ESNForecaster | ESNClassifier | ESNSequenceRegressor
 MODEL_FILE = "model.echolet"
 
 
@@ -27,6 +27,6 @@ def load(path: PathLike) -> Any:
     model = archive.read(file)
     if isinstance(model, Progress):
         return RegressorStream(model)
-    if not isinstance(model, AnyModel) or not model.__sklearn_is_fitted__():
+    if not isinstance(model, _Model) or not model.__sklearn_is_fitted__():
         raise ValueError(f"{file} holds no fitted model.")
     return model

@@ -4,8 +4,32 @@ It minimises the sum of weight |y - intercept - features @ coef|^2 over the rows
 """
 
 import numpy as np
+from scipy.linalg import cho_factor, cho_solve
 
 from echolet._arrays import Array
+
+_EPS = np.finfo(float).eps
+
+
+def _centred(kernel: Array, weights: Array) -> tuple[Array, Array]:
+    """The kernel of the centred and weighted rows, and each row's inner product with the mean row."""
+    share, root = weights / weights.sum(), np.sqrt(weights)
+    middle = kernel @ share
+    centred = kernel - middle
+    centred -= (middle - share @ middle)[:, None]
+    centred *= root
+    centred *= root[:, None]
+    return centred, middle
+
+
+def solve_dual(kernel: Array, targets: Array, weights: Array, ridge: float) -> tuple[Array, Array]:
+    """``DualRidge.solve`` for one ridge, by a Cholesky factor, which costs a small part of the decomposition."""
+    (centred, middle), root = _centred(kernel, weights), np.sqrt(weights)[:, None]
+    level = np.average(targets, axis=0, weights=weights)
+    centred.flat[:: len(centred) + 1] += max(ridge, _EPS * len(centred) * (2 * np.trace(centred) + 1))
+    multipliers = root * cho_solve(cho_factor(centred.T, overwrite_a=True), root * (targets - level))
+    multipliers -= np.outer(weights / weights.sum(), multipliers.sum(axis=0))  # they sum to zero but for rounding
+    return multipliers, level - middle @ multipliers
 
 
 class DualRidge:
@@ -13,13 +37,11 @@ class DualRidge:
 
     def __init__(self, kernel: Array, targets: Array, weights: Array) -> None:
         self._targets, self._share, self._root = targets, weights / weights.sum(), np.sqrt(weights)[:, None]
-        self._middle = kernel @ self._share  # each row's inner product with the mean row
-        centred = kernel - self._middle - self._middle[:, None] + self._share @ self._middle
-        centred *= self._root * self._root.T
+        centred, self._middle = _centred(kernel, weights)
         # The intercept's direction is moved past every other eigenvalue, where it can be told apart and dropped.
         centred += (2 * np.trace(centred) + 1) * np.sqrt(np.outer(self._share, self._share))
         values, vectors = np.linalg.eigh(centred)
-        self._floor = np.finfo(float).eps * len(values) * values[-1]  # so that a ridge of 0 is well posed
+        self._floor = _EPS * len(values) * values[-1]  # so that a ridge of 0 is well posed
         self._values, self._vectors = np.maximum(values[:-1], 0), vectors[:, :-1]
         self._rotated = self._vectors.T @ (self._root * targets)
 

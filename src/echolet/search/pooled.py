@@ -31,7 +31,8 @@ class PooledProblem(Problem):
     """Without ``cv``, it takes the task's own folds."""
 
     def _make_plan(self, settings: _Settings) -> Any:
-        task: Any = self._configure(settings.params)._task(self.data)
+        model: Any = self._configure(settings.params)
+        task = model._task(self.data, search=True)
         return PooledPlan(task, task.own_folds() if self.cv is None else task.folds(self.cv), self.loss)
 
     def _channels(self, params: Params) -> tuple[int, int]:

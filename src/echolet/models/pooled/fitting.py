@@ -1,5 +1,6 @@
 """Fitting a readout to pooled rows, and predicting rows that it has not seen."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,8 +10,10 @@ from sklearn.base import clone, is_classifier
 
 from echolet._arrays import Array
 from echolet.models.engine import Ridge
+from echolet.models.pooled.emphasis import learn_emphasis
+from echolet.models.scaling import Scaling
 from echolet.models.task import Readout
-from echolet.readouts.dual import DualRidge
+from echolet.readouts.dual import DualRidge, solve_dual
 from echolet.readouts.ridge import RIDGES, GramSums, OrthogonalSums, Sums
 from echolet.validation.folds import Fold
 
@@ -55,26 +58,33 @@ class HeldOut:
 
 
 class Learner:
-    """It standardises ``rows`` in place. Without an ``estimator``, the readout is ridge regression."""
+    """It standardises ``rows`` in place, to variances in proportion to ``emphasis``, which ``kinds`` lets it improve.
 
-    def __init__(self, rows: Array, emphasis: Array, truth: Array, weights: Array, estimator: Any = None) -> None:
+    Without an ``estimator``, the readout is ridge regression.
+    """
+
+    def __init__(
+        self, rows: Array, emphasis: Array, truth: Array, weights: Array, estimator: Any, kinds: Array | None
+    ) -> None:
         self._rows, self._truth, self._weights, self._estimator = rows, truth, weights, estimator
         self._centre = rows.mean(axis=0)
         rows -= self._centre
         spread = np.sqrt(np.einsum("ij,ij->j", rows, rows) / len(rows))
         emphasis = np.where(spread > _LEAST_SPREAD, emphasis, 0)
-        total = emphasis.sum() if estimator is None else 1  # scikit-learn's defaults expect variances near 1
-        self._factor = np.sqrt(emphasis / (total or 1)) / np.maximum(spread, _LEAST_SPREAD)
+        self._factor = np.sqrt(emphasis / (emphasis.sum() or 1)) / np.maximum(spread, _LEAST_SPREAD)
         rows *= self._factor
-        self.is_dual = estimator is None and len(rows) <= rows.shape[1]
-        self._kernel = rows @ rows.T if self.is_dual else np.empty((0, 0))
-        self._whole: DualRidge | None = None
+        self._units = np.ones(truth.shape[1])  # that make the targets' errors comparable
+        if not np.isin(truth, (0, 1)).all():
+            self._units = Scaling.of(truth).size
+        change: Array | float = 1.0 if kinds is None else learn_emphasis(rows, kinds, truth / self._units, weights)
+        change = np.sqrt(change * (1 if estimator is None else rows.shape[1]))  # scikit-learn expects variances near 1
+        rows *= change
+        self._factor *= change
+        self.shape, self.is_dual = rows.shape, estimator is None and len(rows) <= rows.shape[1]
 
-    def _dual(self, train: Array | None = None) -> DualRidge:
-        if train is not None:
-            return DualRidge(self._kernel[np.ix_(train, train)], self._truth[train], self._weights[train])
-        self._whole = self._whole or DualRidge(self._kernel, self._truth, self._weights)
-        return self._whole
+    @functools.cached_property
+    def _kernel(self) -> Array:
+        return self._rows @ self._rows.T
 
     def _primal(self, train: Array, ridges: Array) -> Array:
         """(ridges, outputs, 1 + features)"""
@@ -103,9 +113,12 @@ class Learner:
             if not np.ptp(self._truth[train], axis=0).any():  # scikit-learn refuses a lone class
                 return self._truth[None, train[:1].repeat(len(held))]
             return Foreign(self._foreign(train), self._truth.shape[1])(self._rows[held])[None]
-        if self.is_dual:
-            multipliers, intercepts = self._dual(train).solve(ridges)
-            return self._kernel[np.ix_(held, train)] @ multipliers + intercepts[:, None]
+        if len(train) <= self.shape[1]:
+            both = np.concatenate([train, held])
+            kernel = self._kernel[np.ix_(both, train)] if self.is_dual else self._rows[both] @ self._rows[train].T
+            dual = DualRidge(kernel[: len(train)], self._truth[train], self._weights[train])
+            multipliers, intercepts = dual.solve(ridges)
+            return kernel[len(train) :] @ multipliers + intercepts[:, None]
         solutions = self._primal(train, ridges).swapaxes(1, 2)
         return self._rows[held] @ solutions[:, 1:] + solutions[:, :1]
 
@@ -113,13 +126,14 @@ class Learner:
         """At the ridge with the least squared error. Without folds, each row is left out in turn."""
         ridges = np.unique(np.clip(_RIDGES, *ridge)) if isinstance(ridge, tuple) else np.array([ridge])
         if folds is None:
-            rows, scores = np.arange(len(self._rows)), self._dual().left_out(ridges)
+            rows, scores = (
+                np.arange(len(self._rows)),
+                DualRidge(self._kernel, self._truth, self._weights).left_out(ridges),
+            )
         else:
             rows = np.concatenate([held for _, held in folds])
             scores = np.concatenate([self._predicted(train, held, ridges) for train, held in folds], axis=1)
-        squares = (scores - self._truth[rows]) ** 2
-        if self._truth.shape[1] > 1 and not np.isin(self._truth, (0, 1)).all():  # targets may differ in their units
-            squares /= np.where((variance := self._truth.var(axis=0)) > 0, variance, 1)
+        squares = ((scores - self._truth[rows]) / self._units) ** 2
         best = int(np.nanargmin(squares.sum(axis=2) @ self._weights[rows]))
         return HeldOut(rows, scores[best], float(ridges[best]))
 
@@ -129,7 +143,7 @@ class Learner:
         if self._estimator is not None:
             return Foreign(self._foreign(everything), self._truth.shape[1], self._centre, self._factor)
         if self.is_dual:
-            (multipliers,), (intercept,) = self._dual().solve(ridges)
+            multipliers, intercept = solve_dual(self._kernel, self._truth, self._weights, ridge)
             coef = multipliers.T @ self._rows
         else:
             (solution,) = self._primal(everything, ridges)

@@ -111,7 +111,7 @@ class PooledModel(Model):
 
     @staticmethod
     def _usual_reservoir() -> Reservoir:
-        return Reservoir(32, spectral_radius=1.0, input_scaling=0.5)
+        return Reservoir(64, spectral_radius=1.0, input_scaling=0.5, bias_scaling=0.3)
 
     @abstractmethod
     def _class_weights(self, data: Samples) -> Array | None: ...
@@ -123,10 +123,10 @@ class PooledModel(Model):
     def _extended(self, data: Any, more: Any) -> Samples:
         return data.followed_by(more)
 
-    def _task(self, data: Samples) -> PooledTask:  # type: ignore[override]
+    def _task(self, data: Samples, search: bool = False) -> PooledTask:  # type: ignore[override]
         count = usual_scales(data) if is_auto(self.scales) else check_integer("scales", self.scales, 1, MAX_SCALES)
         scales = Scales.of(data.sequences, count, check_flag("bidirectional", self.bidirectional), data.per_step)
-        task = PooledTask(data, scales, self._class_weights(data), self.readout)
+        task = PooledTask(data, scales, self._class_weights(data), self.readout, search)
         if self.readout is not None:
             kind, suits = ("regressor", is_regressor) if data.classes is None else ("classifier", is_classifier)
             if isinstance(self.readout, type) or not hasattr(self.readout, "get_params") or not suits(self.readout):
@@ -154,7 +154,7 @@ class PooledModel(Model):
         task, ridge, first = self._task(data.as_given()), self._ridge(), data.inputs[0]
         reservoir = clone(self._reservoir())._draw(first.channels, first.layout)._adapt(*task.finest)
         with one_blas_thread():
-            levels, learner = task.learner(Encoder(task.scales, reservoir._wiring, reservoir._gains))
+            levels, learner = task.learner(Encoder(task.scales, reservoir._wiring, reservoir._gains), final=True)
             readout, ridge, calibration = task.finish(learner, ridge)
         outputs = data.targets[0].layout
         return self._adopt(Fitted(reservoir, task.scales, levels, readout, ridge, outputs, data.classes, calibration))

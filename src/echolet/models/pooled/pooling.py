@@ -7,7 +7,7 @@ import numpy as np
 
 from echolet._arrays import Array
 from echolet._compiling import compiled
-from echolet.models.pooled.scales import Drive, Scales
+from echolet.models.pooled.scales import ORDERS, Drive, Scales
 from echolet.reservoirs.lanes import Gains, Lanes, Wiring
 from echolet.reservoirs.stream import OVERFLOW
 
@@ -15,9 +15,10 @@ LEVELS, _POWERS = 4, 4
 # The running totals of a unit: counts above each level, sums of state * age^k, and then these.
 _SQUARES, _TRAVEL, _RISES, _HIGHEST, _LOWEST = range(LEVELS + _POWERS, LEVELS + _POWERS + 5)
 STATISTICS = _LOWEST + 1
-# The variance that each statistic is given, so that a kind with several members does not outweigh the others.
-EMPHASIS = np.array([0.5] * LEVELS + [0.25] * _POWERS + [1, 1, 1, 0.5, 0.5])
-_LEGENDRE = np.array([[1, 0, 0, 0], [-1, 2, 0, 0], [1, -6, 6, 0], [-1, 12, -30, 20]], float)  # on [0, 1]
+_KINDS = np.array([0] * LEVELS + [1] * _POWERS + [2, 3, 4, 5, 5])
+_EMPHASIS = np.array([2, 1, 1, 1, 1, 1]) / np.bincount(_KINDS)  # each kind's variance, shared among its statistics
+# From the powers of the relative time t to (1 - t)^3, t (1 - t)^2, t^2 (1 - t) and t^3: four soft segments.
+_SEGMENTS = np.array([[1, -3, 3, -1], [0, 1, -2, 1], [0, 0, 1, -1], [0, 0, 0, 1]], float)
 _TIE = 1e-9  # a state must pass a level or its last value by this much, so that rounding does not decide
 _BLOCK = 512  # steps whose states are held at a time
 _SAMPLED_SEQUENCES, _SAMPLED_STEPS = 24, 512
@@ -73,7 +74,7 @@ class Totals:
         pooled[:, :_HIGHEST] /= self._counts[:, None, None]
         with np.errstate(all="ignore"):
             pooled[:, _SQUARES] = np.sqrt(np.maximum(pooled[:, _SQUARES] - pooled[:, LEVELS] ** 2, 0))
-            to_shape = _LEGENDRE / lengths[:, None, None] ** np.arange(float(_POWERS))
+            to_shape = _SEGMENTS / lengths[:, None, None] ** np.arange(float(_POWERS))
             pooled[:, LEVELS:_SQUARES] = to_shape @ pooled[:, LEVELS:_SQUARES]
         return finite(pooled.reshape(len(pooled), -1))
 
@@ -112,9 +113,14 @@ class Encoder:
 
     @property
     def emphasis(self) -> Array:
-        if self.scales.per_step:
-            return np.ones(self.width)
-        return np.tile(np.repeat(EMPHASIS, self.wiring.features), self.scales.runs)
+        return np.ones(self.width) if self.scales.per_step else _EMPHASIS[self.kinds[:, 2]]
+
+    @property
+    def kinds(self) -> Array:
+        """The scale, the order and the kind of statistic of each pooled feature."""
+        shape = 1 + self.scales.bidirectional, self.scales.count, ORDERS, STATISTICS, self.wiring.features
+        _, scale, order, statistic, _ = np.unravel_index(np.arange(self.width), shape)
+        return np.column_stack([scale, order, _KINDS[statistic]])
 
     def _states(self, drive: Drive, slots: Array) -> Array:
         out = np.empty((1, slots.max() + 1, self.wiring.features))

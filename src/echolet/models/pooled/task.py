@@ -21,7 +21,8 @@ from echolet.validation.folds import Fold, StratifiedFolds, cut_folds
 from echolet.validation.losses import Loss
 
 MAX_VALUES = 2**29  # rows times features: 4 GiB
-_MOST_STEPS = 20_000  # that a readout is trained on. Neighbouring steps say much the same.
+_MOST_STEPS, _SEARCHED_STEPS = 20_000, 1200  # that a readout is trained on. Neighbouring steps say much the same.
+_LARGE, _SAMPLE = 2500, 2000  # past so many sequences and features, a sample finds the ridge and the calibration
 _SHORTEST_RUN = 6  # steps of the reservoir, in a typical sequence at the coarsest scale
 _STEP_SCALES, _STEP_FOLDS, _STRETCHES = 7, 3, 4
 
@@ -35,23 +36,25 @@ def usual_scales(data: Samples) -> int:
     return min(max(int(longest), 1).bit_length(), MAX_SCALES)
 
 
-def _thinned(data: Samples) -> tuple[Array, Array]:
+def _thinned(data: Samples, most: int) -> tuple[Array, Array]:
     """The rows to train on, and their weights. Only the commonest classes lose steps, and the rest stand for them."""
     rows = np.flatnonzero(data.weights > 0)
-    if not data.per_step or len(rows) <= _MOST_STEPS:
+    if not data.per_step or len(rows) <= most:
         return rows, data.weights[rows]
     keys, rng = data.keys[rows], np.random.default_rng(0)
     counts = np.bincount(keys)
-    caps = np.arange(1, _MOST_STEPS + 1)
-    cap = caps[np.minimum(counts, caps[:, None]).sum(axis=1) <= _MOST_STEPS].max(initial=1)
+    caps = np.arange(1, most + 1)
+    cap = caps[np.minimum(counts, caps[:, None]).sum(axis=1) <= most].max(initial=1)
     kept = np.sort(np.concatenate([rng.permutation(rows[keys == key])[:cap] for key in range(len(counts))]))
     return kept, data.weights[kept] * np.maximum(counts / cap, 1)[data.keys[kept]]
 
 
 class PooledTask:
-    def __init__(self, data: Samples, scales: Scales, class_weights: Array | None, estimator: Any) -> None:
+    def __init__(
+        self, data: Samples, scales: Scales, class_weights: Array | None, estimator: Any, search: bool = False
+    ) -> None:
         self.data, self.scales, self._class_weights, self._estimator = data, scales, class_weights, estimator
-        self.usable, self._given = _thinned(data)
+        self.usable, self._given = _thinned(data, _SEARCHED_STEPS if search else _MOST_STEPS)
         if len(self.usable) < 2:
             raise ValueError(f"There is {len(self.usable)} sample with any weight, and at least 2 are needed.")
         keys = data.keys[self.usable]
@@ -79,7 +82,8 @@ class PooledTask:
             fold[keys == key] = (np.arange(count) * min(_STEP_FOLDS * _STRETCHES, count) // count + key) % _STEP_FOLDS
         return [(np.flatnonzero(fold != each), np.flatnonzero(fold == each)) for each in np.unique(fold)]
 
-    def learner(self, encoder: Encoder) -> tuple[Array, Learner]:
+    def learner(self, encoder: Encoder, final: bool) -> tuple[Array, Learner]:
+        """The levels, and the rows. Only a ``final`` fit learns the emphasis: in a search it would see every fold."""
         if len(self.usable) * encoder.width > MAX_VALUES:
             raise ValueError(
                 f"{len(self.usable):,} rows of {encoder.width:,} features are more than the {MAX_VALUES:,} values "
@@ -89,10 +93,11 @@ class PooledTask:
         if not self.data.per_step:
             sequences = [sequences[row] for row in self.usable]
         levels = encoder.levels(sequences)
-        return levels, self.learner_of(encoder.rows(sequences, levels, self.usable), encoder.emphasis)
+        kinds = encoder.kinds if final and not self.data.per_step else None
+        return levels, self.learner_of(encoder.rows(sequences, levels, self.usable), encoder.emphasis, kinds)
 
-    def learner_of(self, rows: Array, emphasis: Array) -> Learner:
-        return Learner(rows, emphasis, self.truth, self.weights, self._estimator)
+    def learner_of(self, rows: Array, emphasis: Array, kinds: Array | None = None) -> Learner:
+        return Learner(rows, emphasis, self.truth, self.weights, self._estimator, kinds)
 
     def calibration(self, held: HeldOut) -> Calibration | None:
         if self._class_weights is None:
@@ -101,7 +106,11 @@ class PooledTask:
 
     def finish(self, learner: Learner, ridge: Ridge) -> tuple[Readout | Foreign, float, Calibration | None]:
         """The readout on all rows, with the ridge and the calibration that held-out rows give."""
-        held = learner.held_out(ridge, None if learner.is_dual and not self.data.per_step else self.own_folds())
+        folds = None if learner.is_dual and not self.data.per_step else self.own_folds()
+        if min(learner.shape) > _LARGE and not self.data.per_step:
+            rows = np.random.default_rng(0).permutation(len(self.usable))
+            folds = [(rows[:_SAMPLE], rows[_SAMPLE : 2 * _SAMPLE])]
+        held = learner.held_out(ridge, folds)
         return learner.readout(held.ridge), held.ridge, self.calibration(held)
 
 
@@ -117,7 +126,7 @@ class PooledPlan:
         """The loss of all the folds' predictions together, since a small fold may lack a class."""
         task = self.task
         with one_blas_thread():
-            held = task.learner(encoder)[1].held_out(ridge, self.folds)
+            held = task.learner(encoder, final=False)[1].held_out(ridge, self.folds)
             calibration = task.calibration(held)
         truth, predicted = task.truth[held.rows], calibration(held.scores) if calibration else held.scores
         loss, r2 = self.loss.score(truth, predicted)

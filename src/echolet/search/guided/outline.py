@@ -13,7 +13,7 @@ from echolet.search.space import Space, own_name
 
 FEWEST_PER_STAGE = 6
 _TRIALS_A_PARAMETER = 25
-_HOLDABLE = ("input_scaling", "spectral_radius", "leak_rate")
+_HOLDABLE = ("input_scaling", "spectral_radius", "leak_rate", "feedback_scaling")
 _SIZES, _RIDGES = 4, 5  # taken from a distribution that cannot be gone through
 _USUAL_SIZE = 100
 
