@@ -111,6 +111,8 @@ def predict(
 
     if holds_many(run) or isinstance(model := el.load(run), el.ESNForecaster):
         raise ValueError(f"{run} holds a forecaster. Use: echolet forecast {run} --data {data}")
+    if not hasattr(model, "predict"):
+        raise ValueError(f"{run} holds a stream. Resume it in Python with echolet.load, or save its model.")
     if isinstance(model, PooledModel):
         return deliver(
             sequences.predictions(model, *sequences.for_model(model, Reader(time, day_first, decimal), id, data)), out
