@@ -30,7 +30,8 @@ def diagnose(
     from echolet.diagnostics import diagnosis, system
     from echolet.models.pooled.model import PooledModel
 
-    model = el.load(run)
+    if not hasattr(model := el.load(run), "reservoir"):
+        raise ValueError(f"{run} holds a stream. Save its model to diagnose that.")
     inputs: Any = None
     if data is not None and isinstance(model, PooledModel):
         inputs = for_model(model, Reader(time, day_first, decimal), id, data)[1]

@@ -79,7 +79,7 @@ class Problem:
         for name, value in params.items():
             setattr(model.reservoir if own_name(name) in Reservoir._parameter_names() else model, own_name(name), value)
         if own := {name.removeprefix("readout__"): v for name, v in params.items() if name.startswith("readout__")}:
-            vars(model)["readout"] = clone(vars(model)["readout"]).set_params(**own)
+            model.set_params(readout=clone(model.get_params(deep=False)["readout"]).set_params(**own))
         return model
 
     def plan(self, params: Params) -> Plan:
