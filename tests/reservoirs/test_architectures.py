@@ -44,9 +44,11 @@ def test_every_lane_matches_the_twin_and_is_independent_of_its_batch(params, wid
         assert_allclose(together[lane], twins.features(own[lane], U), rtol=0, atol=1e-12)
 
 
-def test_wide_layers_in_bands_match_the_twin():
-    reservoir = Reservoir(170, topology="iid", layers=2).fit(U)
+@pytest.mark.parametrize(("units", "layers", "parallel"), [(170, 2, 1), (64, 1, 1), (15, 2, 2)])
+def test_dense_weights_give_one_lane_in_tiles_the_bits_of_many_in_groups(units, layers, parallel):
+    reservoir = Reservoir(units, topology="orthogonal", layers=layers, parallel=parallel).fit(U)
     assert_allclose(reservoir.transform(U), twins.states(reservoir, U), rtol=0, atol=1e-12)
+    assert_array_equal(Lanes(reservoir._wiring, [reservoir._gains] * 2).run(U)[1], reservoir.transform(U))
 
 
 @each_part

@@ -41,7 +41,7 @@ _ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in the low bits
 class Parts(NamedTuple):
     """x holds the layers, each padded alike, and then the past inputs. z ends with ``upward * x``."""
 
-    edges: Array  # the first group of links of each layer, and the end of the last
+    layers: int
     chunks: int  # in one layer
     leak: Array  # like x, and so are the slope and the offset in f(slope M z + offset)
     slope: Array
@@ -106,6 +106,24 @@ def _multiply(
                 code.store(code.ir.load(running), total, place)
 
     _at_width(code, lanes, emit)
+
+
+@emitted
+def _multiply_tiles(code: Code, first: Any, last: Any, size: Any, tiles: Any, z: Any, total: Any) -> None:
+    """total += W z for a single lane and the dense W of one layer, whose chunks of rows go from ``first`` to ``last``.
+
+    The vector runs down the rows here. Each row still adds its terms in column order, so no sum changes.
+    """
+    build = code.ir
+    running = cgutils.alloca_once(build, ir.VectorType(DOUBLE, CHUNK))
+    with code.loop(first, last) as tile:
+        place, start = code.index(tile.index, CHUNK), build.mul(tile.index, size)
+        build.store(code.load(total, place, CHUNK), running)
+        with code.loop(INT64(0), size) as column:
+            weights = code.load(tiles, code.index(build.add(start, column.index), CHUNK), CHUNK)
+            source = code.spread(code.item(z, build.add(code.index(first, CHUNK), column.index)), CHUNK)
+            build.store(code.fma(weights, source, build.load(running)), running)
+        code.store(build.load(running), total, place)
 
 
 def _either(code: Code, squash: Any, emit: Callable[[Callable[[Any], Any]], None]) -> None:
@@ -196,7 +214,7 @@ def _row_by_row(factors: int) -> Any:
 
 _copy, _products = _row_by_row(1), _row_by_row(2)
 # A call would pass some seventy values on the stack, which costs a small reservoir a good part of its step.
-_inlined: Any = numba.njit(forceinline=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+_inlined: Any = numba.njit(forceinline=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)  # type: ignore[call-overload]
 
 
 @emitted
@@ -233,16 +251,21 @@ def _weigh(code: Code, lanes: Any, groups: Any, coef: Any, x: Any, out: Any) -> 
 
 @_inlined
 def _step(links: Any, squash: bool, leak: Array, gain: Array, total: Array, x: Array, z: Array, parts: Any) -> None:
-    rows, bounds, columns, values = links
+    rows, bounds, columns, values, tiles = links
     lanes = x.shape[1]
     if parts is None:
+        if len(tiles):
+            _multiply_tiles(0, len(tiles), tiles.shape[1], tiles, z, total)
         _multiply(lanes, 0, len(rows), rows, bounds, columns, values, z, total)
         _activate(squash, x.size // CHUNK, leak, gain, total, x, z)
     else:
-        edges, chunks, rates, slope, offset, upward, rule, shifts, arrivals, _, _ = parts
-        for layer in range(len(edges) - 1):
-            _multiply(lanes, edges[layer], edges[layer + 1], rows, bounds, columns, values, z, total)
+        layers, chunks, rates, slope, offset, upward, rule, shifts, arrivals, _, _ = parts
+        groups = len(rows) // layers
+        for layer in range(layers):
             first, last, above = layer * chunks, (layer + 1) * chunks, z.size - x.size
+            if len(tiles):
+                _multiply_tiles(first, last, tiles.shape[1], tiles, z, total)
+            _multiply(lanes, layer * groups, (layer + 1) * groups, rows, bounds, columns, values, z, total)
             _activate_layer(squash, first, last, above, rates, slope, offset, upward, rule, gain, total, x, z)
         _copy(lanes, len(shifts), shifts, x, x)
         _copy(lanes, len(arrivals), arrivals, z, x)

@@ -14,6 +14,7 @@ from echolet.reservoirs import kernel
 from echolet.reservoirs.weights import Weights
 
 _BAND = 160  # columns whose 16-lane rows fit a first-level cache, with room to spare
+_DENSE = 0.3  # the share of links from which one lane is quicker with the zeros multiplied too
 _LINKS_PER_BAND = 16  # with fewer links a row, revisiting the row costs more than the cache saves
 
 
@@ -64,21 +65,43 @@ class Wiring:
         self.padded = start + past
         own = (self.layer_rows * np.arange(layers)[:, None] + np.arange(size)).ravel()
         self.places = np.concatenate([own, np.arange(start, self.padded)])  # the state's rows in the kernel's x
+        self._weights, self._dense = weights, weights.recurrent.nnz > _DENSE * self.neurons * size
+
+    def links(self, lanes: int) -> tuple[Array, ...]:
+        """The rows, bounds, columns and values of the groups, then the tiles of a dense W for a single lane."""
+        return self._tiled if lanes == 1 and self._dense else self._grouped
+
+    @functools.cached_property
+    def _grouped(self) -> tuple[Array, ...]:
+        return *self._groups(self._weights.recurrent), np.empty((0, 0, kernel.CHUNK))
+
+    @functools.cached_property
+    def _tiled(self) -> tuple[Array, ...]:
+        size, recurrent = self._size, self._weights.recurrent
+        tiles = _aligned(self.architecture.layers, self.layer_rows // kernel.CHUNK, size, kernel.CHUNK)
+        for layer, own in enumerate(tiles):
+            units = slice(layer * size, (layer + 1) * size)
+            block = np.pad(recurrent[units, units].toarray(), ((0, self.layer_rows - size), (0, 0)))
+            own[:] = block.reshape(-1, kernel.CHUNK, size).swapaxes(1, 2)
+        return *self._groups(sparse.csr_array(recurrent.shape)), tiles.reshape(-1, size, kernel.CHUNK)
+
+    def _groups(self, recurrent: sparse.csr_array) -> tuple[Array, ...]:
+        weights, size = self._weights, self._size
 
         def spread(matrix: sparse.csr_array) -> sparse.csr_array:
-            return sparse.csr_array((matrix.data, own[matrix.indices], matrix.indptr), (self.neurons, self.padded))
+            parts = matrix.data, self.places[matrix.indices], matrix.indptr
+            return sparse.csr_array(parts, (self.neurons, self.padded))
 
-        blocks = [spread(weights.recurrent), sparse.csr_array(np.column_stack([weights.input, weights.bias]))]
+        blocks = [spread(recurrent), sparse.csr_array(np.column_stack([weights.input, weights.bias]))]
         matrix = sparse.hstack(blocks + ([] if weights.upward is None else [spread(weights.upward)]), format="csr")
         bands = max(1, min(-(-size // _BAND), matrix.nnz // max(self.neurons, 1) // _LINKS_PER_BAND))
         parts = []
-        for layer in range(layers):
+        for layer in range(self.architecture.layers):
             first, block = layer * self.layer_rows, matrix[layer * size : (layer + 1) * size]
             edges = [0, *(first + np.arange(1, bands) * self.layer_rows // bands), matrix.shape[1]]
             parts += [self._interleave(block[:, a:b], first, a) for a, b in itertools.pairwise(edges)]
         rows, lengths, columns, values = (np.concatenate(part) for part in zip(*parts, strict=True))
-        self.links = rows, np.concatenate([[0], np.cumsum(lengths)]), columns, values
-        self.edges = np.arange(layers + 1) * (len(rows) // layers)
+        return rows, np.concatenate([[0], np.cumsum(lengths)]), columns, values
 
     def _interleave(self, band: sparse.csr_array, first_row: int, first_column: int) -> tuple[Array, ...]:
         band.sort_indices()
@@ -159,7 +182,7 @@ class Lanes:
         if states is not None:
             self._x[wiring.places] = states.T
             z[: wiring.padded] = self._x * recurrent[: self.count]
-        fixed = wiring.links, wiring.features, wiring.places, wiring.squash, leak, recurrent, input_gain
+        fixed = wiring.links(self.count), wiring.features, wiring.places, wiring.squash, leak, recurrent, input_gain
         self.machine = *fixed, total, self._x, z, self._seen, self._parts
 
     def _assemble(self, gains: Sequence[Gains], rule: tuple[float, float]) -> kernel.Parts:
@@ -170,8 +193,8 @@ class Lanes:
             leak[rows, lane], upward[lane :: self.count] = gain.leaks(len(rows)), gain.upward
             if gain.learned is not None:
                 slope[rows, lane], offset[rows, lane] = gain.learned
-        chunks = wiring.layer_rows * self.count // kernel.CHUNK
-        return kernel.Parts(wiring.edges, chunks, leak, slope, offset, upward, np.array(rule, float), *wiring.tables)
+        layers, chunks = wiring.architecture.layers, wiring.layer_rows * self.count // kernel.CHUNK
+        return kernel.Parts(layers, chunks, leak, slope, offset, upward, np.array(rule, float), *wiring.tables)
 
     @property
     def states(self) -> Array:

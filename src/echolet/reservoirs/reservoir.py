@@ -88,6 +88,10 @@ class Reservoir(Estimator):
     """
 
     _fewest_units = 1
+    _weights: Weights
+    _inputs: Layout
+    _gains: Gains
+    _wiring: Wiring
 
     def __init__(
         self,

@@ -98,6 +98,7 @@ def _input_links(rng: Generator, recurrent: sparse.csr_array, channels: int, con
 
 
 def _recurrent(rng: Generator, blueprint: Blueprint) -> sparse.csr_array:
+    radius: Callable[[sparse.csr_array], float]
     if isinstance(blueprint.topology, Given):
         matrix, radius = blueprint.topology.matrix, spectral_radius
     else:
