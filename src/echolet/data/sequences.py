@@ -171,7 +171,7 @@ def _completed(sequences: list[Array], labels: Any, places: list[str], *names: A
         if not known.any(axis=0).all():
             raise ValueError(f"{places[number]} has no values in channel {known.any(axis=0).argmin()}.")
         end = len(values) if isinstance(labels, list) else np.flatnonzero(known.any(axis=1))[-1] + 1
-        blanks += (own := np.count_nonzero(~known[:end]))
+        blanks += (own := int(np.count_nonzero(~known[:end])))
         sequences[number] = pd.DataFrame(values[:end]).ffill().bfill().to_numpy(copy=True) if own else values[:end]
-    notes = [f"Filled {counted(int(blanks), 'missing value')}, each with the one before it or else the next."]
+    notes = [f"Filled {counted(blanks, 'missing value')}, each with the one before it or else the next."]
     return Sequences(sequences, labels, notes * bool(blanks), *names)

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from echolet._checks import check_choice
-from echolet.models.pooled.pooling import STATISTICS
 from echolet.models.pooled.task import PooledPlan
 from echolet.search.auto import ROUND, auto_search
 from echolet.search.problem import Problem, _Settings
@@ -15,8 +14,8 @@ from echolet.search.trial import Trial
 from echolet.validation.classes import CLASS_LOSSES
 from echolet.validation.losses import Loss, LossFunction
 
-_DEFAULT_WORK, _DEFAULT_TRIALS = 1e10, (ROUND, 2 * ROUND)
-_STEP_WORK = 100  # for each unit at each step of each order, over all the scales
+_DEFAULT_WORK, _DEFAULT_TRIALS = 2e7, (5, 1 + 2 * ROUND)  # work is steps times features, over all the trials
+_STEP_READOUT = 30_000  # what the readout of labelled steps costs, in steps
 _FINALISTS = 2
 _LUCK = 2.0  # a trial must cut the loss by this share over the root of the rows
 
@@ -39,8 +38,10 @@ class PooledProblem(Problem):
         return self.data.inputs[0].channels, 0
 
     def affordable(self, params: Params) -> int:
-        steps, units = sum(map(len, self.data.inputs)), self._configure(params)._reservoir().units
-        work = steps * max(units, 1) * _STEP_WORK * STATISTICS
+        steps, reservoir = sum(map(len, self.data.inputs)), self._configure(params)._reservoir()
+        channels, _ = self._channels(params)
+        features = self._wiring(reservoir._resolve(channels)[0], channels, 0).features
+        work = features * (steps + _STEP_READOUT * getattr(self.data, "per_step", False))
         return int(np.clip(_DEFAULT_WORK / work, *_DEFAULT_TRIALS))
 
 
@@ -51,6 +52,8 @@ def cautious_search(runner: Runner, space: Space, trials: int | None) -> Trial |
     """
     reservoir = runner.problem.model._reservoir()
     (start,) = runner.run([{name: np.asarray(getattr(reservoir, name)).tolist() for name in space}], "start")
+    if trials is None and runner.seconds is None:
+        trials = runner.problem.affordable(start.params)
     auto_search(runner, space, trials, finalists=_FINALISTS)
     best, rows = runner.best, len(runner.problem.data)
     if start.error or best is None:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from echolet._files import PathLike
 from echolet._text import printable, shown
+from echolet.models.pooled.model import PooledModel
 from echolet.search.comparison import Comparison
 from echolet.search.guided.records import Stage, following
 from echolet.search.setup import Setup
@@ -71,7 +72,8 @@ class SearchResult:
         if self.comparison:
             return self.comparison.verdict()
         if self.best_model is not None:
-            return "The series is too short to compare the model with baselines."
+            few = "There are too few labels" if isinstance(self.best_model, PooledModel) else "The series is too short"
+            return f"{few} to compare the model with baselines."
         if len(self.trials) and (self.trials.status == "failed").all():
             which = f"All {self._counted()}" if len(self.trials) > 1 else "The only trial"
             return f"{which} failed. The first error: {self.trials.error.iloc[0]}"

@@ -30,7 +30,7 @@ from echolet.reservoirs.plasticity import adapted
 from echolet.reservoirs.reservoir import Reservoir
 
 _BATCH = 256  # sequences whose rows are held at a time in a prediction
-_SEARCHED_SEQUENCES, _SEARCHED_STEPS, _FEWEST_SEARCHED = 400, 100_000, 50
+_SEARCHED_SEQUENCES, _SEARCHED_STEPS, _FEWEST_SEARCHED = 300, 40_000, 30
 
 
 @archive.stored("pooled")
@@ -140,7 +140,7 @@ class PooledModel(Model):
     def _searched(self, data: Any, names: Collection[str], whole: bool) -> tuple[Self, Samples]:
         """Candidates are ranked on a sample of many sequences, unless the ridge, which depends on their number, is."""
         affordable = _SEARCHED_STEPS * len(data) // sum(map(len, data.inputs))
-        fewest = max(_FEWEST_SEARCHED, 0 if data.classes is None else 4 * len(data.classes))
+        fewest = max(_FEWEST_SEARCHED, 0 if data.classes is None else 3 * len(data.classes))
         count = max(min(affordable, _SEARCHED_SEQUENCES), fewest)
         keep_all = whole or data.per_step or "ridge" in names or count >= len(data)
         return self, data if keep_all else data.take(data.spread(count))

@@ -42,8 +42,8 @@ class Samples(Dataset):
 
     def _with(self, rows: Array, inputs: tuple[Table, ...]) -> "Samples":
         targets = (Table(self.targets[0].values[rows], None, self.targets[0].layout),)
-        own = {"weights": self.weights[rows], "numbers": self.numbers[rows]}
-        return dataclasses.replace(self, targets=targets, inputs=inputs, **own)
+        weights, numbers = self.weights[rows], self.numbers[rows]
+        return dataclasses.replace(self, targets=targets, inputs=inputs, weights=weights, numbers=numbers)
 
     def take(self, rows: Array) -> "Samples":
         """These sequences, where a row is one."""
@@ -83,8 +83,9 @@ class Samples(Dataset):
             classes, codes = encoded([*self.classes[self.keys].tolist(), *more.classes[more.keys].tolist()])
             targets = Table(codes, None, own.layout)
         weights, numbers = np.concatenate([self.weights, more.weights]), np.arange(len(targets))
-        own_fields = {"weights": weights, "numbers": numbers, "classes": classes}
-        return dataclasses.replace(self, targets=(targets,), inputs=self.inputs + inputs, **own_fields)
+        return Samples(
+            (targets,), self.inputs + inputs, weights=weights, numbers=numbers, classes=classes, per_step=self.per_step
+        )
 
     def fingerprint(self) -> str:
         classes = None if self.classes is None else self.classes.tolist()

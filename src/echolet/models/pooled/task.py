@@ -78,7 +78,7 @@ class PooledTask:
         # Neighbouring steps give each other away, so a fold takes a few long stretches of every class.
         keys, fold = self.data.keys[self.usable], np.zeros(len(self.usable), int)
         for key in np.unique(keys):
-            count = np.count_nonzero(keys == key)
+            count = int(np.count_nonzero(keys == key))
             fold[keys == key] = (np.arange(count) * min(_STEP_FOLDS * _STRETCHES, count) // count + key) % _STEP_FOLDS
         return [(np.flatnonzero(fold != each), np.flatnonzero(fold == each)) for each in np.unique(fold)]
 
