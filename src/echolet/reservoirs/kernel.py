@@ -8,7 +8,7 @@ A lane is one candidate, or one free run. Lanes share the weights and differ in 
 Arrays are flat with the lane as the fastest axis, so one link of M is one vector multiply-add. Every lane does the
 same operations in the same order at every width, which makes its states independent of its neighbours, bit for bit.
 
-A machine's last item is None for a plain reservoir, and numba compiles the code for the other parts away. Otherwise it
+A machine's last item is None for a plain sparse reservoir, and numba compiles the other code away. Otherwise it
 is a ``Parts``: layers then advance in turn, each unit has its own leak, slope and offset, and features are derived.
 
 The vector code shares this file with its callers because numba's cache notices changes only in the file of the cached
@@ -52,6 +52,7 @@ class Parts(NamedTuple):
     arrivals: Array  # rows (to, from) that bring the newest from z
     copies: Array  # rows (feature, row of x)
     products: Array  # rows (feature, feature, feature)
+    tiles: Array  # (chunks, columns, CHUNK): a dense W, which the links then leave out, or else empty
 
 
 def _at_width(code: Code, lanes: Any, emit: Callable[[int], None]) -> None:
@@ -251,20 +252,18 @@ def _weigh(code: Code, lanes: Any, groups: Any, coef: Any, x: Any, out: Any) -> 
 
 @_inlined
 def _step(links: Any, squash: bool, leak: Array, gain: Array, total: Array, x: Array, z: Array, parts: Any) -> None:
-    rows, bounds, columns, values, tiles = links
+    rows, bounds, columns, values = links
     lanes = x.shape[1]
     if parts is None:
-        if len(tiles):
-            _multiply_tiles(0, len(tiles), tiles.shape[1], tiles, z, total)
         _multiply(lanes, 0, len(rows), rows, bounds, columns, values, z, total)
         _activate(squash, x.size // CHUNK, leak, gain, total, x, z)
     else:
-        layers, chunks, rates, slope, offset, upward, rule, shifts, arrivals, _, _ = parts
+        layers, chunks, rates, slope, offset, upward, rule, shifts, arrivals = parts[:9]
         groups = len(rows) // layers
         for layer in range(layers):
             first, last, above = layer * chunks, (layer + 1) * chunks, z.size - x.size
-            if len(tiles):
-                _multiply_tiles(first, last, tiles.shape[1], tiles, z, total)
+            if len(parts.tiles):
+                _multiply_tiles(first, last, parts.tiles.shape[1], parts.tiles, z, total)
             _multiply(lanes, layer * groups, (layer + 1) * groups, rows, bounds, columns, values, z, total)
             _activate_layer(squash, first, last, above, rates, slope, offset, upward, rule, gain, total, x, z)
         _copy(lanes, len(shifts), shifts, x, x)

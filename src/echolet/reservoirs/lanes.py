@@ -121,7 +121,7 @@ class Wiring:
 
     @functools.cached_property
     def tables(self) -> tuple[Array, Array, Array, Array]:
-        """The last four fields of ``kernel.Parts``."""
+        """The shifts, arrivals, copies and products of ``kernel.Parts``."""
         past = self.places[self.neurons :]
         older, newest = past[self.channels :][::-1], past[: self.channels]
         copies, products = self.architecture.recipe(self.neurons, self.channels)
@@ -169,10 +169,12 @@ class Lanes:
         self.wiring, self.count = wiring, len(gains)
         if self.count not in kernel.WIDTHS:
             raise ValueError(f"A batch of {self.count} lanes has no kernel: the widths are {kernel.WIDTHS}.")
-        plain = wiring.plain and not rule[0] and all(g.learned is None and np.isscalar(g.leak) for g in gains)
+        *links, tiles = wiring.links(self.count)
+        uniform = not rule[0] and all(gain.learned is None and np.isscalar(gain.leak) for gain in gains)
+        plain = wiring.plain and uniform and not len(tiles)
         self._x, total = (_aligned(wiring.padded, self.count) for _ in range(2))
         self._seen = self._x if plain else _aligned(_padded(wiring.features), self.count)
-        self._shift, self._parts = _aligned(*self._seen.shape), None if plain else self._assemble(gains, rule)
+        self._shift, self._parts = _aligned(*self._seen.shape), None if plain else self._assemble(gains, rule, tiles)
         z = _aligned(wiring.padded * (1 if plain else 2) + wiring.channels + 1, self.count)
         leak, recurrent = _aligned(kernel.CHUNK), _aligned(kernel.CHUNK)
         input_gain = np.empty((wiring.channels, self.count))
@@ -182,10 +184,10 @@ class Lanes:
         if states is not None:
             self._x[wiring.places] = states.T
             z[: wiring.padded] = self._x * recurrent[: self.count]
-        fixed = wiring.links(self.count), wiring.features, wiring.places, wiring.squash, leak, recurrent, input_gain
+        fixed = tuple(links), wiring.features, wiring.places, wiring.squash, leak, recurrent, input_gain
         self.machine = *fixed, total, self._x, z, self._seen, self._parts
 
-    def _assemble(self, gains: Sequence[Gains], rule: tuple[float, float]) -> kernel.Parts:
+    def _assemble(self, gains: Sequence[Gains], rule: tuple[float, float], tiles: Array) -> kernel.Parts:
         wiring, rows = self.wiring, self.wiring.places[: self.wiring.neurons]
         leak, slope, offset = (_aligned(wiring.padded, self.count) for _ in range(3))
         slope[:], upward = 1.0, _aligned(kernel.CHUNK)
@@ -194,7 +196,7 @@ class Lanes:
             if gain.learned is not None:
                 slope[rows, lane], offset[rows, lane] = gain.learned
         layers, chunks = wiring.architecture.layers, wiring.layer_rows * self.count // kernel.CHUNK
-        return kernel.Parts(layers, chunks, leak, slope, offset, upward, np.array(rule, float), *wiring.tables)
+        return kernel.Parts(layers, chunks, leak, slope, offset, upward, np.array(rule, float), *wiring.tables, tiles)
 
     @property
     def states(self) -> Array:
