@@ -32,8 +32,9 @@ class Reader:
     def either(self, source: str, id: str | None) -> "pd.DataFrame | LongTable":
         """Many series if ``id`` is given or the file has the usual long layout, and otherwise one."""
         from echolet.data.long import LongTable, read_table
+        from echolet.data.options import Options
 
-        table = read_table(source, id, self.time, self.day_first, self.decimal)
+        table = read_table(source, id, Options(self.time, self.day_first, self.decimal))
         if not isinstance(table, LongTable):
             return _announced(table)
         tell(" ".join([f"Read {len(table.series):,} series by {table.id}.", *table.notes]))

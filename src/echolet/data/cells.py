@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-_MARKS = ("", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "?", ".", "..")
+_MARKS = ("", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "?", ".", "..", "...", ":", "*", "***", "****", "*****")
 _WORDS = ("NA", "N/A", "n.a.", "#N/A", "<NA>", "NaN", "NaT", "null", "none", "missing")
 MISSING = frozenset(_MARKS).union(*((word, word.lower(), word.upper(), word.capitalize()) for word in _WORDS))
 

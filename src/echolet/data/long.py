@@ -1,5 +1,6 @@
 """Many series in one long table, with a column that says whose each row is."""
 
+import dataclasses
 import functools
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ import pandas as pd
 from echolet._checks import suggestion
 from echolet.data.cells import Column
 from echolet.data.dates import holds_dates, shown_day_first
+from echolet.data.options import Options
 from echolet.data.reader import Sheet, read_sheet
 
 ID, TIME, TARGET = "unique_id", "ds", "y"  # the layout that needs no options
@@ -25,35 +27,34 @@ class LongTable:
     notes: list[str]
 
 
-def read_table(
-    source: str, id: str | None, time: str | None, day_first: bool | None, decimal: str | None
-) -> pd.DataFrame | LongTable:
+def read_table(source: str, id: str | None, options: Options) -> pd.DataFrame | LongTable:
     """A long table if ``id`` is given or the columns show the usual layout, and otherwise one series."""
-    return read_sheet(source, decimal, functools.partial(_interpret, id=id, time=time, day_first=day_first))
+    return read_sheet(source, options, functools.partial(_interpret, id=id))
 
 
-def _interpret(sheet: Sheet, id: str | None, time: str | None, day_first: bool | None) -> pd.DataFrame | LongTable:
+def _interpret(sheet: Sheet, id: str | None) -> pd.DataFrame | LongTable:
     names = {column.name.casefold(): column for column in sheet.columns}
     if id is None and not {ID, TIME} <= set(names):
-        return sheet.frame(sheet.numeric(), time, day_first)
+        return sheet.frame(sheet.numeric())
     id = ID if id is None else id
     if (ids := next((each for each in sheet.columns if each.name == id), names.get(id.strip().casefold()))) is None:
         raise ValueError(f"There is no column {id!r} for --id. {suggestion(id, (each.name for each in sheet.columns))}")
     if (blank := ids.cells == "").any():
         raise ValueError(f"Line {ids.lines[blank.argmax()]} has nothing in column {ids.name!r}. Give it an id.")
-    rest = Sheet([each for each in sheet.columns if each is not ids], sheet.separator, sheet.decimal, [])
-    time = TIME if time is None and TIME in names else time
+    rest = Sheet([each for each in sheet.columns if each is not ids], sheet.separator, sheet.options, [])
+    time, day_first = sheet.options.time or (TIME if TIME in names else None), sheet.options.day_first
     numeric = rest.numeric()
     mark = rest.mark(numeric)
     if day_first is None:  # one series may show the order for all
         shown = (shown_day_first(each) for each in rest.columns if holds_dates(each))
         day_first = next((each for each in shown if each is not None), None)
 
+    options = dataclasses.replace(sheet.options, time=time, day_first=day_first, decimal=mark)
     series: dict[Hashable, pd.DataFrame | str] = {}
     for name, rows in _groups(pd.Series(ids.cells, dtype=object)).items():
         columns = [Column(each.name, each.cells[rows], each.lines[rows]) for each in rest.columns]
         try:
-            series[name] = Sheet(columns, sheet.separator, mark, []).frame(numeric, time, day_first, keep_steps=True)
+            series[name] = Sheet(columns, sheet.separator, options, []).frame(numeric, keep_steps=True)
         except ValueError as error:
             series[name] = str(error)
     frames = [each for each in series.values() if not isinstance(each, str)]

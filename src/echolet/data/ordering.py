@@ -1,6 +1,7 @@
 """Finding the column that tells the time, and putting the rows in its order."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -39,17 +40,28 @@ def _numeric_times(column: Column, mark: str, notes: list[str], *, chosen: bool,
     return pd.Index(numbers) if chosen or (ordered and (named or counts_rows)) else None
 
 
+def chosen_times(columns: list[Column], time: str | Sequence[str] | None) -> list[Column] | None:
+    """The columns that ``time`` names, which may list several between commas. None if it says that there is no time."""
+    found = []
+    for name in [] if time is None else [time] if isinstance(time, str) else time:
+        named = [column for column in columns if column.name == name]
+        named = named or [column for column in columns if column.name.casefold() == name.strip().casefold()]
+        if not named and name.casefold() == "none":
+            return None
+        if not named and "," not in name:
+            hint = suggestion(name, (column.name for column in columns))
+            raise ValueError(f"There is no column {name!r} for {TIME_OPTION}. {hint}")
+        found += named[:1] or chosen_times(columns, name.split(",")) or []
+    return found
+
+
 def find_times(
-    columns: list[Column], time: str | None, day_first: bool | None, mark: str, notes: list[str]
+    columns: list[Column], time: Column | None, day_first: bool | None, mark: str, notes: list[str]
 ) -> tuple[Column, pd.Index] | None:
-    """The time column and the time in each of its filled cells, or None if there is no such column."""
-    if time is not None:
-        named = [column for column in columns if column.name == time]
-        named = named or [column for column in columns if column.name.casefold() == time.strip().casefold()]
-        if not named:
-            hint = suggestion(time, (column.name for column in columns))
-            raise ValueError(f"There is no column {time!r} for {TIME_OPTION}. {hint}")
-        columns = named[:1]
+    """The time column, unless given, and the time in each of its filled cells. None if there is no such column."""
+    if time is not None and not time.present.any():
+        raise ValueError(f"Column {time.name!r}, which {TIME_OPTION} names, is empty.")
+    columns = columns if time is None else [time]
     for column in columns:
         if holds_dates(column):
             return column, parse_dates(column.filled, day_first, notes)
@@ -68,10 +80,16 @@ def find_times(
     return None
 
 
-def _drop_repeats(frame: pd.DataFrame, column: Column, notes: list[str]) -> pd.DataFrame:
+def _drop_repeats(frame: pd.DataFrame, column: Column, how: str | None, notes: list[str]) -> pd.DataFrame:
     repeated = frame.index.duplicated()
     if not repeated.any():
         return frame
+    if how:
+        notes.append(
+            f"Took the {how} of the rows that share a time, which leaves {counted(repeated.sum(), 'row')} fewer."
+        )
+        groups = frame.groupby(level=0, sort=False)
+        return groups.sum(min_count=1) if how == "sum" else groups.agg(how)
     kept = frame[~repeated]
     given, first = frame.to_numpy(), kept.loc[frame.index].to_numpy()
     differs = ((given != first) & ~(np.isnan(given) & np.isnan(first))).any(axis=1)
@@ -79,14 +97,17 @@ def _drop_repeats(frame: pd.DataFrame, column: Column, notes: list[str]) -> pd.D
         row = differs.argmax()
         earlier = column.lines[(frame.index == frame.index[row]).argmax()]
         raise ValueError(
-            f"{column.quote(row)}, the same time as line {earlier} but with other values. Keep one row for each "
-            f"time, or name one column that holds the whole date and time with {TIME_OPTION}."
+            f"{column.quote(row)}, the same time as line {earlier} but with other values. Merge such rows with "
+            f"repeats (--repeats mean, sum, first or last), name all columns of the time with {TIME_OPTION}, or name "
+            "the column that tells several series apart with --id."
         )
     notes.append(f"Dropped {counted(repeated.sum(), 'repeated row')}.")
     return kept
 
 
-def put_in_order(frame: pd.DataFrame, column: Column, times: pd.Index, notes: list[str]) -> pd.DataFrame:
+def put_in_order(
+    frame: pd.DataFrame, column: Column, times: pd.Index, repeats: str | None, notes: list[str]
+) -> pd.DataFrame:
     """The rows oldest first, once each, and with none absent from a regular series of dates."""
     if (undated := ~column.present & frame.notna().any(axis=1).to_numpy()).any():
         raise ValueError(
@@ -95,7 +116,7 @@ def put_in_order(frame: pd.DataFrame, column: Column, times: pd.Index, notes: li
         )
     if not column.present.all():
         notes.append(f"Dropped {counted((~column.present).sum(), 'row')} with neither a time nor values.")
-    frame = _drop_repeats(frame[column.present].set_axis(times.rename(column.name)), column.filled, notes)
+    frame = _drop_repeats(frame[column.present].set_axis(times.rename(column.name)), column.filled, repeats, notes)
     if not frame.index.is_monotonic_increasing:
         reverse = frame.index.is_monotonic_decreasing
         notes.append("Reversed the rows, which ran newest first." if reverse else "Sorted the rows, oldest first.")

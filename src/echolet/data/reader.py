@@ -1,22 +1,21 @@
 """Reading a time series from a file."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
-from echolet._checks import check_flag
-from echolet.data.bundled import BUNDLED, bundled_bytes
 from echolet.data.cells import Column
-from echolet.data.dates import MONTHS, holds_dates
-from echolet.data.ordering import find_times, put_in_order
-from echolet.data.rows import read_rows
-from echolet.data.table import find_table
-from echolet.data.values import DECIMAL_OPTION, find_decimal_mark, holds_numbers, parse_numbers
+from echolet.data.codes import without_codes
+from echolet.data.dates import holds_dates
+from echolet.data.options import Options
+from echolet.data.ordering import chosen_times, find_times, put_in_order
+from echolet.data.sources import content_of, read_columns
+from echolet.data.spread_dates import gathered, one_row_a_month
+from echolet.data.values import as_flags, find_decimal_mark, holds_numbers, parse_numbers
 
 _Read = TypeVar("_Read")
 
@@ -24,22 +23,41 @@ _Read = TypeVar("_Read")
 def read_series(
     source: str | os.PathLike[str],
     *,
-    time: str | None = None,
+    time: str | Sequence[str] | None = None,
     day_first: bool | None = None,
     decimal: str | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    sheet: str | int | None = None,
+    header: int | None = None,
+    missing: str | float | Sequence[str | float] = (),
+    keep_codes: bool = False,
+    repeats: str | None = None,
 ) -> pd.DataFrame:
-    """Read a time series from a CSV file or similar text, or take a bundled one.
+    """Read a time series from text, Excel, Parquet or ``.npy``, gzipped or not, or take a bundled one.
 
     Parameters
     ----------
     source : str or path
-        A file, or one of the names "co2", "sunspots" and "sunspots-yearly". A file of the same name wins.
-    time : str, optional
-        The column that holds the time. By default, the first that holds dates.
+        A file, "-" for standard input, or "co2", "sunspots" or "sunspots-yearly". A file of such a name wins.
+    time : str or list of str, optional
+        The column or columns that hold the time, or "none". By default, the first that hold dates.
     day_first : bool, optional
         Whether 01/02/2024 is the first of February. Needed only if no date in the file shows the order.
     decimal : {".", ","}, optional
         The decimal mark. Needed only if no number in the file shows it.
+    separator, encoding : str, optional
+        Of a text file, such as ";", "tab" or "space", and "cp1250".
+    sheet : str or int, optional
+        A workbook's sheet, by name or counted from 1. By default, the one with the longest table.
+    header : int, optional
+        The line that holds the names, counted from 1, or 0 if there is none.
+    missing : str, float or list, optional
+        Further words or numbers that mean a missing value.
+    keep_codes : bool
+        Keep evident codes such as -999 as numbers.
+    repeats : {"mean", "sum", "first", "last"}, optional
+        How to merge rows that share a time. Otherwise they must be equal.
 
     Returns
     -------
@@ -58,39 +76,20 @@ def read_series(
     >>> read_series("co2").shape
     (2284, 1)
     """
+    options = Options(time, day_first, decimal, separator, encoding, sheet, header, missing, keep_codes, repeats)
+    return read_sheet(source, options, lambda sheet: sheet.frame(sheet.numeric()))
+
+
+def read_sheet(source: str | os.PathLike[str], options: Options, interpret: Callable[["Sheet"], _Read]) -> _Read:
+    """What ``interpret`` makes of the file's table. Its errors name the file."""
     if not isinstance(source, str | os.PathLike):
         raise ValueError(f"source must be a path or a bundled name, not a {type(source).__name__}.")
-    if time is not None and not isinstance(time, str):
-        raise ValueError(f"time={time!r} is not allowed: it must be the name of a column.")
-    day_first = None if day_first is None else check_flag("day_first", day_first)
-    return read_sheet(os.fspath(source), decimal, lambda sheet: sheet.frame(sheet.numeric(), time, day_first))
-
-
-def read_sheet(name: str, decimal: str | None, interpret: Callable[["Sheet"], _Read]) -> _Read:
-    """What ``interpret`` makes of the file's table. Its errors name the file."""
-    if decimal not in (None, ".", ","):
-        raise ValueError(f"decimal={decimal!r} is not allowed: {DECIMAL_OPTION} must be '.' or ','.")
-    content, notes = _content(name), list[str]()
+    name, notes = os.fspath(source), list[str]()
     try:
-        rows = read_rows(content, decimal)
-        columns = find_table(rows, notes)
-        if len({MONTHS.get(column.name.lower()) for column in columns} - {None}) == 12:
-            raise ValueError("The table has a column for each month. Rearrange it to have one row for each date.")
-        return interpret(Sheet(columns, rows.separator, decimal, notes))
+        columns, separator = read_columns(content_of(name), options, notes)
+        return interpret(Sheet(columns, separator, options, notes))
     except ValueError as error:
-        raise ValueError(f"Cannot read {name}. {error}") from None
-
-
-def _content(name: str) -> bytes:
-    path = Path(os.path.expanduser(name))
-    if name in BUNDLED and not path.is_file():
-        return bundled_bytes(name)
-    try:
-        return path.read_bytes()
-    except FileNotFoundError:
-        raise ValueError(f"{name!r} is neither a file nor a bundled series ({', '.join(BUNDLED)}).") from None
-    except OSError as error:
-        raise ValueError(f"Cannot read {name}. {error.strerror}.") from None
+        raise ValueError(f"Cannot read {'standard input' if name == '-' else name}. {error}") from None
 
 
 @dataclass(frozen=True)
@@ -99,40 +98,51 @@ class Sheet:
 
     columns: list[Column]
     separator: str
-    decimal: str | None
+    options: Options
     notes: list[str]
 
     def numeric(self) -> set[str]:
         return {column.name for column in self.columns if holds_numbers(column) and not holds_dates(column)}
 
     def mark(self, numeric: set[str]) -> str:
-        return self.decimal or find_decimal_mark([c for c in self.columns if c.name in numeric], self.separator)
+        given = self.options.decimal
+        return given or find_decimal_mark([c for c in self.columns if c.name in numeric], self.separator)
 
-    def frame(
-        self, numeric: set[str], time: str | None, day_first: bool | None, keep_steps: bool = False
-    ) -> pd.DataFrame:
+    def frame(self, numeric: set[str], keep_steps: bool = False) -> pd.DataFrame:
         """With ``keep_steps``, times that are evenly spaced whole numbers stay as the index."""
-        mark, notes = self.mark(numeric), self.notes
-        timing = find_times(self.columns, time, day_first, mark, notes)
+        mark, notes, options, columns = self.mark(numeric), self.notes, self.options, self.columns
+        chosen, timing = chosen_times(columns, options.time), None
+        if chosen is not None:
+            if len(chosen) < 2 and (melted := one_row_a_month(columns, notes)) is not columns:
+                columns, chosen, numeric = melted, melted[:1], {melted[1].name}
+            elif len(chosen) != 1 and (spread := gathered(columns, chosen, notes)):
+                chosen, columns = [spread[0]], spread[1]
+            timing = find_times(columns, chosen[0] if chosen else None, options.day_first, mark, notes)
         values = {}
-        for column in self.columns:
-            if timing is not None and column is timing[0]:
-                continue
+        for column in (each for each in columns if timing is None or each is not timing[0]):
             if column.name in numeric:
-                values[column.name] = parse_numbers(column, mark, notes)
+                values[column.name] = self._numbers(column, mark)
+            elif (flags := as_flags(column)) is not None:
+                values[column.name] = flags
             else:
                 notes.append(_why_dropped(column))
         if not values:
             raise ValueError(f"There is no column of numbers to use. {' '.join(notes)}".strip())
         frame = pd.DataFrame(values)
         if timing is not None:
-            frame = put_in_order(frame, *timing, notes)
+            frame = put_in_order(frame, *timing, options.repeats, notes)
             if keep_steps and timing[1].dtype.kind == "f":
                 steps = np.unique(timing[1])
                 if not (steps % 1).any() and not np.diff(steps, 2).any():
                     frame.index = pd.Index(steps.astype(np.int64), name=timing[0].name)
         frame.attrs["notes"] = notes
         return frame
+
+    def _numbers(self, column: Column, mark: str) -> np.ndarray:
+        values = parse_numbers(column, mark, self.notes)
+        codes = pd.to_numeric([word.replace(mark, ".") for word in self.options.missing], errors="coerce")
+        values[np.isin(values, codes)] = np.nan
+        return values if self.options.keep_codes else without_codes(column.name, values, self.notes)
 
 
 def _why_dropped(column: Column) -> str:

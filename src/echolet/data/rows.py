@@ -8,7 +8,9 @@ from itertools import pairwise
 
 import charset_normalizer
 
+from echolet.data.aligned import Aligned
 from echolet.data.dates import is_date
+from echolet.data.options import Options
 from echolet.data.values import DECIMAL_OPTION, is_number
 
 Row = tuple[str, ...]
@@ -31,19 +33,21 @@ class Rows:
     comments: dict[int, Row]  # by line, split like the rows and without the comment sign
 
 
-def _decode(content: bytes) -> str:
+def _decode(content: bytes, encoding: str | None = None) -> str:
+    if encoding:
+        return content.decode(encoding).removeprefix("\N{BYTE ORDER MARK}")
     # Scoring how much the text looks like prose misleads on a table of digits: a UTF-8 minus sign passes for three
     # Windows letters. So the scored sample is minimal, and the choice rests on which encodings fit every byte.
     match = charset_normalizer.from_bytes(content, steps=1, chunk_size=4, cp_isolation=_ENCODINGS).best()
     if match is None or "\0" in (text := str(match)):
-        raise ValueError("This is not a text file. Save the table as CSV.")
+        raise ValueError(
+            "This is not a text file, or not in a usual encoding. Save it as CSV, or set encoding (--encoding)."
+        )
     return text
 
 
 def _split(lines: list[str], separator: str) -> tuple[list[Row], list[int]]:
     """The rows, and the line on which each starts: a quoted cell may span several."""
-    if separator == SPACES:
-        lines = [" ".join(line.split()) for line in lines]
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     rows, starts = [], [1]
     try:
@@ -91,18 +95,22 @@ def _find_separator(lines: list[str], decimal: str | None) -> str:
     return ONE_COLUMN if 2 * sum(_is_value(line.strip('"')) for line in sample) > len(sample) else SPACES
 
 
-def read_rows(content: bytes, decimal: str | None) -> Rows:
+def read_rows(content: bytes, options: Options) -> Rows:
     """The rows of a file. A comment leaves an empty one."""
-    lines = io.StringIO(_decode(content), newline=None).readlines()
+    lines = io.StringIO(_decode(content, options.encoding), newline=None).readlines()
     declared = _SEPARATOR_LINE.match(lines[0]) if lines else None
     if declared:
         lines[0] = ""
     comments = {}
     for place, line in enumerate(lines):
         if _COMMENT.match(line):
-            comments[place + 1], lines[place] = line.lstrip().lstrip("#/"), ""
+            comments[place + 1], lines[place] = re.sub(r"^\s*[#/]+", lambda sign: " " * len(sign[0]), line), ""
         elif line == '""\n':  # how a table of one column tells a missing value from a blank line
             lines[place] = "NA"
-    separator = declared[1] if declared else _find_separator(lines, decimal)
+    separator = options.separator or (declared[1] if declared else _find_separator(lines, options.decimal))
+    if separator == SPACES:
+        split = Aligned.of(lines).split
+        cells, numbers = list(map(split, lines)), list(range(1, len(lines) + 1))
+        return Rows(cells, numbers, separator, {line: split(text) for line, text in comments.items()})
     split_comments = {line: _split([text], separator)[0][0] for line, text in comments.items()}
     return Rows(*_split(lines, separator), separator, split_comments)

@@ -5,8 +5,10 @@ from collections import Counter
 
 import numpy as np
 
+from echolet._limits import MAX_COLUMNS, check_memory
 from echolet.data.cells import MISSING, Column, counted
 from echolet.data.dates import is_date
+from echolet.data.options import Options
 from echolet.data.rows import SPACES, Row, Rows
 from echolet.data.values import is_number
 
@@ -15,6 +17,10 @@ _STARTS_LIKE_VALUE = re.compile(r"[-+<>~]?[.,]?\d")
 _DAMAGED_VALUE = re.compile(r"^[-+<>~]?[.,]?\d|\d[.,]\d+$|^#[A-Z/0]+[!?]$|^-?inf(?:inity)?$", re.IGNORECASE)
 _RULER = re.compile(r"[-=_*+: ]*[-=_*]{3}[-=_*+: ]*")
 _UNIT = re.compile(r"[\[(].*[\])]|.*[°%].?|\w{1,3}/\w{1,3}|units?|yyyy.*|[kmc]?[gm]|[km]?wh?|pp[mb]|[hk]?pa|deg.?[cf]")
+
+
+class NoTableError(ValueError):
+    """The rows hold no table of numbers at all."""
 
 
 def _kind(cell: str) -> str:
@@ -53,7 +59,7 @@ def _first_data_row(rows: list[Row], columns: dict[int, str]) -> int:
     while start and _may_be_data(rows[start - 1], columns):
         start -= 1
     if start == first == len(rows):
-        raise ValueError("No table of numbers was found.")
+        raise NoTableError("No table of numbers was found.")
     if start and _is_header(rows[start - 1], columns):
         return start
     dated = [place for place, kind in columns.items() if kind == "date"]
@@ -112,13 +118,14 @@ def _grid(rows: list[Row], lines: np.ndarray, header: Row, separator: str, notes
     lengths = np.fromiter(map(len, rows), int, len(rows))
     width = len(header) or int(np.bincount(lengths).argmax())
     needed = max((place + 1 for place, name in enumerate(header) if name), default=width)
+    check_memory(8 * len(rows) * needed, f"A table of {len(rows):,} rows and {needed:,} columns", "Split the file.")
     for place in np.flatnonzero(lengths != needed):
         row = rows[place]
         if any(row[needed:]) or (separator == SPACES and len(row) < width):
             raise ValueError(
                 f"Line {lines[place]} has {counted(len(row), 'cell')}, {' | '.join(row)[:80]!r}, but the table has "
                 f"{counted(needed, 'column')}. Give each row one cell for each name in the header, and put quotes "
-                "around a cell that holds the separator."
+                "around a cell that holds the separator, or set separator (--separator) or header (--header)."
             )
         rows[place] = (row + ("",) * needed)[:needed]
     if (short := lines[lengths < needed]).size:
@@ -126,37 +133,71 @@ def _grid(rows: list[Row], lines: np.ndarray, header: Row, separator: str, notes
     return np.array(rows, object)
 
 
-def _names(header: Row, width: int, notes: list[str]) -> list[str]:
-    names: list[str] = []
+def column_names(header: Row, width: int, notes: list[str]) -> list[str]:
+    names: dict[str, None] = {}
     for place in range(width):
         name = given = " ".join(_cell(header, place).split()) or f"column_{place + 1}"
         while name in names:
             name += f"_{place + 1}"
         if name != given:
             notes.append(f"Renamed another column called {given!r} to {name!r}.")
-        names.append(name)
-    return names
+        names[name] = None
+    return list(names)
 
 
-def find_table(source: Rows, notes: list[str]) -> list[Column]:
+def _with_row_labels(header: Row, rows: list[Row]) -> Row:
+    """R leaves the column of row numbers out of the header."""
+    numbered = all(len(row) == len(header) + 1 and row[0] == str(number) for number, row in enumerate(rows, 1))
+    return ("", *header) if header and numbered and any(row[-1] for row in rows) and len(rows) > 2 else header
+
+
+def _is_ruler(row: Row) -> bool:
+    """Or blank. A lone mark such as *** is a missing value."""
+    return all(map(_RULER.fullmatch, filter(None, row))) and not (len(row) == 1 and row[0] and row[0] in MISSING)
+
+
+def _given_header(source: Rows, line: int | None) -> Row:
+    if not line:
+        return ()
+    if not any(header := source.comments.get(line) or dict(zip(source.lines, source.cells, strict=True)).get(line, ())):
+        raise ValueError(f"Line {line}, which header (--header) names, is blank or absent.")
+    return header
+
+
+def _commented_header(source: Rows, first: int, width: int, columns: dict[int, str]) -> Row:
+    """Names in the comment just above the data. In aligned text they may leave some columns out, and take two lines."""
+    for line in (first - 1, first - 2):
+        row = source.comments.get(line, ())
+        if len(row) == width and not _tally(row, columns)[0]:
+            partly = source.separator == SPACES and 2 * sum(bool(cell) and " " not in cell for cell in row) > width
+            if partly or _is_header(row, columns):
+                return tuple(cell.lstrip("#") for cell in row)
+    return ()
+
+
+def find_table(source: Rows, options: Options, notes: list[str]) -> list[Column]:
     """The columns of the table. What is left out is added to ``notes``."""
-    kept = [place for place, row in enumerate(source.cells) if not all(map(_RULER.fullmatch, filter(None, row)))]
+    if (widest := max(map(len, source.cells), default=0)) > MAX_COLUMNS:
+        raise ValueError(f"A row has {widest:,} cells, and the limit is {MAX_COLUMNS:,}. Time must run down the rows.")
+    kept = [place for place, row in enumerate(source.cells) if not _is_ruler(row)]
+    kept = [place for place in kept if source.lines[place] > (options.header or 0)]
     rows, lines = [source.cells[place] for place in kept], np.array(source.lines)[kept]
+    if words := set(options.missing):
+        rows = [tuple("NA" if cell in words else cell for cell in row) for row in rows]
     if not (columns := _value_columns(rows)):
-        raise ValueError("No table of numbers was found." if rows else "The file is empty.")
-    start = max(_first_data_row(rows, columns), int(_numbers_its_columns(rows)))
+        raise NoTableError("No table of numbers was found." if rows else "The file is empty.")
+    start = max(_first_data_row(rows, columns), int(options.header is None and _numbers_its_columns(rows)))
     stop = len(rows)
     while stop > start and _is_footnote(rows[stop - 1], columns):
         stop -= 1
     if stop == start:
-        raise ValueError("No table of numbers was found.")
+        raise NoTableError("No table of numbers was found.")
 
-    place = _find_header(rows[:start], columns)
-    header = () if place is None else rows[place]
-    comment = source.comments.get(lines[start] - 1, ())
-    if not header and len(comment) == len(rows[start]) and _is_header(comment, columns):
-        header = comment
-    elif source.comments:
+    place = _find_header(rows[:start], columns) if options.header is None else None
+    header = _given_header(source, options.header) if place is None else rows[place]
+    if not header and options.header is None:
+        header = _commented_header(source, lines[start], len(rows[start]), columns)
+    if len(source.comments) > (header in source.comments.values()):
         notes.append(f"Skipped {counted(len(source.comments), 'comment line')}.")
     if header and stop > start + 1 and _is_dash_for_units(rows[start:stop]):
         start += 1
@@ -167,6 +208,7 @@ def find_table(source: Rows, notes: list[str]) -> list[Column]:
     if blank := kept[stop - 1] - kept[start] + 1 - (stop - start):
         notes.append(f"Skipped {counted(blank, 'row')} with no values inside the table.")
 
+    header = _with_row_labels(header, rows[start:stop])
     grid = _grid(rows[start:stop], lines[start:stop], header, source.separator, notes)
-    names = _names(header, grid.shape[1], notes)
+    names = column_names(header, grid.shape[1], notes)
     return [Column(name, cells, lines[start:stop]) for name, cells in zip(names, grid.T, strict=True)]

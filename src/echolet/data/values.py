@@ -22,6 +22,7 @@ _VALID = {
     )
     for mark, group in (".,", ",.")
 }
+_FLAGS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 _EITHER_MARK = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _PLAIN_PUNCTUATION = str.maketrans({"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'"})
 
@@ -47,6 +48,13 @@ def is_number(cell: str) -> bool:
 def holds_numbers(column: Column) -> bool:
     sample = column.sample()
     return bool(sample) and 2 * sum(map(is_number, sample)) >= len(sample)
+
+
+def as_flags(column: Column) -> np.ndarray | None:
+    """A column of true and false, or of yes and no, as 1 and 0."""
+    if not column.present.any() or not all(cell.lower() in _FLAGS for cell in set(column.filled.cells)):
+        return None
+    return np.array([_FLAGS.get(cell.lower(), np.nan) for cell in column.cells])
 
 
 def _shown_mark(column: Column) -> str | None:
