@@ -15,16 +15,6 @@ EXPECTED = pd.DataFrame(
 )
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(content, **options):
-        path = tmp_path / "series.csv"
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_series(path, **options)
-
-    return read
-
-
 def dated(form):
     return re.sub(r"2024-01-(\d\d)", lambda match: form.format(match[1]), CLEAN)
 
@@ -162,12 +152,12 @@ def test_options_settle_what_the_file_cannot(read):
         (dated("{} janvier 2024"), "Line 2 has '12 janvier 2024'.*--time"),
         ("date,y\n13/01/2024,1\n01/14/2024,2\n", "Line 3 .* if the day comes first"),
         ("date,y\n31/12/68,1\n01/01/69,2\n", "four digits"),
-        ("year,month,y\n2020,1,5\n2020,2,6\n", "Line 3 .* whole date"),
+        ("year,month,y\n" + "2020,1,5\n" * 20 + "2020,13,6\n", "Line 22 has '13' in column 'month'"),
         ("level\n#DIV/0!\n1.5\n2.5\n", "Line 2 has '#DIV/0!'"),
         ("level\nabout 1.5\n1.5\n2.5\n", "Line 2 has 'about 1.5'"),
         ("1,5\n2,5\n", "one number or two"),
         ("a b c\n1 2 3\n4 5\n6 7 8\n", "Line 3 has 2 cells"),
-        ("Year,Jan,Feb,Mar,Apr,May,Jun,Jul,Aug,Sep,Oct,Nov,Dec\n2020" + ",1" * 12, "column for each month"),
+        ("Jan,Feb,Mar,Apr,May,Jun,Jul,Aug,Sep,Oct,Nov,Dec\n1" + ",1" * 11, "none for the year"),
     ],
 )
 def test_bad_files_are_refused_with_the_cause(read, content, message):

@@ -10,7 +10,7 @@ from echolet.data.cells import Column
 from echolet.data.dates import MONTHS, holds_dates
 
 _ROLES = {
-    "year": r"years?|yr|yyyy|jahr|ann[eé]e|a[nñ]o",
+    "year": r"years?|yr|yy(?:yy)?|jahr|ann[eé]e|a[nñ]o",
     "month": r"months?|mon|mo|mnth|mm|monat|mois|mes",
     "quarter": r"quarter|qtr|q|quartal",
     "week": r"(?:iso)?week|wk",

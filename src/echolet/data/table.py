@@ -86,7 +86,9 @@ def _is_footnote(row: Row, columns: dict[int, str]) -> bool:
         return True
     if columns.get(0) == "date" and row[0]:
         return not is_date(label) and not (re.search(r"\d", label) and _tally(row, columns)[0])
-    return not _tally(row, columns)[0] and (0 in columns or not any(row[1:]))
+    suit, clash = _tally(row, columns)
+    is_prose = 0 in columns and clash > 2 * suit  # a sentence may hold a number
+    return is_prose or (not suit and (0 in columns or not any(row[1:])))
 
 
 def _find_header(above: list[Row], columns: dict[int, str]) -> int | None:
@@ -169,7 +171,7 @@ def _commented_header(source: Rows, first: int, width: int, columns: dict[int, s
     for line in (first - 1, first - 2):
         row = source.comments.get(line, ())
         if len(row) == width and not _tally(row, columns)[0]:
-            partly = source.separator == SPACES and 2 * sum(bool(cell) and " " not in cell for cell in row) > width
+            partly = source.separator == SPACES and 2 * sum(bool(cell) and " " not in cell for cell in row) >= width
             if partly or _is_header(row, columns):
                 return tuple(cell.lstrip("#") for cell in row)
     return ()
