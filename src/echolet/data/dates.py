@@ -200,7 +200,10 @@ def dates_from_numbers(
         if 1e8 * scale <= low <= high < 5e9 * scale:
             notes.append(f"Read column {column.name!r} as {unit} since 1970, in UTC.")
             return pd.DatetimeIndex(np.round(numbers / scale * 1e6).astype(np.int64).astype("datetime64[us]"))
-    if "date" in column.name.lower() and 10_000 <= low <= high < 80_000:
+    # Seconds on a stopwatch lie in the same range, but do not advance by a twenty-fourth or the like.
+    step = float(np.median(np.abs(np.diff(numbers)))) if len(numbers) > 1 else 1.0
+    by_the_clock = 0 < step < 1 and abs(step * 1440 - round(step * 1440)) < 0.02 and round(step * 1440) % 9 != 0
+    if ("date" in column.name.lower() or by_the_clock) and 10_000 <= low <= high < 80_000:
         notes.append(f"Read column {column.name!r} as a spreadsheet's day numbers, which count from 1900.")
         seconds = np.round(numbers * 86_400).astype(np.int64).astype("timedelta64[s]")
         return pd.DatetimeIndex(np.datetime64("1899-12-30", "us") + seconds)
