@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from echolet.cli.many import for_each
-from echolet.cli.reading import DayFirst, Decimal, Reader, Time, as_number
+from echolet.cli.reading import Reader, as_number, reads_files
 from echolet.cli.terminal import show
 from echolet.cli.using import Data, Level, Run, brought_up_to_date, deliver, load_forecaster
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from echolet.search.backtesting import Backtest
 
 
+@reads_files
 def backtest(
     run: Run,
     data: Data = None,
@@ -25,9 +26,8 @@ def backtest(
     refit: Annotated[bool, typer.Option("--refit", help="Fit again at each origin.")] = False,
     level: Level = 0.9,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write every forecast here, as CSV.")] = None,
-    time: Time = None,
-    day_first: DayFirst = None,
-    decimal: Decimal = None,
+    *,
+    read: Reader,
 ) -> None:
     """Forecast from rolling origins in the past, and score that beside the baselines."""
     import echolet as el
@@ -37,7 +37,7 @@ def backtest(
     from echolet.search.many_result import stacked
 
     first = start if start is None or as_number(start) is None else as_number(start)
-    level, read = check_level(level), Reader(time, day_first, decimal)
+    level = check_level(level)
 
     def one(place: Path, newer: "pd.DataFrame | None") -> "Backtest":
         model = load_forecaster(place)

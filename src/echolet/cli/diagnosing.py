@@ -4,12 +4,13 @@ from typing import Annotated, Any
 
 import typer
 
-from echolet.cli.reading import DayFirst, Decimal, Reader, Time, filled
+from echolet.cli.reading import Reader, filled, reads_files
 from echolet.cli.sequences import for_model
 from echolet.cli.terminal import show
 from echolet.cli.using import Id, Run, _fitted_columns
 
 
+@reads_files
 def diagnose(
     run: Run,
     data: Annotated[
@@ -21,9 +22,8 @@ def diagnose(
     seed: Annotated[int, typer.Option(help="Seeds the noise and the starting states.")] = 0,
     as_json: Annotated[bool, typer.Option("--json", help="Print every figure and curve as JSON.")] = False,
     id: Id = None,
-    time: Time = None,
-    day_first: DayFirst = None,
-    decimal: Decimal = None,
+    *,
+    read: Reader,
 ) -> None:
     """Measure the separation, memory and stability of a model's reservoir."""
     import echolet as el
@@ -34,9 +34,9 @@ def diagnose(
         raise ValueError(f"{run} holds a stream. Save its model to diagnose that.")
     inputs: Any = None
     if data is not None and isinstance(model, PooledModel):
-        inputs = for_model(model, Reader(time, day_first, decimal), id, data)[1]
+        inputs = for_model(model, read, id, data)[1]
     elif data is not None:
-        inputs = _fitted_columns(Reader(time, day_first, decimal)(data), *system.input_layout(model))
+        inputs = _fitted_columns(read(data), *system.input_layout(model))
         inputs = filled(inputs, list(inputs.columns))
     found = diagnosis.diagnose(model, inputs, lags=lags, degree=degree, channel=channel, random_state=seed)
     show(found.to_json() if as_json else str(found))

@@ -1,8 +1,12 @@
 """The options that say how a file is read, and saying what was found in it."""
 
+import functools
+import inspect
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, cast
+from inspect import Parameter
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
@@ -13,27 +17,57 @@ if TYPE_CHECKING:
 
     from echolet.data.long import LongTable
 
-Time = Annotated[str | None, typer.Option(metavar="COLUMN", help="The column that holds the time.")]
-DayFirst = Annotated[bool | None, typer.Option("--day-first/--month-first", help="How to read 01/02/2024.")]
-Decimal = Annotated[str | None, typer.Option(metavar="MARK", help="The decimal mark, '.' or ','.")]
+
+def _option(kind: Any, help: str, metavar: str | None = None, *names: str) -> Any:
+    return Annotated[kind, typer.Option(*names, metavar=metavar, help=help)]
+
+
+_OPTIONS = {  # by their names in read_series
+    "time": _option(list[str] | None, "The column that holds the time, or none. Repeat for several.", "COLUMN"),
+    "day_first": _option(bool | None, "How to read 01/02/2024.", None, "--day-first/--month-first"),
+    "decimal": _option(str | None, "The decimal mark, '.' or ','.", "MARK"),
+    "separator": _option(str | None, "What stands between cells: a mark, tab or space.", "MARK"),
+    "encoding": _option(str | None, "Of a text file, such as cp1250.", "NAME"),
+    "sheet": _option(str | None, "A workbook's sheet: its name, or its number from 1.", "NAME"),
+    "header": _option(int | None, "The line that holds the names, or 0 if none does.", "LINE"),
+    "missing": _option(list[str] | None, "A word or number that means missing. Repeat for several.", "TEXT"),
+    "keep_codes": _option(bool | None, "Keep codes such as -999 as numbers.", None, "--keep-codes"),
+    "repeats": _option(str | None, "Merge rows of one time: mean, sum, first or last.", "RULE"),
+}
+
+
+def reads_files(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the reading options, which reach it as its ``read`` argument."""
+
+    @functools.wraps(command)
+    def run(**given: Any) -> None:
+        options = {name: value for name in _OPTIONS if (value := given.pop(name)) is not None}
+        if len(options.get("time", ())) == 1:
+            options["time"] = options["time"][0]
+        command(read=Reader(options), **given)
+
+    own = [each for each in inspect.signature(command).parameters.values() if each.name != "read"]
+    added = [Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=kind) for name, kind in _OPTIONS.items()]
+    run.__signature__ = inspect.Signature(own + added)  # type: ignore[attr-defined]
+    run.__annotations__ = {each.name: each.annotation for each in own + added}
+    return run
 
 
 @dataclass(frozen=True)
 class Reader:
-    time: str | None
-    day_first: bool | None
-    decimal: str | None
+    options: dict[str, Any]
 
     def __call__(self, source: str) -> "pd.DataFrame":
         from echolet.data import read_series
 
-        return _announced(read_series(source, time=self.time, day_first=self.day_first, decimal=self.decimal))
+        return _announced(read_series(source, **self.options))
 
     def either(self, source: str, id: str | None) -> "pd.DataFrame | LongTable":
         """Many series if ``id`` is given or the file has the usual long layout, and otherwise one."""
         from echolet.data.long import LongTable, read_table
+        from echolet.data.options import Options
 
-        table = read_table(source, id, self.time, self.day_first, self.decimal)
+        table = read_table(source, id, Options(**self.options))
         if not isinstance(table, LongTable):
             return _announced(table)
         tell(" ".join([f"Read {len(table.series):,} series by {table.id}.", *table.notes]))

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class SequenceReader:
-    options: Reader
+    read: Reader
     id: str | None
     label: str | None = None
     inputs: list[str] | None = None
@@ -25,10 +25,10 @@ class SequenceReader:
         import pandas as pd
 
         from echolet.data.cells import counted
+        from echolet.data.options import Options
         from echolet.data.sequences import read_all
 
-        own = self.options
-        found = read_all(source, self.id, self.label, self.inputs, own.time, own.day_first, own.decimal)
+        found = read_all(source, self.id, self.label, self.inputs, Options(**self.read.options))
         lengths = sorted({len(each) for each in found.values})
         steps = f"{lengths[0]:,} to " * (len(lengths) > 1) + counted(lengths[-1], "step")
         channels = counted(found.values[0].shape[1], "channel") + f": {', '.join(found.channels or [])}" * bool(
@@ -50,17 +50,17 @@ class SequenceReader:
         labels = pd.Series(found.labels, name=found.label)
         if not classify:
             try:
-                labels = labels.astype(str).str.replace(self.options.decimal or ".", ".").astype(float)
+                labels = labels.astype(str).str.replace(self.read.options.get("decimal", "."), ".").astype(float)
             except ValueError as error:
                 raise ValueError(f"{found.label} must hold numbers: {error}. Is this --task classify?") from None
         labels.attrs = {"notes": found.notes, "command": command}
         return sequences, labels
 
 
-def for_model(model: "PooledModel", options: Reader, id: str | None, source: str) -> tuple["Sequences", list[Any]]:
+def for_model(model: "PooledModel", read: Reader, id: str | None, source: str) -> tuple["Sequences", list[Any]]:
     names = model.reservoir_._inputs.names
     named = names and all(isinstance(name, str) for name in names) and not source.lower().endswith((".ts", ".tsv"))
-    return SequenceReader(options, id, inputs=list(map(str, names or ())) if named else None)(source)
+    return SequenceReader(read, id, inputs=list(map(str, names or ())) if named else None)(source)
 
 
 def predictions(model: Any, found: "Sequences", sequences: list[Any]) -> "pd.DataFrame":

@@ -12,7 +12,7 @@ import typer
 from echolet._checks import check_choice
 from echolet._text import listed
 from echolet.cli.many import tune_all
-from echolet.cli.reading import DayFirst, Decimal, Reader, Time, as_number, filled, note
+from echolet.cli.reading import Reader, as_number, filled, note, reads_files
 from echolet.cli.sequences import SequenceReader
 from echolet.cli.terminal import show, tell
 
@@ -22,9 +22,10 @@ if TYPE_CHECKING:
 Columns = list[str] | None
 
 
+@reads_files
 def tune(
     context: typer.Context,
-    data: Annotated[str, typer.Argument(help="A file, or a bundled series: co2, sunspots, sunspots-yearly.")],
+    data: Annotated[str, typer.Argument(help="A file, - for standard input, or co2, sunspots or sunspots-yearly.")],
     target: Annotated[Columns, typer.Option(metavar="COLUMN", help="What to predict. Repeat for several.")] = None,
     horizon: Annotated[int | None, typer.Option(help="How many steps to forecast.")] = None,
     task: Annotated[
@@ -59,9 +60,8 @@ def tune(
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Score on this Dask cluster.")] = None,
     seed: Annotated[int | None, typer.Option(help="Seeds the search and the reservoirs. 0 unless given.")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Discard an earlier run in the folder.")] = False,
-    time: Time = None,
-    day_first: DayFirst = None,
-    decimal: Decimal = None,
+    *,
+    read: Reader,
 ) -> None:
     """Tune a model, test it against simple baselines, and write it with a report."""
     check_choice("--task", task, ("forecast", "regress", "classify", "regress-sequences"))
@@ -96,7 +96,6 @@ def tune(
         "random_state": seed,
     }
     options = _search_options(space, {name: value for name, value in flags.items() if value is not None}, units)
-    read = Reader(time, day_first, decimal)
     command = shlex.join(["echolet", *context.obj])
     model: Any
     if pooled:
@@ -107,7 +106,7 @@ def tune(
         model.set_params(bidirectional=bidirectional, **({} if units is None else {"reservoir__units": units}))
         given = reader.labelled(data, classify, command)
         options["test"] = reader.labelled(test, classify, command) if as_number(test) is None else as_number(test)
-        folder = out or _folder(Path(data).stem, task)
+        folder = out or _folder(data, task)
         return _search(model, given, folder, scheduler, workers=workers, overwrite=overwrite, **options)
     table = read.either(data, id) if task == "forecast" else read(data)
     frame = pd.DataFrame(columns=table.columns) if isinstance(table, LongTable) else table
@@ -122,7 +121,7 @@ def tune(
     model = el.ESNRegressor(reservoir)
     if horizon is not None:
         model = el.ESNForecaster(reservoir, horizon=horizon, strategy=strategy or "auto", future=known or None)
-    folder = out or _folder(Path(data).stem, *targets, str(horizon or task))
+    folder = out or _folder(data, *targets, str(horizon or task))
     if isinstance(table, LongTable):
         if as_number(test) is None or stop_after:
             raise ValueError(
@@ -140,8 +139,9 @@ def tune(
     _search(model, arguments(frame), folder, scheduler, test=aside, workers=workers, overwrite=overwrite, **options)
 
 
-def _folder(*words: str) -> Path:
-    return Path(re.sub(r"[^\w.]+", "-", "-".join(words))[:100])
+def _folder(data: str, *words: str) -> Path:
+    stem = "input" if data == "-" else Path(data.removesuffix(".gz")).stem
+    return Path(re.sub(r"[^\w.]+", "-", "-".join([stem, *words])).lstrip("-")[:100])
 
 
 def _cluster(scheduler: str | None) -> Any:

@@ -9,7 +9,7 @@ import typer
 
 from echolet.cli import sequences
 from echolet.cli.many import for_each
-from echolet.cli.reading import DayFirst, Decimal, Reader, Time, filled
+from echolet.cli.reading import Reader, filled, reads_files
 from echolet.cli.terminal import show, tell
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ Id = Annotated[str | None, typer.Option(metavar="COLUMN", help="Tells apart the 
 Out = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the CSV here instead of printing it.")]
 
 
+@reads_files
 def forecast(
     run: Run,
     data: Data = None,
@@ -33,9 +34,8 @@ def forecast(
     level: Level = 0.9,
     refit: Annotated[bool, typer.Option("--refit", help="Fit again with the newer data. DIR is not changed.")] = False,
     out: Out = None,
-    time: Time = None,
-    day_first: DayFirst = None,
-    decimal: Decimal = None,
+    *,
+    read: Reader,
 ) -> None:
     """Forecast from the end of the data, or of newer data, without tuning again."""
     from sklearn.base import clone
@@ -47,7 +47,7 @@ def forecast(
 
     if refit and data is None:
         raise ValueError("--refit needs newer data. Give it with --data FILE.")
-    level, read, notices = check_level(level), Reader(time, day_first, decimal), []
+    level, notices = check_level(level), []
 
     def one(place: Path, newer: "pd.DataFrame | None") -> "pd.DataFrame":
         model = load_forecaster(place)
@@ -94,14 +94,14 @@ def brought_up_to_date(model: "ESNForecaster", frame: "pd.DataFrame | None") -> 
     return updated(trained, columns.iloc[:, :count], columns.iloc[:, count:] if trained.inputs else None)
 
 
+@reads_files
 def predict(
     run: Run,
     data: Annotated[str, typer.Argument(help="A file with the model's input columns, or with sequences.")],
     id: Id = None,
     out: Out = None,
-    time: Time = None,
-    day_first: DayFirst = None,
-    decimal: Decimal = None,
+    *,
+    read: Reader,
 ) -> None:
     """Predict the target for each row or sequence of a file."""
     import echolet as el
@@ -114,12 +114,10 @@ def predict(
     if not hasattr(model, "predict"):
         raise ValueError(f"{run} holds a stream. Resume it in Python with echolet.load, or save its model.")
     if isinstance(model, PooledModel):
-        return deliver(
-            sequences.predictions(model, *sequences.for_model(model, Reader(time, day_first, decimal), id, data)), out
-        )
+        return deliver(sequences.predictions(model, *sequences.for_model(model, read, id, data)), out)
     if id is not None:
         raise ValueError(f"--id is for a model of sequences, and {run} holds a regressor of one series.")
-    inputs = _fitted_columns(Reader(time, day_first, decimal)(data), model.reservoir_._inputs, model.n_features_in_)
+    inputs = _fitted_columns(read(data), model.reservoir_._inputs, model.n_features_in_)
     predictions = model.predict(filled(inputs, list(inputs.columns)))
     deliver(as_frame(predictions, 0, "prediction"), out)
 

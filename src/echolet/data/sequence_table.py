@@ -13,7 +13,6 @@ from echolet.data.dates import holds_dates
 from echolet.data.long import groups
 from echolet.data.ordering import find_times
 from echolet.data.reader import Sheet
-from echolet.data.values import parse_numbers
 
 _IDS = ("id", "unique_id", "sequence", "sequence_id", "series", "series_id", "case", "case_id")
 _LABELS = ("label", "class", "target")
@@ -31,12 +30,13 @@ def _find(sheet: Sheet, given: str | None, usual: tuple[str, ...], role: str) ->
 
 
 def from_long_table(
-    sheet: Sheet, id: str | None, label: str | None, inputs: list[str] | None, time: str | None, day_first: bool | None
-) -> tuple[list[Array], Any, list[str], pd.Index, list[str], str]:
-    """The sequences, their labels, words for each, their ids, and the names of the channels and of the labels."""
+    sheet: Sheet, id: str | None, label: str | None, inputs: list[str] | None
+) -> tuple[list[Array], Any, list[str], list[str], pd.Index, list[str], str]:
+    """The sequences, their labels, words for each, notes, the ids, and the names of the channels and of the labels."""
+    time, day_first = sheet.options.time, sheet.options.day_first
     ids, labels = _find(sheet, id, _IDS, "ids"), _find(sheet, label, _LABELS, "labels")
     dated = (column for column in sheet.columns if column is not ids and column is not labels and holds_dates(column))
-    times = _find(sheet, time, _TIMES, "time") or next(dated, None)
+    times = None if time == "none" else _find(sheet, time and str(time), _TIMES, "time") or next(dated, None)
     roles = [column for column in (ids, labels, times) if column is not None]
     for column in roles:
         if (blank := column.cells == "" if column is not times else ~column.present).any():
@@ -46,7 +46,7 @@ def from_long_table(
     if not (channels := find_columns(pd.DataFrame(columns=list(free)), inputs) if inputs else list(free)):
         raise ValueError("There is no column of numbers beside the ids, the times and the labels.")
     mark = sheet.mark(numeric)
-    values = np.column_stack([parse_numbers(free[name], mark, []) for name in channels])
+    values = np.column_stack([sheet.numbers(free[name], mark) for name in channels])
     rows = groups(pd.Series([0] * len(values) if ids is None else ids.cells, dtype=object))
     if times is not None and (timing := find_times([times], times.name, day_first, mark, [])):
         order = pd.factorize(timing[1], sort=True)[0]
@@ -60,4 +60,5 @@ def from_long_table(
         found = np.array([own[0] for own in found])
     index = pd.Index(list(rows), name="sequence" if ids is None else ids.name)
     places = [f"The sequence {name!r}" for name in rows]
-    return [values[own] for own in rows.values()], found, places, index, channels, labels.name if labels else "label"
+    sequences = [values[own] for own in rows.values()]
+    return sequences, found, places, sheet.notes, index, channels, labels.name if labels else "label"

@@ -3,6 +3,7 @@
 import os
 import re
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,11 +11,12 @@ import numpy as np
 import pandas as pd
 
 from echolet._arrays import Array
-from echolet._checks import check_flag
 from echolet.data.cells import counted
-from echolet.data.reader import file_content, read_sheet
+from echolet.data.options import Options
+from echolet.data.reader import Sheet
 from echolet.data.rows import decode
 from echolet.data.sequence_table import from_long_table
+from echolet.data.sources import is_text, opened
 
 _STAMPED = re.compile(r"\([^()]*,([^(),]*)\)")  # (time,value)
 _UCR_SEPARATOR = re.compile(r" *[\t,] *| +")
@@ -38,11 +40,9 @@ def read_sequences(
     id: str | None = None,
     label: str | None = None,
     inputs: list[str] | None = None,
-    time: str | None = None,
-    day_first: bool | None = None,
-    decimal: str | None = None,
+    **options: Any,
 ) -> tuple[list[Array], Any]:
-    """Read sequences and their labels from a ``.ts`` file, a UCR table or a long CSV table.
+    """Read sequences and their labels from a ``.ts`` file, a UCR table or a long table.
 
     Parameters
     ----------
@@ -52,8 +52,8 @@ def read_sequences(
         ``sequence``, and like ``label`` or ``class``, need not be given.
     inputs : list of str, optional
         A long table's channels. All its other numeric columns unless given.
-    time, day_first, decimal : optional
-        As in ``read_series``. Without a time column, a sequence's rows keep their order.
+    **options
+        Those of ``read_series``, but for ``repeats``. Without a time column, a sequence's rows keep their order.
 
     Returns
     -------
@@ -62,43 +62,32 @@ def read_sequences(
     labels : array, list of arrays, or None
         Text, or numbers from a ``.ts`` file of targets. A list holds a label for each step.
     """
-    found = read_all(source, id, label, inputs, time, day_first, decimal)
+    found = read_all(source, id, label, inputs, Options(**options))
     for sentence in found.notes:
         warnings.warn(sentence, stacklevel=2)
     return found.values, found.labels
 
 
 def read_all(
-    source: str | os.PathLike[str],
-    id: str | None,
-    label: str | None,
-    inputs: list[str] | None,
-    time: str | None,
-    day_first: bool | None,
-    decimal: str | None,
+    source: str | os.PathLike[str], id: str | None, label: str | None, inputs: list[str] | None, options: Options
 ) -> Sequences:
-    if not isinstance(source, str | os.PathLike):
-        raise ValueError(f"source must be a path, not a {type(source).__name__}.")
-    for option, value in {"id": id, "label": label, "time": time}.items():
+    for option, value in {"id": id, "label": label, "time": options.time}.items():
         if value is not None and not isinstance(value, str):
-            raise ValueError(f"{option}={value!r} is not allowed: it must be the name of a column.")
-    day_first = None if day_first is None else check_flag("day_first", day_first)
-    name, inputs = os.fspath(source), [inputs] if isinstance(inputs, str) else inputs
-    content = file_content(name)
-    try:
-        text = enumerate(decode(content).splitlines(), 1)
-        lines = [(number, line.strip()) for number, line in text if line.strip()[:1] not in ("", "#", "%")]
-        if not lines:
-            raise ValueError("The file is empty.")
-        if lines[0][1].startswith("@"):
-            return _completed(*_from_ts(lines))
-        if not (id or label or inputs or time) and _is_ucr(lines[0][1]):
-            return _completed(*_from_ucr(lines))
-    except ValueError as error:
-        raise ValueError(f"Cannot read {name}. {error}") from None
-    return read_sheet(
-        name, decimal, lambda sheet: _completed(*from_long_table(sheet, id, label, inputs, time, day_first))
-    )
+            raise ValueError(f"{option}={value!r} is not allowed: it must be the name of one column.")
+    if options.repeats:
+        raise ValueError("repeats (--repeats) is for a series. The times within a sequence must differ.")
+    inputs = [inputs] if isinstance(inputs, str) else inputs
+    with opened(source) as content:
+        if is_text(content):
+            text = enumerate(decode(content, options.encoding).splitlines(), 1)
+            lines = [(number, line.strip()) for number, line in text if line.strip()[:1] not in ("", "#", "%")]
+            if not lines:
+                raise ValueError("The file is empty.")
+            if lines[0][1].startswith("@"):
+                return _completed(*_from_ts(lines))
+            if not (id or label or inputs or options.time) and _is_ucr(lines[0][1]):
+                return _completed(*_from_ucr(lines))
+        return _completed(*from_long_table(Sheet.of(content, options), id, label, inputs))
 
 
 def _numbers(cells: list[str], line: int) -> Array:
@@ -163,7 +152,9 @@ def _from_ucr(lines: list[tuple[int, str]]) -> tuple[list[Array], Any, list[str]
     return sequences, np.array(labels), [f"Line {number}" for number, _ in lines]
 
 
-def _completed(sequences: list[Array], labels: Any, places: list[str], *names: Any) -> Sequences:
+def _completed(
+    sequences: list[Array], labels: Any, places: list[str], said: Sequence[str] = (), *names: Any
+) -> Sequences:
     """Without padding, and with each other blank filled by the value before it, or else the first after it."""
     blanks = 0
     for number, values in enumerate(sequences):
@@ -174,4 +165,4 @@ def _completed(sequences: list[Array], labels: Any, places: list[str], *names: A
         blanks += (own := int(np.count_nonzero(~known[:end])))
         sequences[number] = pd.DataFrame(values[:end]).ffill().bfill().to_numpy(copy=True) if own else values[:end]
     notes = [f"Filled {counted(blanks, 'missing value')}, each with the one before it or else the next."]
-    return Sequences(sequences, labels, notes * bool(blanks), *names)
+    return Sequences(sequences, labels, [*said, *notes * bool(blanks)], *names)

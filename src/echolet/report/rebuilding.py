@@ -9,13 +9,14 @@ from echolet.report.findings import fit_arguments
 from echolet.search.result import SearchResult
 from echolet.search.setup import describe_model
 
-SWITCHES = {
-    "--overwrite",
-    "--day-first",
-    "--month-first",
-    "--bidirectional",
-    "--balanced",
-}  # the options of `echolet tune` that take no value
+SWITCHES: dict[str, dict[str, object]] = {  # the options of `echolet tune` without a value, and what the reader gets
+    "--overwrite": {},
+    "--bidirectional": {},
+    "--balanced": {},
+    "--day-first": {"day_first": True},
+    "--month-first": {"day_first": False},
+    "--keep-codes": {"keep_codes": True},
+}
 
 
 def rebuilding_lines(result: SearchResult, targets: list[str]) -> str:
@@ -55,25 +56,27 @@ def _spread_out(node: ast.expr, indent: str = "") -> str:
 
 def _reads(command: str, reader: str = "read_series") -> list[str]:
     """A call of the reader for the command's data, and one for its test file if it has one."""
-    words, options = iter(shlex.split(command)[2:]), {}
-    files: list[str] = []
-    inputs: list[str] = []
+    words, files = iter(shlex.split(command)[2:]), list[str]()
+    options: dict[str, list[str]] = {}
+    keywords: dict[str, object] = {}
     for word in words:
         name, equals, value = word.partition("=")
         if word == "--":
             files += words
         elif word in SWITCHES:
-            options[word] = word
+            keywords |= SWITCHES[word]
         elif word.startswith("--"):
-            options[name] = value if equals else next(words, "")
-            inputs += [options[name]] * (name == "--inputs")
+            options.setdefault(name[2:], []).append(value if equals else next(words, ""))
         else:
             files.append(word)
-    if not re.fullmatch(r"-?\d*\.?\d+%?", options.get("--test", "0").strip()):
-        files.append(options["--test"])
-    given = [f"{name}={options[f'--{name}']!r}" for name in ("time", "decimal") if f"--{name}" in options]
-    given += [f"day_first={word == '--day-first'}" for word in options if word.endswith("-first")][-1:]
-    if reader == "read_sequences":
-        own = {"id": options.get("--id"), "label": options.get("--target"), "inputs": inputs}
-        given += [f"{name}={value!r}" for name, value in own.items() if value]
+    if not re.fullmatch(r"-?\d*\.?\d+%?", (test := options.get("test", ["0"])[-1]).strip()):
+        files.append(test)
+    for name, values in options.items():
+        if name in ("time", "missing") or (name == "inputs" and reader == "read_sequences"):
+            keywords[name] = values[0] if len(values) == 1 and name != "inputs" else values
+        elif name in ("decimal", "separator", "encoding", "sheet", "header", "repeats"):
+            keywords[name] = int(values[-1]) if name == "header" else values[-1]
+        elif name in ("id", "target") and reader == "read_sequences":
+            keywords["label" if name == "target" else name] = values[-1]
+    given = [f"{name}={value!r}" for name, value in keywords.items()]
     return [f"{reader}({', '.join([repr(file), *given])})" for file in files]
