@@ -1,5 +1,7 @@
 """Refusing at once what is too large."""
 
+import functools
+
 import psutil
 
 MAX_FILE_BYTES = 2**30  # after any unpacking
@@ -15,9 +17,14 @@ def check_file_size(size: int, what: str = "It holds") -> None:
         raise ValueError(f"{what} more than the limit of {size_text(MAX_FILE_BYTES)}. Split it, or leave out columns.")
 
 
+@functools.cache
+def machine_memory() -> int:
+    return psutil.virtual_memory().total
+
+
 def check_memory(size: float, job: str, advice: str) -> None:
     """``size`` is an estimate in bytes."""
-    if size > (total := psutil.virtual_memory().total):
+    if size > (total := machine_memory()):
         raise ValueError(
             f"{job} needs about {size_text(size)} of memory, and this machine has {size_text(total)}. {advice}"
         )

@@ -132,3 +132,10 @@ def test_a_chart_saves_in_three_formats_with_labels_as_text(tmp_path):
     assert report.write_chart(chart, tmp_path / "a.pdf").read_bytes().startswith(b"%PDF")
     texts = [text.strip() for text in ET.parse(report.write_chart(chart, tmp_path / "a.svg")).getroot().itertext()]
     assert [texts.count(label) for label in ("constructor", "__proto__", "<b>&\\x1b\\", "1")] == [2, 2, 2, 3]
+
+
+@pytest.mark.parametrize("name", ["if", "constructor", "toString"])
+def test_a_column_named_like_code_is_an_axis_title(name, tmp_path):
+    series = pd.Series([1.0, 2.0, 3.0], name=name)
+    path = report.write_chart(draw_forecast(series, series.set_axis([3, 4, 5])), tmp_path / "a.svg")
+    assert name in [text.strip() for text in ET.parse(path).getroot().itertext()]

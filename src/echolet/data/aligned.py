@@ -32,7 +32,7 @@ class Aligned:
         return cls(list(zip(starts, stops, strict=True)) if (starts[1:] >= stops[:-1]).all() else [])
 
     def split(self, line: str) -> tuple[str, ...]:
-        """A line with more or fewer words than columns has blanks or names of several words, which their places show."""
+        """If the words are more or fewer than the columns, their places show the blanks and the longer names."""
         words = list(_WORD.finditer(line))
         if not self.spans or not words or len(words) == len(self.spans):
             return tuple(word[0].strip('"').strip() for word in words)

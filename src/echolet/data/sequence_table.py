@@ -36,7 +36,7 @@ def from_long_table(
     time, day_first = sheet.options.time, sheet.options.day_first
     ids, labels = _find(sheet, id, _IDS, "ids"), _find(sheet, label, _LABELS, "labels")
     dated = (column for column in sheet.columns if column is not ids and column is not labels and holds_dates(column))
-    times = None if time == "none" else _find(sheet, time and str(time), _TIMES, "time") or next(dated, None)
+    times = None if time == "none" else _find(sheet, str(time) if time else None, _TIMES, "time") or next(dated, None)
     roles = [column for column in (ids, labels, times) if column is not None]
     for column in roles:
         if (blank := column.cells == "" if column is not times else ~column.present).any():
@@ -48,7 +48,7 @@ def from_long_table(
     mark = sheet.mark(numeric)
     values = np.column_stack([sheet.numbers(free[name], mark) for name in channels])
     rows = groups(pd.Series([0] * len(values) if ids is None else ids.cells, dtype=object))
-    if times is not None and (timing := find_times([times], times.name, day_first, mark, [])):
+    if times is not None and (timing := find_times([times], times, day_first, mark, [])):
         order = pd.factorize(timing[1], sort=True)[0]
         for name, own in rows.items():
             rows[name] = own = own[np.argsort(order[own], kind="stable")]

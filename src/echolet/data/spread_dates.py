@@ -68,7 +68,7 @@ def _by_name(columns: Sequence[Column]) -> dict[str, Column]:
 
 
 def _in_turn(columns: Sequence[Column], parts: dict[str, Column], chosen: bool) -> dict[str, Column]:
-    """Unnamed columns as year, month, day and so on: all if they were chosen, or else as many as tell the rows apart."""
+    """Unnamed columns as year, month, day and so on: all if ``chosen``, or else enough to tell the rows apart."""
     for role, column in zip(_IN_TURN[3 * bool(parts) :], columns, strict=False):
         if not chosen and (not _fits(column, role, 1) or (parts and not _repeat(parts))):
             break
@@ -79,6 +79,7 @@ def _in_turn(columns: Sequence[Column], parts: dict[str, Column], chosen: bool) 
 def _find_parts(columns: list[Column]) -> dict[str, Column]:
     """The coarsest columns that between them tell the time. Finer ones are taken only while times repeat."""
     named = _by_name(columns)
+    parts: dict[str, Column]
     if "date" in named:
         parts = {role: named[role] for role in ("date", "clock") if role in named}
     elif any(map(holds_dates, columns)):

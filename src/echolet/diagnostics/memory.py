@@ -19,6 +19,7 @@ _STEPS = 3000
 _BLOCK = 50  # lags tried at a time
 _LONGEST = 4000  # lags of an exact curve
 _NEGLIGIBLE = 1e-6
+_SLOW = 0.1  # a leak rate
 _NO_NEW_DIRECTION = 1e-10
 
 
@@ -72,7 +73,10 @@ def memory_curve(
             recall = Recall(system, channel, _STEPS, rng)
             curve = _simulated_curve(recall)
             capacity, caveat = float(curve[1:].sum()), recall.caveat(system.features)
-    return MemoryCurve(curve, capacity, method, _meaning(curve, capacity, system.features) + caveat * (capacity > 0))
+    slow = " Units that leak this slowly can still follow the average of many." * bool((system.leak < _SLOW).any())
+    return MemoryCurve(
+        curve, capacity, method, _meaning(curve, capacity, system.features) + (caveat if capacity else slow)
+    )
 
 
 def _subspace_curve(system: System, channel: int) -> tuple[Array, float]:

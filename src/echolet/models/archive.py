@@ -20,8 +20,10 @@ import echolet
 from echolet._arrays import Array, Layout, Table
 from echolet._estimator import Estimator
 from echolet._files import PathLike, replacing
+from echolet._limits import check_memory
 from echolet.models import indexes
 from echolet.models.dataset import Dataset
+from echolet.models.field_types import check_field_types
 from echolet.models.scaling import Scaling
 from echolet.models.task import Checkpoint, Readout
 from echolet.reservoirs.architecture import Architecture
@@ -58,6 +60,11 @@ def check_shapes(*pairs: tuple[Any, tuple[int, ...]]) -> None:
     for array, shape in pairs:
         if array.shape != shape or array.dtype != np.float64:
             raise ValueError(f"an array of {array.dtype} has the shape {array.shape} where floats {shape} belong")
+
+
+def check_steps(steps: Array, first: int) -> None:
+    if steps.dtype != np.int64 or steps.ndim != 1 or steps[0] != first or (steps[1:] <= steps[:-1]).any():
+        raise ValueError(f"the lags or steps do not rise from {first}")
 
 
 def _encode(value: Any, arrays: list[Array]) -> Any:
@@ -100,15 +107,18 @@ def _encode(value: Any, arrays: list[Array]) -> Any:
 
 
 def _sparse(values: Array, columns: Array, starts: Array, width: int | None = None) -> sparse.csr_array:
+    if not columns.dtype.kind == starts.dtype.kind == "i" or starts[-1] != len(values) or (np.diff(starts) < 0).any():
+        raise ValueError("the indices of a sparse matrix do not fit its values")
     matrix = sparse.csr_array((values, columns, starts), shape=(len(starts) - 1, width or len(starts) - 1))
     matrix.check_format(full_check=True)
     return matrix
 
 
-def _decode(fields: dict[str, Any], file: zipfile.ZipFile) -> Any:
+def _decode(fields: dict[str, Any], file: zipfile.ZipFile, unread: dict[str, zipfile.ZipInfo]) -> Any:
+    """An entry is read once at most, so that what is loaded is no larger than the file."""
     builders: dict[str, Callable[..., Any]] = {
         "float": lambda text: float(text),
-        "array": lambda **array: np.load(io.BytesIO(file.read(array["file"])), allow_pickle=False),
+        "array": lambda **array: np.load(io.BytesIO(file.read(unread.pop(array["file"]))), allow_pickle=False),
         "tuple": lambda items: tuple(items),
         "dict": lambda items: dict(items),
         "sparse": _sparse,
@@ -121,6 +131,7 @@ def _decode(fields: dict[str, Any], file: zipfile.ZipFile) -> Any:
     if issubclass(kind, Estimator):
         estimator = kind(**fields["params"])
         return estimator if fields["fitted"] is None else estimator._adopt(fields["fitted"])
+    check_field_types(kind, fields)
     return kind(**fields)
 
 
@@ -136,15 +147,25 @@ def pack(stream: BinaryIO, value: Any) -> None:
                 np.save(entry, array, allow_pickle=False)
 
 
+def _check_expansion(file: zipfile.ZipFile, size: int) -> None:
+    """Echolet compresses nothing, so the entries of its files cannot hold more than the file does."""
+    claimed = sum(entry.file_size for entry in file.infolist())
+    if claimed > size or any(entry.compress_type != zipfile.ZIP_STORED for entry in file.infolist()):
+        raise ValueError(f"its {size:,} bytes would expand to {claimed:,}, and Echolet's files are not compressed")
+
+
 def unpack(stream: BinaryIO, name: str) -> Any:
     """``name`` is what to call the stream in an error."""
+    size = stream.seek(0, io.SEEK_END)
+    check_memory(2 * size, f"Loading {name}", "Load it on a larger machine.")
     try:
         with zipfile.ZipFile(stream) as file:
-            header = json.loads(file.read("format.json"))
+            _check_expansion(file, size)
+            header, unread = json.loads(file.read("format.json")), {each.filename: each for each in file.infolist()}
             if header["format"] <= FORMAT:
-                return json.loads(file.read("content.json"), object_hook=lambda fields: _decode(fields, file))
+                return json.loads(file.read("content.json"), object_hook=lambda fields: _decode(fields, file, unread))
     except Exception as error:  # damage can surface as almost any error of zipfile, json, NumPy or pandas
-        raise ValueError(f"{name} is damaged, or was not saved by Echolet: {error!r}") from error
+        raise ValueError(f"{name} is damaged, or was not saved by Echolet: {repr(error)[:300]}") from error
     raise ValueError(
         f"{name} has format {header['format']}, from Echolet {header.get('echolet')}. This is Echolet "
         f"{echolet.__version__}, which reads formats up to {FORMAT}. Upgrade it."

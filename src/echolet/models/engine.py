@@ -17,6 +17,7 @@ import numpy as np
 
 from echolet._arrays import Array
 from echolet._blas import one_blas_thread
+from echolet._limits import check_memory
 from echolet.models.sweep import BLOCK, Block, Cells, Sweep
 from echolet.models.task import Checkpoint, Readout, Solutions, Task
 from echolet.readouts.ridge import RIDGES, GramSums, OrthogonalSums, Sums
@@ -27,6 +28,7 @@ from echolet.validation.folds import Fold
 from echolet.validation.losses import Loss, Spread, Tally
 
 MEMORY_BUDGET = 512 * 2**20  # bytes a worker: half for the sums of a batch, half for kept states
+_WORKING_COPIES = 3  # of a Gram matrix, while it is merged and solved
 
 # How far rounding may move the penalty. Ranking candidates forgives more than a final fit.
 _RANKING, _FINAL = 1e-2, 1e-3
@@ -36,6 +38,13 @@ _SEARCH_PLATEAU, _FIT_PLATEAU = 1e-2, 1e-9
 
 Ridge = float | tuple[float, float]  # a value, or the bounds within which to find the best one
 ANY_RIDGE = (0.0, np.inf)
+
+
+def check_room(width: int, cells: int, at_once: int = 1) -> None:
+    """Refuse a readout whose sums cannot fit. ``width`` counts its features and outputs."""
+    size = 8 * width**2 * (cells + _WORKING_COPIES) * at_once
+    job = f"A readout of {width:,} features and outputs" + f", on {at_once} workers at once," * (at_once > 1)
+    check_memory(size, job, f"Use fewer {'workers, ' * (at_once > 1)}units or channels.")
 
 
 @dataclass(frozen=True)
@@ -62,6 +71,9 @@ class Plan:
         self.plateau = _FIT_PLATEAU if final else _SEARCH_PLATEAU
         self.by_sums = loss.is_squared and task.error_scale is not None and task.weights is None
         self.ridges = RIDGES if self.by_sums else RIDGES[::2]  # predicting is dearer, so whole decades have to do
+
+    def check_room(self, features: int, at_once: int) -> None:
+        check_room(features + self.task.extras + self.task.outputs, self.cells.count, at_once)
 
     def widest(self, features: int) -> int:
         """How many candidates the memory budget allows in a batch."""

@@ -8,7 +8,7 @@ from sklearn.base import clone
 
 from echolet._arrays import Array, Layout
 from echolet.models import archive
-from echolet.models.engine import Fit, Ridge, fit_readout
+from echolet.models.engine import Fit, Ridge, check_room, fit_readout
 from echolet.models.task import Checkpoint, Readout, Task
 from echolet.reservoirs.lanes import Lanes
 from echolet.reservoirs.reservoir import Reservoir
@@ -32,8 +32,11 @@ def train(
     reservoir: Reservoir, task: Task, ridge: Ridge, inputs: Layout, folds: Sequence[Fold] | None = None
 ) -> tuple[Reservoir, Fit]:
     """A fitted copy of the reservoir, and its readout. Given ``folds``, also a readout for each."""
-    drawn = clone(reservoir)._draw(task.drive.shape[1] - task.fed, inputs, task.fed)._adapt(task.drive, task.restart)
     cut = folds if folds is not None else own_folds(task) if isinstance(ridge, tuple) else []
+    channels = task.drive.shape[1] - task.fed
+    features = reservoir._resolve(channels, task.fed)[0].features(channels)
+    check_room(features + task.extras + task.outputs, 1 + len(cut))
+    drawn = clone(reservoir)._draw(channels, inputs, task.fed)._adapt(task.drive, task.restart)
     ridge = ridge if cut or not isinstance(ridge, tuple) else _UNVALIDATED_RIDGE
     return drawn, fit_readout(task, drawn._wiring, drawn._gains, ridge, cut, Loss("nrmse"), folds is not None)
 

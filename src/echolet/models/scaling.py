@@ -12,6 +12,14 @@ class Scaling:
     centre: Array
     size: Array
 
+    def __post_init__(self) -> None:
+        if (
+            self.centre.shape != self.size.shape
+            or self.size.ndim != 1
+            or not self.centre.dtype == self.size.dtype == float
+        ):
+            raise ValueError("A scaling takes one centre and one size for each column.")
+
     @classmethod
     def of(cls, values: Array, enabled: bool = True) -> "Scaling":
         if not enabled or not values.size:

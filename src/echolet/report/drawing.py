@@ -17,6 +17,15 @@ BLUE, GREY = "#0072b2", "#555555"
 COLOURS = [BLUE, "#d55e00", "#009e73", "#cc79a7", "#000000", "#e69f00"]
 DASHES = [[1, 0], [7, 3], [2, 2], [8, 3, 2, 3], [4, 4], [1, 3]]
 DRAWN = 800  # points of a line
+_RESERVED = {"if", "constructor", "hasOwnProperty", "isPrototypeOf", "propertyIsEnumerable", "toLocaleString"}
+_RESERVED |= {"toString", "valueOf", "__proto__"}
+_RESERVED |= {f"__{verb}{noun}__" for verb in ("define", "lookup") for noun in ("Getter", "Setter")}
+
+
+def as_label(value: object) -> str:
+    """Vega's parser mistakes a string that is exactly a reserved word for code. A space after it does not show."""
+    text = printable(str(value))
+    return text + " " * (text in _RESERVED)
 
 
 def thinned(values: Array, limit: int = DRAWN) -> Array:
@@ -71,7 +80,7 @@ def time_axis(index: pd.Index, title: str | None = None) -> alt.X:
 
 
 def value_axis(title: object, **scale: Any) -> alt.Y:
-    axis = alt.Axis(title=printable(str(title)), titleLimit=240, tickCount=5, format=",.6~g")
+    axis = alt.Axis(title=as_label(title), titleLimit=240, tickCount=5, format=",.6~g")
     return alt.Y("value:Q", scale=alt.Scale(**(scale or {"zero": False})), axis=axis)
 
 
@@ -96,5 +105,5 @@ def figure(field: str, title: str) -> alt.Tooltip:
 
 
 def finished(chart: Any, title: str, *notes: str, width: int = 640, height: int = 240) -> Any:
-    heading = alt.Title(printable(title), subtitle=[note for note in notes if note], anchor="start")
+    heading = alt.Title(as_label(title), subtitle=[note for note in notes if note], anchor="start")
     return chart.properties(title=heading, width=width, height=height)

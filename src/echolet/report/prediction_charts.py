@@ -11,7 +11,18 @@ import pandas as pd
 from echolet._arrays import Array
 from echolet._text import printable
 from echolet.report import drawing
-from echolet.report.drawing import BLUE, GREY, figure, finished, hover, points, thinned, thinning_note, value_axis
+from echolet.report.drawing import (
+    BLUE,
+    GREY,
+    as_label,
+    figure,
+    finished,
+    hover,
+    points,
+    thinned,
+    thinning_note,
+    value_axis,
+)
 
 _PAST, _PAST_HORIZONS = 50, 4  # the history that is drawn: so many rows, or so many horizons if that is more
 _DOTTED = 30  # a line this short shows its points
@@ -104,7 +115,7 @@ def confusion_data(truth: Any, predicted: Any) -> tuple[pd.DataFrame, str]:
             "Pass two lists of labels of the same length."
         )
     codes, labels = pd.factorize(pd.Series([*truth, *predicted], dtype=object), sort=True, use_na_sentinel=False)
-    names, note = [printable(str(label)) for label in labels], ""
+    names, note = [as_label(label) for label in labels], ""
     if len(set(names)) < len(names):
         names = [printable(repr(label)) for label in labels]
     if len(names) > _CLASSES:

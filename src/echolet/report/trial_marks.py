@@ -13,32 +13,25 @@ from typing import Any, ClassVar
 import altair as alt
 
 from echolet.report.axes import Axis
+from echolet.report.drawing import as_label
 
 Spec = dict[str, Any]
 
 INK, GREY, GRID = "#222222", "#6b6b6b", "#ececec"
 _CROSS = "M-1,-.7L-.7,-1L0,-.3L.7,-1L1,-.7L.3,0L1,.7L.7,1L0,.3L-.7,1L-1,.7L-.3,0Z"
-_RESERVED = {"if", "constructor", "hasOwnProperty", "isPrototypeOf", "propertyIsEnumerable", "toLocaleString"}
-_RESERVED |= {"toString", "valueOf", "__proto__"}
-_RESERVED |= {f"__{verb}{noun}__" for verb in ("define", "lookup") for noun in ("Getter", "Setter")}
 SHAPES = {"complete": "circle", "screened": "triangle-up", "pruned": "triangle-up", "failed": _CROSS}
 SMALL_AXIS: Spec = {"labelFontSize": 10, "titleFontSize": 11, "tickSize": 3, "tickColor": "#bbbbbb", "domain": False}
 STATES = {"complete": "fully scored", "screened": "only screened", "pruned": "pruned", "failed": "failed or infinite"}
-
-
-def _inert(text: str) -> str:
-    """Vega's parser mistakes a string that is exactly one of these words for code. A space after it does not show."""
-    return text + " " * (text in _RESERVED)
 
 
 def position(field: str, axis: Axis, ticks: dict[float, str], padding: int = 8, /, **style: Any) -> Spec:
     """An x or y channel. The padding keeps whole points inside the panel."""
     scale: Spec = {"type": "log" if axis.log else "linear", "domain": [axis.low, axis.high], "nice": False}
     scale |= {"padding": padding} | ({} if axis.log else {"zero": False})
-    guide = {"values": list(ticks), "title": _inert(axis.title), "gridColor": GRID, "labelColor": "#444444"} | style
+    guide = {"values": list(ticks), "title": as_label(axis.title), "gridColor": GRID, "labelColor": "#444444"} | style
     if style.get("labels", True):
         guide["labelExpr"] = (
-            f"{json.dumps(list(map(_inert, ticks.values())))}[indexof({json.dumps(list(ticks))}, datum.value)]"
+            f"{json.dumps(list(map(as_label, ticks.values())))}[indexof({json.dumps(list(ticks))}, datum.value)]"
         )
         guide |= {"labelOverlap": style.get("labelOverlap", "greedy"), "labelSeparation": 3, "labelFlush": False}
     if axis.log:
@@ -83,7 +76,7 @@ def row(**fields: Any) -> Spec:
 def heading(text: str, notes: Sequence[str], width: float) -> Spec:
     lines = textwrap.wrap(" ".join(notes), int(width / 5.6), max_lines=12)
     style = {"anchor": "start", "fontSize": 14, "subtitleFontSize": 11, "subtitleColor": "#555555", "offset": 12}
-    return {"text": _inert(text), "limit": width + 60, **style} | (
+    return {"text": as_label(text), "limit": width + 60, **style} | (
         {"subtitle": lines, "subtitlePadding": 5} if lines else {}
     )
 

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from echolet._arrays import Array
+from echolet._limits import check_memory
 from echolet.reservoirs import kernel
 from echolet.reservoirs.weights import Weights
 
@@ -248,7 +249,9 @@ class Lanes:
 
     def run(self, inputs: Array) -> Array:
         """The features after each step, as (lanes, steps, features)."""
-        out = np.empty((self.count, len(inputs), self.wiring.features))
+        shape = self.count, len(inputs), self.wiring.features
+        check_memory(8 * math.prod(shape), "Holding the states of every step", "Feed a stream in pieces.")
+        out = np.empty(shape)
         self.record(inputs, np.arange(len(inputs)), out)
         return out
 

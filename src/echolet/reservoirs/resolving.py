@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from echolet._checks import check_choice, check_flag, check_integer, check_number
+from echolet._limits import check_memory
 from echolet.reservoirs.architecture import Architecture
 from echolet.reservoirs.lanes import Gains
 from echolet.reservoirs.topologies import TOPOLOGIES, Graph
@@ -148,6 +149,8 @@ def resolve(own: "Reservoir", default: "Reservoir", channels: int, fed: int) -> 
         input=None if own.input_weights is None else _given("input_weights", own.input_weights, hearing),
         bias=None if own.bias is None else _given("bias", own.bias, (units * reservoirs,)),
     )
+    advice = "Lower units, or use a sparse topology."
+    check_memory(blueprint.weight_bytes(channels), f"Drawing the weights of {blueprint.units:,} units", advice)
     scale = "spectral_radius" if own.entry_deviation is None else "entry_deviation"
     scalings = [check_number("input_scaling", each, 0) for each in np.ravel(own.input_scaling).tolist()]
     if len(scalings) not in (1, channels):

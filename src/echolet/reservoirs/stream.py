@@ -50,7 +50,7 @@ class Stream:
         values = table.matched_to(self._inputs, self._lanes.wiring.channels, "X", "the model").values
         before = self._lanes.states
         out = self._lanes.run(values)[0]
-        if not np.isfinite(out[-1]).all():
+        if not np.isfinite(out).all():
             self._lanes = Lanes(self._lanes.wiring, [self._gains], before)
             raise ValueError(OVERFLOW)
         return out

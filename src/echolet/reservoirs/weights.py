@@ -15,6 +15,7 @@ from echolet.reservoirs.radius import spectral_radius
 from echolet.reservoirs.topologies import TOPOLOGIES, Generator, Graph
 
 LINKS = 10  # that a unit has by default from its own reservoir, and from the layer below
+_BYTES_PER_LINK = 120
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,14 @@ class Blueprint:
         """Of all the layers and parallel reservoirs together."""
         return self.graph.units * self.architecture.layers * self.architecture.parallel
 
+    def weight_bytes(self, channels: int) -> float:
+        """About the most memory that drawing the weights and laying them out takes."""
+        if isinstance(self.topology, Given):
+            links = self.topology.matrix.nnz / self.graph.units
+        else:
+            links = self.graph.units * (1 if TOPOLOGIES[self.topology].dense else self.graph.connectivity)
+        return _BYTES_PER_LINK * self.units * (links + channels)
+
     def features(self, channels: int) -> int:
         return self.architecture.features(self.units, channels + self.fed)
 
@@ -74,6 +83,11 @@ class Weights:
         for part, shape in (self.upward, (units, units)), (self.learned, (2, units)):
             if part is not None and part.shape != shape:
                 raise ValueError(f"Weights of the shape {part.shape} stand where {shape} belongs.")
+        if (self.upward is not None) != (self.architecture.layers > 1 and units > 0):
+            raise ValueError("There must be weights between layers exactly if there are several layers.")
+        parts = self.recurrent, self.input, self.bias, self.upward, self.learned
+        if any(part is not None and part.dtype != float for part in parts) or not 0 <= self.fed <= self.input.shape[1]:
+            raise ValueError("The weights must be floats, with a column for each output that is fed back.")
 
 
 INPUT_DISTRIBUTIONS: dict[str, Callable[[Generator, tuple[int, int]], Array]] = {

@@ -119,13 +119,15 @@ class Problem:
         work += _FREE_STEP_WORK * width * plan.task.free_steps * len(plan.folds)
         return int(np.clip(min(_DEFAULT_WORK / work, len(plan.task.drive) / _ROWS_PER_TRIAL), *_DEFAULT_TRIALS))
 
-    def check(self, space: Space) -> None:
-        """Raise now what would otherwise fail many trials."""
+    def check(self, space: Space, workers: int) -> None:
+        """Raise now what would otherwise fail many trials. ``workers`` share this machine's memory."""
         middle = {name: each.quantile(0.5) for name, each in space.items()}
-        self.group(middle)
-        for name, each in space.items():
-            for value in each.examples():
-                self.group({**middle, name: value})
+        for params in [middle, *({**middle, name: v} for name, each in space.items() for v in each.examples())]:
+            self.group(params)
+            if isinstance(plan := self.plan(params), Plan):
+                channels, fed = self._channels(params)
+                blueprint, _ = self._configure(params)._reservoir()._resolve(channels, fed)
+                plan.check_room(blueprint.features(channels), workers)
 
     def evaluate(self, batch: Sequence[Params], seed: int) -> list[Outcome]:
         """Score candidates of one group on the instance ``seed``."""

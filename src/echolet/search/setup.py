@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 import echolet
 from echolet._estimator import Estimator
@@ -78,6 +79,7 @@ def describe_model(model: Any) -> str:
             return describe_model(value)
         if hasattr(value, "get_params"):  # scikit-learn's own, which may have no defaults
             return f"{type(value).__name__}({', '.join(f'{k}={v!r}' for k, v in value.get_params(deep=False).items())})"
+        value = value.toarray() if sparse.issparse(value) else value.to_numpy() if hasattr(value, "to_numpy") else value
         return repr(value.tolist() if hasattr(value, "tolist") else value)
 
     given = {name: text(value) for name, value in model.get_params(deep=False).items()}

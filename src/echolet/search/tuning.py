@@ -152,7 +152,7 @@ def tune(
     searched = own or default_space(model, len(seen), method)
     measure = (class_loss if is_classifier(model) else Loss.of)(model._default_loss if loss is None else loss)
     problem = (PooledProblem if pooled else Problem)(model, seen, folds, measure)
-    problem.check(searched)
+    problem.check(searched, workers if executor is None else 1)
     if path is not None:
         archive.pack(io.BytesIO(), asked)  # a model that the folder cannot hold is refused before the search
 

@@ -40,8 +40,8 @@ class Anchor:
     rows: int  # of the training data, at whose end the seasons are estimated afresh
 
     def __post_init__(self) -> None:
-        archive.check_shapes((self.smoothers, (len(self.weights), GAINS)))
-        if not all(2 <= period <= self.rows for period in self.periods):
+        archive.check_shapes((self.smoothers, (len(self.weights), GAINS)), (self.weights, (len(self.smoothers),)))
+        if self.rows < 1 or not all(2 <= period <= self.rows for period in self.periods):
             raise ValueError(f"the periods {self.periods} do not fit {self.rows} rows")
 
     @classmethod

@@ -79,10 +79,11 @@ class DirectPredictor:
     shares: Array  # (3, channels): the linear readout's, the reservoirs', and the linear one's without reservoirs
 
     def __post_init__(self) -> None:
-        design, extras = self.design, self.linear.coef.shape[1]
+        design, extras = self.design, self.design.extras
         channels = len(design.anchors)
         outputs = len(design.steps) * channels
         archive.check_shapes((self.shares, (3, channels)), (self.linear.coef, (outputs, extras)))
+        archive.check_shapes((self.linear.intercept, (outputs,)))
         for member in self.members:
             member.check(channels + len(design.future), extras, outputs)
 

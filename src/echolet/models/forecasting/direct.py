@@ -57,6 +57,26 @@ class Design:
     drive: Scaling
     unit: Array  # each channel's typical change on the transformed scale
 
+    def __post_init__(self) -> None:
+        channels, inputs = len(self.anchors), len(self.future)
+        archive.check_steps(self.steps, 1)
+        archive.check_steps(self.lags, 0)
+        archive.check_shapes(
+            (self.unit, (channels,)), (self.inputs.size, (inputs,)), (self.drive.size, (channels + inputs,))
+        )
+        archive.check_shapes(*((anchor.effects, (2 * self.future.sum(),)) for anchor in self.anchors))
+        marks = [(self.future, inputs), (self.trending, channels + inputs)]
+        if any(each.dtype != bool or each.shape != (count,) for each, count in marks):
+            raise ValueError("the marks do not fit the channels")
+        if not np.array_equal(self.spans, _SPANS[: len(self.spans)]):
+            raise ValueError("the spans are not those of the moving means")
+
+    @property
+    def extras(self) -> int:
+        """The width of ``View.features``."""
+        own = len(self.anchors) * (len(self.lags) + len(self.spans))
+        return own + len(self.future) * _INPUT_LAGS + int(self.future.sum()) * len(self.steps[: 2 * RECENT])
+
     @classmethod
     def of(
         cls,
@@ -144,7 +164,7 @@ class Direct(Task):
         errors = (ahead(design.transformed(view.past.values), self.usable, design.steps) - self._anchored) / design.unit
         self._columns = np.column_stack([view.features(self.usable), errors.reshape(len(errors), -1)])
         self.outputs = errors[0].size
-        self.extras = self._columns.shape[1] - self.outputs
+        self.extras = design.extras
         if not any(anchor.transform.name for anchor in design.anchors):
             self.error_scale = np.tile(design.unit * [a.transform.size for a in design.anchors], len(design.steps))
 

@@ -10,7 +10,7 @@ from echolet._blas import one_blas_thread
 from echolet.models import archive
 from echolet.models.base import Exam, washout_for
 from echolet.models.dataset import Dataset
-from echolet.models.engine import ANY_RIDGE, Ridge
+from echolet.models.engine import ANY_RIDGE, Ridge, check_room
 from echolet.models.forecasting import choosing, strategy
 from echolet.models.forecasting.anchor import Options
 from echolet.models.forecasting.blending import DirectPredictor
@@ -18,7 +18,7 @@ from echolet.models.forecasting.direct import Direct, View, readout_lags, readou
 from echolet.models.forecasting.intervals import Calibration, check_level, growth_of
 from echolet.models.forecasting.recursive import Recipe, Recursive, RecursivePredictor
 from echolet.models.forecasting.series import Past, ahead
-from echolet.models.forecasting.settings import Settings
+from echolet.models.forecasting.settings import MAX_HORIZON, Settings
 from echolet.models.member import train_members
 from echolet.reservoirs.reservoir import NoReservoir, Reservoir
 
@@ -40,6 +40,7 @@ def make_task(data: Dataset, settings: Settings) -> Direct | Recursive:
     if settings.strategy == "recursive":
         recipe = Recipe.of(carry_forward(values), np.arange(settings.lags or 1), settings.scale)
         return Recursive(values, recipe, washout, settings.horizon)
+    check_room(values.shape[1] * len(readout_steps(settings.horizon, *values.shape)), 4)  # before the slow choices
     key = dataclasses.replace(settings, washout=None, members=1, calibration=0)
     with one_blas_thread():
         design = data.remembered(key, lambda: choosing.choose(data, settings))
@@ -127,6 +128,19 @@ class Fitted:
     def __post_init__(self) -> None:
         if self.predictor.lags[-1] >= len(self.data) or not self.predictor.members:
             raise ValueError("the lags reach past the history, or there is no reservoir")
+        (series,), inputs = self.data.targets, sum(table.channels for table in self.data.inputs)
+        first, direct = self.predictor.members[0], isinstance(self.predictor, DirectPredictor)
+        if first.reservoir.n_features_in_ != series.channels + inputs or len(self.settings.future) != inputs:
+            raise ValueError("the series does not have the channels of the reservoir")
+        if (
+            self.settings.strategy != ("direct" if direct else "recursive")
+            or not 0 < self.settings.horizon <= MAX_HORIZON
+        ):
+            raise ValueError("the settings are not those of the predictor")
+        if not all(0 < member.end.steps < len(series) for member in self.predictor.members):
+            raise ValueError("a state lies outside the series")
+        if self.calibration:
+            archive.check_shapes((self.calibration.growth, (self.settings.horizon, series.channels)))
 
     def forecasts(self, data: Dataset, origins: Array, steps: int) -> Array:
         """The rows after each of the rising ``origins``, from the values up to it: (origins, steps, channels)."""

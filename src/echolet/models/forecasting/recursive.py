@@ -133,8 +133,7 @@ class RecursivePredictor:
         archive.check_shapes((recipe.scaling.centre, (channels,)))
         for member in self.members:
             member.check(channels, recipe.extras, channels)
-        if recipe.lags.dtype != np.int64 or recipe.lags[0] != 0 or (np.diff(recipe.lags) <= 0).any():
-            raise ValueError("the lags do not rise from 0")
+        archive.check_steps(recipe.lags, 0)
 
     @property
     def lags(self) -> Array:

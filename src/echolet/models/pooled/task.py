@@ -9,6 +9,7 @@ import numpy as np
 
 from echolet._arrays import Array
 from echolet._blas import one_blas_thread
+from echolet._limits import check_memory
 from echolet.models.engine import Ridge, Score
 from echolet.models.pooled.calibration import Calibration, calibrate
 from echolet.models.pooled.fitting import Foreign, HeldOut, Learner
@@ -20,7 +21,7 @@ from echolet.validation.classes import CLASS_LOSSES
 from echolet.validation.folds import Fold, StratifiedFolds, cut_folds
 from echolet.validation.losses import Loss
 
-MAX_VALUES = 2**29  # rows times features: 4 GiB
+_WORKING_COPIES = 3  # of the kernel or the Gram matrix
 _MOST_STEPS, _SEARCHED_STEPS = 20_000, 1200  # that a readout is trained on. Neighbouring steps say much the same.
 _LARGE, _SAMPLE = 2500, 2000  # past so many sequences and features, a sample finds the ridge and the calibration
 _SHORTEST_RUN = 6  # steps of the reservoir, in a typical sequence at the coarsest scale
@@ -84,11 +85,9 @@ class PooledTask:
 
     def learner(self, encoder: Encoder, final: bool) -> tuple[Array, Learner]:
         """The levels, and the rows. Only a ``final`` fit learns the emphasis: in a search it would see every fold."""
-        if len(self.usable) * encoder.width > MAX_VALUES:
-            raise ValueError(
-                f"{len(self.usable):,} rows of {encoder.width:,} features are more than the {MAX_VALUES:,} values "
-                "allowed. Use a smaller reservoir, or fewer scales."
-            )
+        rows, width = len(self.usable), encoder.width
+        size = 8 * (rows * width + _WORKING_COPIES * min(rows, width) ** 2)
+        check_memory(size, f"A readout of {rows:,} rows of {width:,} features", "Use fewer units or scales.")
         sequences = self.data.sequences
         if not self.data.per_step:
             sequences = [sequences[row] for row in self.usable]

@@ -11,6 +11,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from echolet._arrays import Array
+from echolet._limits import check_memory
 from echolet.models.engine import Plan
 from echolet.models.regression.task import FreeRun, Regression
 from echolet.reservoirs.lanes import Gains, Lanes, Wiring
@@ -49,6 +50,8 @@ def _weight_argument(estimator: Any) -> str:
 
 def all_rows(task: Regression, wiring: Wiring, gains: Gains) -> Array:
     """[features, targets] at each usable step."""
+    size = 3 * 8 * len(task.usable) * (wiring.features + task.extras + task.outputs)
+    check_memory(size, "A scikit-learn readout of every row", "Use the ridge readout, or fewer units.")
     rows = np.concatenate([values for _, values in task.rows(Lanes(wiring, [gains]))])
     if not np.isfinite(rows).all():
         raise ValueError(OVERFLOW)

@@ -82,7 +82,7 @@ class _Running:
             (out,) = respond(
                 self._lanes, fitted.scaling.apply(inputs), [self.readout], fitted.extras, fitted.feedback, last
             )
-            if not np.isfinite(out[-1]).all():
+            if not np.isfinite(out).all():
                 raise ValueError(OVERFLOW)
         return out
 
@@ -102,7 +102,7 @@ class _Running:
         scaling = fitted.feedback.centre, fitted.feedback.size
         with self._moving(len(inputs)) as last:
             loops.learn(self._lanes.machine, rows, width, extras, readout, scaling, last, rule.compiled(moments), out)
-            if not (np.isfinite(out[0, -1] + intercept).all() and np.isfinite(coef).all()):
+            if not all(np.isfinite(part).all() for part in (out, coef, intercept)):
                 raise ValueError(rule.divergence())
         self.readout, self.moments = Readout(coef[:, : width + extras].copy(), intercept), moments
         return out[0]
