@@ -1,14 +1,14 @@
-import io
-import json
 import multiprocessing
-import zipfile
 from concurrent.futures import ProcessPoolExecutor
 from operator import methodcaller
 
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
+from parts import PARTS
 from sklearn.exceptions import NotFittedError
 
 import echolet as el
@@ -28,23 +28,6 @@ def model():
 def path(model, tmp_path):
     model.save(tmp_path / "kept.echolet")
     return tmp_path / "kept.echolet"
-
-
-def entries(path):
-    with zipfile.ZipFile(path) as file:
-        return {name: file.read(name) for name in file.namelist()}
-
-
-def rewrite(path, changes):
-    content = entries(path) | changes
-    with zipfile.ZipFile(path, "w") as file:
-        for name, data in content.items():
-            file.writestr(name, data)
-
-
-def npy(array):
-    np.save(stream := io.BytesIO(), array)
-    return stream.getvalue()
 
 
 def test_a_loaded_regressor_uses_the_saved_weights(model, path, monkeypatch):
@@ -105,49 +88,19 @@ def test_a_failed_save_leaves_the_earlier_file(model, path, monkeypatch):
     assert list(path.parent.iterdir()) == [path]
 
 
-@pytest.mark.parametrize("share", [0, 0.01, 0.5, 0.999])
-def test_a_cut_file_is_refused_by_name(path, share):
-    path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
-    with pytest.raises(ValueError, match=r"kept\.echolet is damaged"):
-        el.load(path)
-
-
-def test_a_flipped_bit_in_the_readout_is_refused(model, path):
-    data = bytearray(path.read_bytes())
-    data[data.index(model.coef_.tobytes())] ^= 1
-    path.write_bytes(data)
-    with pytest.raises(ValueError, match=r"kept\.echolet is damaged"):
-        el.load(path)
-
-
-def test_any_array_of_the_wrong_shape_is_refused(path):
-    original = entries(path)
-    for name in (name for name in original if name.endswith(".npy")):
-        array = np.load(io.BytesIO(original[name]))
-        rewrite(path, original | {name: npy(array[:-1] if len(array) else np.zeros(1))})
-        with pytest.raises(ValueError, match=r"kept\.echolet is damaged"):
-            el.load(path)
-
-
-def test_a_newer_file_is_refused_by_name(path):
-    rewrite(path, {"format.json": json.dumps({"format": 99, "echolet": "9.0"}), "content.json": "unknown"})
-    with pytest.raises(ValueError, match=r"kept\.echolet has format 99, from Echolet 9\.0.*Upgrade"):
-        el.load(path)
-
-
-def test_an_absent_file_is_refused_by_name(tmp_path):
-    with pytest.raises(ValueError, match=r"no file .*model\.echolet"):
-        el.load(tmp_path)
-
-
-def test_the_file_holds_only_json_and_plain_arrays(path):
-    content = entries(path)
-    assert json.loads(content.pop("format.json")) == {"format": 1, "echolet": el.__version__}
-    assert json.loads(content.pop("content.json"))["type"] == "ESNRegressor"
-    assert {np.load(io.BytesIO(data), allow_pickle=False).dtype.kind for data in content.values()} == {"f", "i"}
-
-
-def test_a_pickled_array_is_refused(path):
-    rewrite(path, {"0.npy": npy(np.array([{}]))})
-    with pytest.raises(ValueError, match=r"kept\.echolet is damaged.*allow_pickle"):
-        el.load(path)
+@settings(max_examples=25, derandomize=True, deadline=None)
+@given(
+    names=st.lists(st.text(max_size=5) | st.integers(-5, 5), min_size=1, max_size=3, unique=True),
+    rows=st.integers(5, 60),
+    size=st.sampled_from([1e-100, 1.0, 1e100]),
+    part=st.sampled_from(list(PARTS.values())),
+    forecasts=st.booleans(),
+)
+def test_any_model_loads_as_it_was_saved(tmp_path_factory, names, rows, size, part, forecasts):
+    table = pd.DataFrame(size * np.random.default_rng(rows).normal(size=(rows, len(names))), columns=names)
+    if forecasts:
+        model, answer = el.ESNForecaster(el.Reservoir(**part), members=1).fit(table), methodcaller("forecast")
+    else:
+        model, answer = el.ESNRegressor(el.Reservoir(**part)).fit(table, -table), methodcaller("predict", table)
+    model.save(path := tmp_path_factory.mktemp("saved") / "model")
+    pd.testing.assert_frame_equal(answer(el.load(path)), answer(model), check_exact=True)

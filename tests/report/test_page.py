@@ -105,7 +105,7 @@ def test_the_python_lines_rebuild_a_model_tuned_by_the_command(command, task, te
 
 def test_the_switches_are_those_of_the_command():
     options = typer.main.get_command(app).commands["tune"].params
-    assert {word for o in options if getattr(o, "is_flag", False) for word in o.opts + o.secondary_opts} == SWITCHES
+    assert {word for o in options if getattr(o, "is_flag", False) for word in o.opts + o.secondary_opts} == {*SWITCHES}
 
 
 def test_the_command_reports_on_a_run_that_is_still_going(command):

@@ -109,7 +109,7 @@ def test_what_is_changed_gets_a_notice(config):
     ("space", "message"),
     [
         (None, "no hp_space"),
-        ({"noise": ["uniform", 0, 1]}, "your own objective"),
+        ({"jitter": ["uniform", 0, 1]}, "your own objective"),
         ({"ridg": ["choice", 1]}, "Did you mean 'ridge'"),
         ({"iss": ["choice", 1], "input_scaling": ["choice", 1]}, "twice"),
         ({"sr": ["logunifrom", 1, 2]}, "Did you mean 'loguniform'"),

@@ -258,6 +258,8 @@ class Reservoir(Estimator):
     def _adopt(self, fitted: tuple[Weights, Layout]) -> Self:
         """Become fitted with these weights, newly drawn or loaded, for input of this layout."""
         self._fitted = self._weights, self._inputs = fitted
+        if not isinstance(self._inputs, Layout):
+            raise ValueError("The layout of the input is missing.")
         self.n_features_in_ = self._weights.input.shape[1] - self._weights.fed
         self._blueprint, gains = self._resolve(self.n_features_in_, self._weights.fed)
         self._gains = dataclasses.replace(gains, learned=self._weights.learned)

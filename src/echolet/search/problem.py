@@ -119,7 +119,7 @@ class Problem:
         work += _FREE_STEP_WORK * width * plan.task.free_steps * len(plan.folds)
         return int(np.clip(min(_DEFAULT_WORK / work, len(plan.task.drive) / _ROWS_PER_TRIAL), *_DEFAULT_TRIALS))
 
-    def check(self, space: Space, workers: int) -> None:
+    def check(self, space: Space, workers: int = 1) -> None:
         """Raise now what would otherwise fail many trials. ``workers`` share this machine's memory."""
         middle = {name: each.quantile(0.5) for name, each in space.items()}
         for params in [middle, *({**middle, name: v} for name, each in space.items() for v in each.examples())]:

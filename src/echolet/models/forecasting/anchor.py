@@ -41,6 +41,8 @@ class Anchor:
 
     def __post_init__(self) -> None:
         archive.check_shapes((self.smoothers, (len(self.weights), GAINS)), (self.weights, (len(self.smoothers),)))
+        if not 0 < self.memory < 1:
+            raise ValueError(f"a memory of {self.memory} is not a share")
         if self.rows < 1 or not all(2 <= period <= self.rows for period in self.periods):
             raise ValueError(f"the periods {self.periods} do not fit {self.rows} rows")
 

@@ -126,21 +126,21 @@ class Fitted:
     calibration: Calibration | None = None  # made when first needed, since it costs a second fit
 
     def __post_init__(self) -> None:
-        if self.predictor.lags[-1] >= len(self.data) or not self.predictor.members:
+        predictor, settings, (series,) = self.predictor, self.settings, self.data.targets
+        for table in series, *self.data.inputs:
+            archive.check_shapes((table.values, (len(table if table.index is None else table.index), table.channels)))
+        inputs, direct = sum(table.channels for table in self.data.inputs), isinstance(predictor, DirectPredictor)
+        if predictor.lags[-1] >= len(series) or not predictor.members:
             raise ValueError("the lags reach past the history, or there is no reservoir")
-        (series,), inputs = self.data.targets, sum(table.channels for table in self.data.inputs)
-        first, direct = self.predictor.members[0], isinstance(self.predictor, DirectPredictor)
-        if first.reservoir.n_features_in_ != series.channels + inputs or len(self.settings.future) != inputs:
-            raise ValueError("the series does not have the channels of the reservoir")
-        if (
-            self.settings.strategy != ("direct" if direct else "recursive")
-            or not 0 < self.settings.horizon <= MAX_HORIZON
-        ):
-            raise ValueError("the settings are not those of the predictor")
-        if not all(0 < member.end.steps < len(series) for member in self.predictor.members):
+        if not all(0 < member.end.steps < len(series) for member in predictor.members):
             raise ValueError("a state lies outside the series")
+        if predictor.members[0].reservoir.n_features_in_ != series.channels + inputs or len(settings.future) != inputs:
+            raise ValueError("the series does not have the channels of the reservoir")
+        reach = predictor.design.steps[-1] if isinstance(predictor, DirectPredictor) else 1
+        if settings.strategy != ("direct" if direct else "recursive") or not reach <= settings.horizon <= MAX_HORIZON:
+            raise ValueError("the settings are not those of the predictor")
         if self.calibration:
-            archive.check_shapes((self.calibration.growth, (self.settings.horizon, series.channels)))
+            archive.check_shapes((self.calibration.growth, (settings.horizon, series.channels)))
 
     def forecasts(self, data: Dataset, origins: Array, steps: int) -> Array:
         """The rows after each of the rising ``origins``, from the values up to it: (origins, steps, channels)."""

@@ -32,7 +32,7 @@ class Calibration:
     gain: float  # the share of the mean absolute error there that the reservoirs took away
 
     def __post_init__(self) -> None:
-        archive.check_shapes((self.errors, (len(self.errors), *self.growth.shape)))
+        archive.check_shapes((self.errors, (max(len(self.errors), 1), *self.growth.shape)))
 
     def shortfall(self, level: float) -> str | None:
         """A notice if the errors are too few for this level."""

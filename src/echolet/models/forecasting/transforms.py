@@ -27,6 +27,10 @@ class Transform:
     centre: float = 0.0
     size: float = 1.0
 
+    def __post_init__(self) -> None:
+        if self.name not in (None, *NAMES) or not self.size:
+            raise ValueError(f"there is no transform {self.name!r} of size {self.size}")
+
     @classmethod
     def of(cls, name: str | None, values: Array, scale: bool) -> "Transform":
         if name not in allowed(values):

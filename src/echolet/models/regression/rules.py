@@ -56,6 +56,7 @@ class Rule:
         return Moments.of_no_rows(fitted.reservoir._wiring.features + fitted.extras, fitted.ridge)
 
     def check(self, moments: Moments, coef: Array) -> None:
+        self.of(self.name, self.forgetting, self.learning_rate)
         width = 0 if self.name == "lms" else coef.shape[1]
         room = -(-width // VECTOR) * VECTOR
         archive.check_shapes((moments.root, (width, room)), (moments.mean, (room,)), (moments.weight, (1,)))
