@@ -3,6 +3,7 @@
 import difflib
 import math
 import numbers
+import sys
 from collections.abc import Collection, Iterable
 from typing import Any
 
@@ -59,7 +60,7 @@ def check_number(
     name: str, value: Any, low: float = -math.inf, high: float = math.inf, *, above: bool = False
 ) -> float:
     """``value`` as a finite float in [low, high], or in (low, high] with ``above``."""
-    real = isinstance(value, numbers.Real) and not isinstance(value, bool) and math.isfinite(value)
+    real: bool = isinstance(value, numbers.Real) and not isinstance(value, bool) and abs(value) <= sys.float_info.max
     if not real or not low <= value <= high or (above and value == low):
         limits = [f"{'above' if above else 'at least'} {low:g}"] if low > -math.inf else []
         limits += [f"at most {high:g}"] if high < math.inf else []

@@ -121,3 +121,19 @@ def test_what_is_changed_gets_a_notice(config):
 def test_a_bad_configuration_is_explained(config, space, message):
     with pytest.raises(ValueError, match=message):
         config(space)
+
+
+@pytest.mark.parametrize(
+    ("read", "text", "message"),
+    [
+        (read_space, "units = " + "[" * 5000, "not valid TOML"),
+        (read_reservoirpy, "[" * 100_000, "not valid JSON"),
+        (read_space, f"ridge = {{ uniform = [0, {'9' * 400}] }}", "high=9+ is not allowed"),
+        (read_space, "ridge = { uniform = [-1e308, 1], step = 0.1 }", "step=0.1 is too small"),
+    ],
+    ids=["deep TOML", "deep JSON", "a long number", "too many steps"],
+)
+def test_extreme_files_are_refused(tmp_path, read, text, message):
+    (tmp_path / "space").write_text(text)
+    with pytest.raises(ValueError, match=message):
+        read(tmp_path / "space")

@@ -32,7 +32,7 @@ def read_reservoirpy(path: PathLike) -> dict[str, Any]:
     """
     try:
         config = json.loads(Path(path).read_text(encoding="utf-8-sig"))
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise ValueError(f"{path} is not valid JSON: {error}.") from None
     if not isinstance(config, dict) or not isinstance(config.get("hp_space"), dict):
         raise ValueError(f"{path} is not a ReservoirPy configuration: it has no hp_space.")

@@ -28,7 +28,7 @@ def read_space(path: PathLike) -> Space:
     """The space in a TOML file. ``tune`` checks its names against the model."""
     try:
         entries = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
         raise ValueError(
             f"{path} is not valid TOML: {error}. A line looks like: ridge = {{ loguniform = [1e-8, 1] }}"
         ) from None

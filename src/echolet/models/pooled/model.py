@@ -48,7 +48,7 @@ class Fitted:
     def __post_init__(self) -> None:
         levels = self.scales.runs, 0 if self.scales.per_step else LEVELS, self.encoder.wiring.features
         archive.check_shapes((self.levels, levels), (self.scales.scaling.centre, (self.reservoir.n_features_in_,)))
-        if (self.classes is None) != (self.calibration is None) or np.ndim(self.classes) > 1:
+        if (self.classes is None) != (self.calibration is None) or getattr(self.classes, "ndim", 1) > 1:
             raise ValueError("the classes do not fit the calibration")
         if isinstance(self.readout, Readout):
             count = len(self.readout.intercept if self.classes is None else self.classes)
