@@ -60,7 +60,8 @@ def check_number(
     name: str, value: Any, low: float = -math.inf, high: float = math.inf, *, above: bool = False
 ) -> float:
     """``value`` as a finite float in [low, high], or in (low, high] with ``above``."""
-    real: bool = isinstance(value, numbers.Real) and not isinstance(value, bool) and abs(value) <= sys.float_info.max
+    real = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    real = real and (value.bit_length() < sys.float_info.max_exp if isinstance(value, int) else math.isfinite(value))
     if not real or not low <= value <= high or (above and value == low):
         limits = [f"{'above' if above else 'at least'} {low:g}"] if low > -math.inf else []
         limits += [f"at most {high:g}"] if high < math.inf else []

@@ -10,7 +10,7 @@ from typing import Any
 from echolet._checks import check_flag, check_integer, check_number
 
 _NORMAL = NormalDist()
-_MOST_STEPS = 2**53
+_LARGEST_WHOLE = 2**53
 _EDGE = 1e-6  # an unbounded distribution is cut at this quantile, and at the opposite one
 
 
@@ -40,7 +40,7 @@ def _stepped(value: float, step: float | None, low: float = -math.inf, high: flo
 def _check_step(step: float | None, low: float = -math.inf, high: float = math.inf) -> None:
     if step is not None:
         check_number("step", step, 0, above=True)
-        if math.isfinite(low) and max(-low, high) > _MOST_STEPS * step:
+        if math.isfinite(low) and math.isinf(max(-low, high) / step):
             raise ValueError(f"step={step} is too small to tell the values between {low} and {high} apart.")
         if math.isfinite(low) and math.ceil(low / step - 1e-9) * step > high + 1e-9 * step:
             raise ValueError(f"No multiple of step={step} lies between {low} and {high}.")
@@ -95,8 +95,8 @@ class Integer(Distribution):
     log: bool = False
 
     def __post_init__(self) -> None:
-        lowest = 1 if check_flag("log", self.log) else -_MOST_STEPS
-        check_integer("high", self.high, check_integer("low", self.low, lowest), _MOST_STEPS)
+        lowest = 1 if check_flag("log", self.log) else -_LARGEST_WHOLE
+        check_integer("high", self.high, check_integer("low", self.low, lowest), _LARGEST_WHOLE)
 
     @property
     def logarithmic(self) -> bool:
