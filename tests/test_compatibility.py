@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import echolet as el
@@ -19,6 +20,15 @@ def saved(request, tmp_path):
 def test_a_saved_model_predicts_as_it_did(saved):
     folder, expected = saved
     assert el.load(folder / "regressor.echolet").predict(expected["input"]) == pytest.approx(expected["predictions"])
+    assert el.load(folder / "recursive.echolet").forecast() == pytest.approx(expected["recursive"])
+    (probabilities,) = el.load(folder / "classifier.echolet").predict_proba([np.array(expected["input"])])
+    assert probabilities == pytest.approx(expected["probabilities"])
+
+
+def test_a_saved_stream_goes_on_learning(saved):
+    folder, expected = saved
+    learned = el.load(folder / "stream.echolet").learn(expected["input"], expected["input"])
+    assert learned == pytest.approx(expected["learned"])
 
 
 def test_a_run_folder_opens_whole(saved):
@@ -28,4 +38,5 @@ def test_a_run_folder_opens_whole(saved):
     assert result.trials.loss.tolist() == expected["losses"]
     assert result.comparison.table().mae.to_dict() == expected["scores"]
     assert result.best_model.forecast().iloc[:, 0].tolist() == pytest.approx(expected["forecast"])
+    assert result.best_model.forecast_interval()[0].iloc[:, 0].tolist() == pytest.approx(expected["lower"])
     assert "spectral_radius" in result.report(folder / "report.html").read_text()
