@@ -190,3 +190,18 @@ def test_any_way_of_saving_reads_back(tmp_path_factory, values, marks, form, enc
     path = tmp_path_factory.getbasetemp() / "any.csv"
     path.write_text(above + mixed.to_csv(sep=marks[0], decimal=marks[1], date_format=form), encoding)
     assert_frame_equal(read_series(path), table, check_index_type=False, check_freq=False)
+
+
+@pytest.mark.parametrize(
+    "form", ["%Y%m%d%H", "%Y%m%d%H%M", "%Y%m%d%H%M%S", "%Y%m%dT%H%M", "%Y%m%d:%H%M", "%Y-%m-%dT%H", "%Y-%m-%d %H"]
+)
+@pytest.mark.parametrize("header", ["time,load", "TIMESTAMP_START,load", "station,MESS_DATUM,load"])
+def test_times_of_day_without_colons(read, form, header):
+    times = pd.date_range("2024-01-31 22:00", periods=4, freq="h")
+    rows = [f"{'44,' * ('station' in header)}{time:{form}},{load}" for load, time in enumerate(times)]
+    assert read("\n".join([header, *rows])).load.to_dict() == dict(zip(times, range(4), strict=True))
+
+
+def test_counts_since_1970_with_as_many_digits_stay_counts(read):
+    frame = read("time,load\n2024013122,1\n2024016722,2\n2024020322,3")
+    assert frame.index[0] == pd.Timestamp(2024013122, unit="s")

@@ -21,6 +21,7 @@ _CLOCK = re.compile(
     r"(?P<zone>Z|UTC|GMT|(?:UTC|GMT)?[-+]\d\d(?::?\d\d)?)?$",
     re.IGNORECASE,
 )
+_COMPACT_CLOCK = re.compile(r"(\d{8}[T:_ ]?|\d{4}-\d\d-\d\d[T ])(\d\d)(\d\d)?(\d\d)?(Z?)")
 _MONTH = rf"(?P<month>{'|'.join(MONTHS)})\.?"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
@@ -48,6 +49,9 @@ _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?)?")
 
 def _split(cell: str) -> tuple[str, str, str]:
     """The calendar date, the time of day and the offset from UTC."""
+    if match := _COMPACT_CLOCK.fullmatch(cell):
+        day, hour, minute, second, zone = match.groups("00")
+        return day.rstrip("T:_ "), f"{hour}:{minute}:{second}", zone
     match = _CLOCK.search(cell)
     return (cell[: match.start()], match["clock"], match["zone"] or "") if match else (cell, "", "")
 
@@ -184,16 +188,23 @@ def parse_dates(column: Column, day_first: bool | None, notes: list[str]) -> pd.
     return _with_offsets(column, wall, zones, notes) if any(zones) else wall
 
 
+def _from_digits(column: Column, numbers: np.ndarray, notes: list[str]) -> pd.DatetimeIndex:
+    digits = numbers.astype(np.int64).astype(str).astype(object)
+    return parse_dates(Column(column.name, digits, column.lines), None, notes)
+
+
 def dates_from_numbers(
     column: Column, numbers: np.ndarray, notes: list[str], *, years: bool, counts: bool
 ) -> pd.DatetimeIndex | None:
-    """Dates written as YYYYMMDD and, where the caller expects them, as years or as counts since an epoch."""
+    """Dates as YYYYMMDD with any time of day and, where the caller expects them, as years or as counts since an epoch."""
     low, high = numbers.min(), numbers.max()
     if (numbers % 1 == 0).all():
         for scale, expected in ((10_000, True), (100, years), (1, years)):
             if expected and 1000 * scale <= low <= high < 2300 * scale:
-                digits = Column(column.name, numbers.astype(np.int64).astype(str).astype(object), column.lines)
-                return parse_dates(digits, None, notes)
+                return _from_digits(column, numbers, notes)
+        if any(1800 * scale <= low <= high < 2100 * scale for scale in (1e6, 1e8, 1e10)):
+            with suppress(ValueError):  # counts since 1970 have as many digits, but are not all valid times
+                return _from_digits(column, numbers, notes)
     if not counts:
         return None
     for unit, scale in (("seconds", 1), ("milliseconds", 10**3), ("microseconds", 10**6), ("nanoseconds", 10**9)):

@@ -13,7 +13,7 @@ from echolet.data.timeline import regular_grid
 from echolet.data.values import holds_numbers, parse_numbers
 
 _CALENDAR_NAME = re.compile(
-    r"(?:.*[ _])?date(?:[ _].*)?|datum|fecha|year|yr|jahr|(?:year)?[ _]?month|yyyy(?:mm)?(?:dd)?"
+    r"(?:.*[ _])?(?:date|datum)(?:[ _].*)?|fecha|year|yr|jahr|(?:year)?[ _]?month|yyyy(?:mm)?(?:dd)?(?:hh)?(?:mm)?"
 )
 _CLOCK_NAME = re.compile(r"(?:date|unix)?[ _]?time[ _]?(?:stamp)?(?:[ _]?\(?[mun]?s\)?)?|epoch|ts|ds|t|day|period")
 
