@@ -74,3 +74,9 @@ def test_a_period_between_whole_numbers_is_a_candidate():
 def test_the_first_steps_width_is_the_conformal_quantile():
     errors = np.arange(1.0, 100).reshape(99, 1, 1)
     assert Calibration(errors, np.ones((1, 1)), 99, 0.0).widths(0.9, 1).item() == pytest.approx(90, abs=0.1)
+
+
+def test_the_logarithm_is_straight_above_its_ceiling():
+    transform, values = Transform.of("log", np.array([1.0, 2.0]), scale=False), np.array([2.0, 3.0, 6.0, 30.0])
+    assert transform.apply(values) == pytest.approx([np.log(2), np.log(3), np.log(3) + 1, np.log(3) + 9])
+    assert transform.undo(transform.apply(values)) == pytest.approx(values)
