@@ -196,7 +196,7 @@ def _from_digits(column: Column, numbers: np.ndarray, notes: list[str]) -> pd.Da
 def dates_from_numbers(
     column: Column, numbers: np.ndarray, notes: list[str], *, years: bool, counts: bool
 ) -> pd.DatetimeIndex | None:
-    """Dates as YYYYMMDD with any time of day and, where the caller expects them, as years or as counts since an epoch."""
+    """Dates as YYYYMMDD with any time of day and, where they are expected, as years or as counts since an epoch."""
     low, high = numbers.min(), numbers.max()
     if (numbers % 1 == 0).all():
         for scale, expected in ((10_000, True), (100, years), (1, years)):

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from echolet._arrays import Array, carry_forward
 from echolet._checks import check_integer
 from echolet._files import PathLike
+from echolet.data.cells import counted
 from echolet.data.periods import find_period
 from echolet.data.timeline import future_index
 from echolet.models import archive
@@ -257,6 +258,6 @@ class ESNForecaster(Model):
 def _check_length(data: Dataset, settings: Settings) -> None:
     if settings.horizon >= len(data) and settings.strategy != "recursive":
         raise ValueError(
-            f"The series has {len(data)} steps, too few for horizon={settings.horizon}. "
+            f"The series has {counted(len(data), 'step')} to fit on, too few for horizon={settings.horizon}. "
             "Lower it or pass a longer series."
         )

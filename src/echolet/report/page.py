@@ -1,18 +1,16 @@
 """The report: one HTML file that needs no network."""
 
-import functools
 import json
-from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import altair as alt
 import jinja2
 import markupsafe
-import vl_convert
 
 from echolet._files import PathLike, write_text
 from echolet._text import listed, printable
+from echolet._vega import vega_script
 from echolet.report import sections
 from echolet.report.findings import Findings, findings
 from echolet.search.result import SearchResult
@@ -25,13 +23,6 @@ def _as_script(spec: dict[str, Any]) -> markupsafe.Markup:
 
 def _as_text(value: Any) -> Any:
     return printable(value) if type(value) is str else value
-
-
-@functools.cache
-def _vega() -> Future[str]:
-    """The script that draws the charts. Bundling it takes over a second, so it runs beside the rest."""
-    version = alt.SCHEMA_VERSION.rpartition(".")[0]
-    return ThreadPoolExecutor(1).submit(vl_convert.javascript_bundle, vl_version=version)  # type: ignore[call-arg]
 
 
 def templates() -> jinja2.Environment:
@@ -52,7 +43,7 @@ def page(result: SearchResult, found: Findings) -> str:
             "reservoir": sections.reservoir(result),
             "record": sections.record(result, found),
         }
-    vega = _vega().result()
+    vega = vega_script().result().decode()
     return templates().get_template("page.html").render(subject=listed(names), vega=markupsafe.Markup(vega), **parts)
 
 
@@ -60,6 +51,6 @@ def write_report(result: SearchResult, path: PathLike) -> Path:
     """Write the page for a search result, which may be unfinished, and return its path."""
     if Path(path).is_dir():
         raise ValueError(f"{path} is a folder. Name a file for the report, such as {Path(path) / 'report.html'}.")
-    _vega()
+    vega_script()
     write_text(path, page(result, findings(result)))
     return Path(path)

@@ -11,6 +11,7 @@ import pandas as pd
 
 from echolet._files import PathLike
 from echolet._text import printable, shown
+from echolet._vega import vega_script
 from echolet.models.pooled.model import PooledModel
 from echolet.search.comparison import Comparison
 from echolet.search.guided.records import Stage, following
@@ -136,6 +137,7 @@ class SearchResult:
 
     def report(self, path: PathLike = "report.html") -> Path:
         """Write one HTML page that needs no network, and return its path."""
+        vega_script()  # begun now, since importing the charts takes nearly as long
         from echolet.report import write_report
 
         return write_report(self, path)

@@ -40,9 +40,9 @@ class Transform:
     def of(cls, name: str | None, values: Array, scale: bool) -> "Transform":
         if name not in allowed(values):
             raise ValueError(f"transform={name!r} cannot take the value {values.min():g}. Use transform=None.")
-        ends = (values.min() / 2, values.max() * _HEADROOM) if name == "log" else (0.0, np.inf)
-        scaling = Scaling.of(cls(name, *ends).apply(values)[:, None], scale)
-        return cls(name, *ends, scaling.centre[0], scaling.size[0])
+        floor, ceiling = (values.min() / 2, values.max() * _HEADROOM) if name == "log" else (0.0, np.inf)
+        scaling = Scaling.of(cls(name, floor, ceiling).apply(values)[:, None], scale)
+        return cls(name, floor, ceiling, scaling.centre[0], scaling.size[0])
 
     def apply(self, values: Array) -> Array:
         if self.name == "log":
