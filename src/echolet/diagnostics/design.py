@@ -223,6 +223,8 @@ def design(lags: int, *, tolerance: float = 0.1, random_state: int = 0) -> Desig
     never do better than iid ones, so the size is that of iid weights. Past the exact limit the matrices are sampled,
     and the size is an estimate.
 
+    Examples
+    --------
     >>> advice = design(4)
     >>> advice.iid.dominance <= 1.1 / 5 < advice.symmetric.dominance
     True

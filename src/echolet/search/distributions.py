@@ -66,6 +66,8 @@ class Uniform(Distribution):
 class LogUniform(Distribution):
     """Each decade between ``low`` and ``high`` is equally likely; with ``step``, rounded to a multiple of it.
 
+    Examples
+    --------
     >>> LogUniform(1e-4, 1).quantile(0.5)
     0.01
     """

@@ -76,6 +76,8 @@ class Concentration:
     Series run oldest value first. Without ``y``, ``x`` is their difference. If they differ back to lag T, the squared
     distance has ``degree`` 2T in its ``variables`` free weights, and ``variables ** degree`` may be 2^20 at most.
 
+    Examples
+    --------
     >>> tails = Concentration(Scalar("gaussian"), [1, 0, 0])
     >>> [float(tails.derivative(order)) for order in range(5)], tails.eta(12).upper
     ([3.0, 0.0, 12.0, 0.0, 24.0], 0.25)

@@ -119,6 +119,8 @@ class Gaussian:
 class IID(Gaussian):
     """``units`` squared independent normal weights, of deviation ``scale / units**exponent``.
 
+    Examples
+    --------
     >>> IID.polynomial(2, 2)  # N^3 + 2N
     (0, 2, 0, 1)
     """

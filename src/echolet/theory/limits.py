@@ -75,6 +75,8 @@ def long_lag_limits(ensemble: Ensemble, max_lag: int) -> dict[str, Statement]:
 def best_symmetric_scale(max_lag: int) -> float:
     """The scale that gives the least dominance ratio to symmetric weights of exponent 1/2, in the limit of many units.
 
+    Examples
+    --------
     >>> round(best_symmetric_scale(6), 6)
     0.647636
     """

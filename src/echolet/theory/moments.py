@@ -123,6 +123,8 @@ class MomentMatrix:
 def moment_matrix(ensemble: Ensemble, max_lag: int) -> MomentMatrix:
     """The exact moment matrix for series of ``max_lag + 1`` values, up to ``ensemble.exact_limit``.
 
+    Examples
+    --------
     >>> from echolet.theory import Scalar
     >>> moment_matrix(Scalar("rademacher"), max_lag=4).eigenvalues
     array([0., 0., 0., 2., 3.])
@@ -147,6 +149,8 @@ def expected_squared_distance(
     The states are those at the ends of ``x`` and ``y``, or at the two positions ``times``. Without ``y``, both
     positions lie in ``x``. With neither, ``x`` is itself the difference between two series.
 
+    Examples
+    --------
     >>> from echolet.theory import Scalar
     >>> expected_squared_distance(Scalar("gaussian"), [1, 2, 3], [0, 2, 3])
     3.0

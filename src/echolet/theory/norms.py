@@ -30,6 +30,8 @@ def partition_norm(tensor: ArrayLike, blocks: Sequence[Sequence[int]]) -> Enclos
     One block gives the Hilbert-Schmidt norm, and two the largest singular value. For more, the lower bound is what
     alternating maximisation attains, and the upper bound is the least norm among the ways to merge them into two.
 
+    Examples
+    --------
     >>> partition_norm([[3, 0], [0, 4]], [[0, 1]]), partition_norm([[3, 0], [0, 4]], [[0], [1]])
     (Enclosure(lower=5.0, upper=5.0), Enclosure(lower=4.0, upper=4.0))
     """

@@ -39,6 +39,8 @@ def separation_sweep(
 
     They are exact unless ``samples`` is given. Sampled figures come with columns of standard errors.
 
+    Examples
+    --------
     >>> from echolet.theory import IID
     >>> separation_sweep([IID(10), IID(100)], 3).dominance.round(3).tolist()
     [0.308, 0.255]

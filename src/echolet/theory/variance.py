@@ -63,6 +63,8 @@ def variance_polynomial(topology: str, x: Any, y: Any = None) -> dict[tuple[int,
     An item ``(n, k): c`` is the term c N^n v^k, for N units and weights of variance v. Series run oldest value first,
     and may differ back to lag 8. Without ``y``, ``x`` is their difference.
 
+    Examples
+    --------
     >>> variance_polynomial("iid", [3, -2])
     {(2, 1): Fraction(144, 1), (3, 2): Fraction(162, 1)}
     """
@@ -85,6 +87,8 @@ def squared_distance_variance(ensemble: Ensemble, x: Any, y: Any = None) -> floa
     Series run oldest value first. Without ``y``, ``x`` is their difference. They may differ back to any lag for one
     unit, and to lag 8 for more. The value is exact until it is rounded to a float.
 
+    Examples
+    --------
     >>> squared_distance_variance(Scalar("gaussian"), [1, 0, 0])
     96.0
     """

@@ -33,6 +33,8 @@ class CircularFolds(_Folds):
 
     This is Hinaut and Trouvain's scheme. It suits series whose law does not change, since one fold looks back in time.
 
+    Examples
+    --------
     >>> [(train.tolist(), held.tolist()) for train, held in CircularFolds(3).split(range(6))]
     [([0, 1], [2, 3]), ([2, 3], [4, 5]), ([4, 5], [0, 1])]
     """
@@ -51,6 +53,8 @@ class CircularFolds(_Folds):
 class RollingFolds(_Folds):
     """The last ``share`` of the rows in equal windows, each validating a readout trained on all rows before it.
 
+    Examples
+    --------
     >>> [(train.tolist(), held.tolist()) for train, held in RollingFolds(2).split(range(8))]
     [([0, 1, 2, 3], [4, 5]), ([0, 1, 2, 3, 4, 5], [6, 7])]
     """
@@ -75,6 +79,8 @@ class StratifiedFolds(_Folds):
 
     The rows are dealt in turn, in the order of ``y``, so it also spreads numbers evenly and takes a class of any size.
 
+    Examples
+    --------
     >>> [held.tolist() for _, held in StratifiedFolds(2).split(range(6), list("aabbbb"))]
     [[0, 2, 4], [1, 3, 5]]
     """
