@@ -14,9 +14,11 @@ class _Notice(event.Listener):
     spoken = False
 
     def on_start(self, happening: event.Event) -> None:
-        if not self.spoken and happening.data["dispatcher"].py_func.__module__.startswith("echolet."):
+        kernel = happening.data["dispatcher"]
+        if not self.spoken and kernel.py_func.__module__.startswith("echolet."):
             self.spoken = True
-            print("Compiling Echolet's kernels: a few seconds, cached for later runs.", file=sys.stderr)
+            later = ", cached for later runs" if kernel.stats.cache_path else ". Set NUMBA_CACHE_DIR to keep them"
+            print(f"Compiling Echolet's kernels: a few seconds{later}.", file=sys.stderr)
 
     def on_end(self, happening: event.Event) -> None:
         pass

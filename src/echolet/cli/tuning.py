@@ -112,9 +112,9 @@ def tune(
     frame = pd.DataFrame(columns=table.columns) if isinstance(table, LongTable) else table
     sources, known = find_columns(frame, [*(inputs or []), *(future or [])]), find_columns(frame, future or [])
     usual = [TARGET] if isinstance(table, LongTable) and TARGET in table.columns else []
-    targets = find_targets(frame, target or usual, sources)
     if task == "regress" and not sources:
         raise ValueError(f"Name the inputs with --inputs. The numeric columns are: {', '.join(frame.columns)}.")
+    targets = find_targets(frame, target or usual, sources)
     using = f"Using {listed(targets)}{f' from {listed(sources)}' if sources else ''}."
 
     reservoir = None if units is None else el.Reservoir(units)

@@ -119,6 +119,11 @@ def predict(
         raise ValueError(f"--id is for a model of sequences, and {run} holds a regressor of one series.")
     inputs = _fitted_columns(read(data), model.reservoir_._inputs, model.n_features_in_)
     predictions = model.predict(filled(inputs, list(inputs.columns)))
+    if model.washout_:
+        tell(
+            f"The reservoir starts from rest, so the first {model.washout_:,} predictions can be far off. "
+            "Begin the file that much before the rows you need."
+        )
     deliver(as_frame(predictions, 0, "prediction"), out)
 
 
