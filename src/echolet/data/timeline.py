@@ -51,7 +51,7 @@ class _Step:
             return instants if like.tz is None else instants.tz_localize("UTC").tz_convert(like.tz)
         if self.tick == "month":
             first, following = ((ticks + ahead).astype("datetime64[M]").astype("datetime64[D]") for ahead in (0, 1))
-            days = np.minimum(first + (self.day - 1), following - 1)
+            days = np.minimum(first + np.timedelta64(self.day, "D"), following) - np.timedelta64(1, "D")
             days = np.busday_offset(days, 0, roll=self.roll) if self.roll else days
         elif self.tick == "business day":
             days = np.busday_offset(np.datetime64(0, "D"), ticks)
