@@ -6,15 +6,41 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from saved_cases import guided, read_copy
 
 import echolet as el
 
-FORMATS = sorted(Path(__file__).with_name("fixtures").glob("format*"))
+# The pickles hold estimators of the scikit-learn that wrote them.
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+
+FIXTURES = Path(__file__).with_name("fixtures")
+NUMBERS = {
+    (file.parent.name, name): numbers
+    for file in sorted(FIXTURES.glob("format*/numbers.json"))
+    for name, numbers in json.loads(file.read_text()).items()
+}
 
 
-@pytest.fixture(params=FORMATS, ids=lambda folder: folder.name)
-def saved(request, tmp_path):
-    return shutil.copytree(request.param, tmp_path / "saved"), json.loads((request.param / "expected.json").read_text())
+@pytest.mark.parametrize(("format", "name"), NUMBERS)
+def test_a_fixture_gives_the_numbers_that_it_gave_when_saved(format, name, tmp_path):
+    assert read_copy(name, FIXTURES / format, tmp_path) == pytest.approx(NUMBERS[format, name], rel=1e-7)
+
+
+@pytest.mark.parametrize("format", sorted({format for format, _ in NUMBERS}))
+def test_a_stopped_guided_run_goes_on_and_reports(format, tmp_path):
+    folder = shutil.copytree(FIXTURES / format / "guided-stopped", tmp_path / "run")
+    stopped = el.load_run(folder)
+    finished = guided(folder)
+    assert [stage.name for stage in finished.stages] == list("ABCDE")
+    assert finished.trials.loss[: len(stopped.trials)].tolist() == stopped.trials.loss.tolist()
+    assert "Stage E" in el.load_run(folder).report(tmp_path / "report.html").read_text()
+
+
+@pytest.fixture
+def saved(tmp_path):
+    """The files that only format 1 has, and their numbers."""
+    folder = shutil.copytree(FIXTURES / "format1", tmp_path / "saved")
+    return folder, json.loads((folder / "expected.json").read_text())
 
 
 def test_a_saved_model_predicts_as_it_did(saved):

@@ -1,0 +1,164 @@
+"""What is saved in each format's fixtures, and the numbers that are read from it. It uses public names alone."""
+
+import pickle
+import shutil
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.linear_model import LogisticRegression, Ridge
+
+import echolet as el
+from echolet.search import LogUniform
+
+_RNG = np.random.default_rng(0)
+U = _RNG.uniform(-1, 1, 200)
+Y = np.roll(U, 1) * U + np.roll(U, 2)
+SEQUENCES = [np.sin(np.arange(100 + n) / (2 + n / 4)) for n in range(12)]
+LABELS = ["fast"] * 6 + ["slow"] * 6
+
+# Hourly loads with two seasons. A glitch and a shift of level call on the smoothers' rules for both.
+_HOURS = np.arange(3400)
+LOAD = 50 + 0.004 * _HOURS + 5 * np.sin(2 * np.pi * _HOURS / 12) + 3 * np.sin(2 * np.pi * _HOURS / 84)
+LOAD += _RNG.normal(0, 0.3, len(_HOURS)) + 9 * (_HOURS == 3380) + 6 * (_HOURS > 3390)
+
+_DAYS = pd.date_range("2024-01-01", periods=165, name="day")
+WEATHER = pd.DataFrame({"heat": _RNG.normal(15, 5, 165), "offer": 1.0 * (_RNG.random(165) < 0.2)}, _DAYS)
+SALES = (40 + 8 * WEATHER.offer + 0.8 * WEATHER.heat.shift(2, fill_value=15) + _RNG.normal(0, 1, 165)).rename("sales")
+SHOPS = pd.concat(
+    pd.DataFrame({"unique_id": name, "ds": _DAYS[:40], "y": SALES.to_numpy()[first : first + 40]})
+    for name, first in (("north", 0), ("south/east", 60))
+)
+
+
+def numbers(*values):
+    return np.concatenate([np.ravel(np.asarray(each, float)) for each in values]).tolist()
+
+
+def pickled(make):
+    return lambda path: path.write_bytes(pickle.dumps(make()))
+
+
+def unpickled(read):
+    return lambda path: read(pickle.loads(path.read_bytes()))
+
+
+def loaded(read):
+    return lambda path: read(el.load(path))
+
+
+def seasonal(rows=700):
+    return el.ESNForecaster(el.Reservoir(6), horizon=6, period=[12, 84], members=2, strategy="direct").fit(LOAD[:rows])
+
+
+def seasonal_numbers(model):
+    return numbers(model.forecast(), *model.forecast_interval(), model.forecast(history=LOAD))
+
+
+def with_covariates():
+    model = el.ESNForecaster(el.Reservoir(6), horizon=5, future=["offer"], members=1)
+    return model.fit(SALES[:150], WEATHER[:155])
+
+
+def covariate_numbers(model):
+    return numbers(model.forecast(), *model.forecast_interval(), model.forecast(history=SALES[:160], X=WEATHER))
+
+
+def sequence_regressor():
+    return el.ESNSequenceRegressor(el.Reservoir(3)).fit(SEQUENCES, np.arange(12.0))
+
+
+def regressor(**params):
+    return el.ESNRegressor(el.Reservoir(8, feedback_scaling=0.2), **params).fit(U, Y)
+
+
+def stream(**rule):
+    opened = regressor().stream(**rule)
+    opened.learn(U[:50], Y[:50])
+    return opened
+
+
+def learned(opened):
+    return numbers(opened.learn(np.tile(U[:2], 150), np.tile(Y[:2], 150))[-20:], opened.learn(U[:40], Y[:40]))
+
+
+def guided(path, **options):
+    space = {"input_scaling": LogUniform(0.1, 3), "leak_rate": LogUniform(0.1, 1), "ridge": LogUniform(1e-8, 1)}
+    options |= {"method": "guided", "trials_per_stage": 8, "instances": 2, "path": path}
+    return el.tune(el.ESNRegressor(el.Reservoir(8)), U, Y, space=space, **options)
+
+
+def run_numbers(result):
+    ranges = [each.examples() for each in (result.proposal or {}).values()]
+    stages = [[len(stage.trials), len(stage.decisions)] for stage in result.stages]
+    if result.best_model is None:
+        return numbers(result.trials.loss, *stages, *ranges)
+    chosen = list(result.best_params.values())
+    return numbers(result.trials.loss, *stages, chosen, result.comparison.table(), result.best_model.predict(U)[-5:])
+
+
+def many(path):
+    model = el.ESNForecaster(el.Reservoir(4), horizon=3, members=1)
+    return el.tune_many(model, SHOPS, trials=2, instances=1, test=6, path=path)
+
+
+def many_numbers(path):
+    """The same call on the folder reads it back, and tunes nothing."""
+    result = many(path)
+    return numbers(result.forecasts, result.table.mae, *(result[name].trials.loss for name in result))
+
+
+def sklearn_classifier():
+    return el.ESNClassifier(el.Reservoir(2), scales=2, readout=LogisticRegression()).fit(SEQUENCES, LABELS)
+
+
+def recursive():
+    return el.ESNForecaster(el.Reservoir(8), horizon=4, strategy="recursive", lags=3).fit(SEQUENCES[4])
+
+
+def calibrated(model):
+    model.forecast_interval()
+    return model
+
+
+class Case(NamedTuple):
+    write: Callable
+    read: Callable
+
+
+CASES = {
+    "seasons.echolet": Case(lambda path: seasonal().save(path), loaded(seasonal_numbers)),
+    "covariates.echolet": Case(lambda path: with_covariates().save(path), loaded(covariate_numbers)),
+    "sequence-regressor.echolet": Case(
+        lambda path: sequence_regressor().save(path), loaded(lambda model: numbers(model.predict(SEQUENCES)))
+    ),
+    "noisy.echolet": Case(
+        lambda path: regressor(noise=0.01).save(path),
+        loaded(lambda model: numbers(model.partial_fit(Y, U).predict(U, history=U, target_history=Y)[:10])),
+    ),
+    "forgetting.echolet": Case(lambda path: stream(rule="rls", forgetting=0.9).save(path), loaded(learned)),
+    "lms.echolet": Case(lambda path: stream(rule="lms").save(path), loaded(learned)),
+    "guided-stopped": Case(lambda path: guided(path, stop_after="A"), lambda path: run_numbers(el.load_run(path))),
+    "guided-finished": Case(guided, lambda path: run_numbers(el.load_run(path))),
+    "many": Case(many, many_numbers),
+    "sklearn-readout.pickle": Case(
+        pickled(lambda: regressor(readout=Ridge(0.01))), unpickled(lambda model: numbers(model.predict(U)[-10:]))
+    ),
+    "sklearn-classifier.pickle": Case(
+        pickled(sklearn_classifier), unpickled(lambda model: numbers(model.predict_proba(SEQUENCES)))
+    ),
+    "seasons.pickle": Case(pickled(lambda: calibrated(seasonal(400))), unpickled(seasonal_numbers)),
+    "recursive.pickle": Case(pickled(recursive), unpickled(lambda model: numbers(model.forecast(9)))),
+    "stream.pickle": Case(pickled(lambda: stream(rule="lms")), unpickled(learned)),
+    "regressor.pickle": Case(
+        pickled(regressor), unpickled(lambda model: numbers(model.partial_fit(Y, U).predict(U)[-10:], model.coef_))
+    ),
+}
+
+
+def read_copy(name, folder, scratch):
+    """The numbers of a fixture, read from a copy because opening a folder may write to it."""
+    copy = shutil.copytree if (folder / name).is_dir() else shutil.copy
+    copy(folder / name, scratch / name)
+    return CASES[name].read(scratch / name)
