@@ -9,7 +9,7 @@ import argparse
 import common
 import pandas as pd
 
-from echolet.report.reproduce_search import PAPER, SIZES, paper_search, paper_space
+from echolet.papers.search import PAPER, SIZES, paper_search, paper_space
 from echolet.search import Choice
 
 

@@ -1,7 +1,9 @@
 """Files saved in every format open whole."""
 
 import json
+import re
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +26,28 @@ NUMBERS = {
 @pytest.mark.parametrize(("format", "name"), NUMBERS)
 def test_a_fixture_gives_the_numbers_that_it_gave_when_saved(format, name, tmp_path):
     assert read_copy(name, FIXTURES / format, tmp_path) == pytest.approx(NUMBERS[format, name], rel=1e-7)
+
+
+def test_tuning_a_constant_changes_no_saved_model(tmp_path, monkeypatch):
+    """Every constant of the models and of the engine is moved. Those of the kernels are compiled in, and are format."""
+    el.load(FIXTURES / "format1" / "seasons.echolet")  # imports them all
+    moved = []
+    for module in [own for name, own in sys.modules.items() if re.fullmatch(r"echolet\.(models.*|engine\.\w+)", name)]:
+        for name, value in list(vars(module).items()):
+            if re.fullmatch("_[A-Z_]+|RECENT", name) and isinstance(value, int | float | np.ndarray):
+                monkeypatch.setattr(module, name, value * (0.9 if isinstance(value, float) else 2))
+                moved.append(name)
+    assert {"RECENT", "_SPANS", "_DOUBT"} <= set(moved)
+    for (format, name), numbers in NUMBERS.items():
+        if name.endswith(".echolet"):
+            assert read_copy(name, FIXTURES / format, tmp_path) == pytest.approx(numbers, rel=1e-7), name
+
+
+def test_the_memory_budget_is_set_through_its_released_name(monkeypatch):
+    import echolet.models.engine
+
+    monkeypatch.setattr(echolet.models.engine, "MEMORY_BUDGET", 1234)
+    assert sys.modules["echolet.engine.sums"].MEMORY_BUDGET == 1234
 
 
 @pytest.mark.parametrize("format", sorted({format for format, _ in NUMBERS}))

@@ -1,24 +1,28 @@
-"""A folder imports only from the layers below it."""
+"""A folder imports only public names from the layers below it, and knows models only by their protocols."""
 
 import ast
+import graphlib
 from importlib.util import resolve_name
 from pathlib import Path
 
 import pytest
 
 SOURCE = Path(__file__).parents[1] / "src" / "echolet"
-LAYERS = ["validation theory data", "readouts", "reservoirs", "models", "diagnostics", "search", "report", "cli"]
-HEIGHT = {folder: height for height, layer in enumerate(LAYERS, 1) for folder in layer.split()}
-ENTRY_POINTS = ("__init__.py", "__main__.py")  # these sit above every layer
+LAYERS = ["_support", "validation theory data", "reservoirs readouts", "engine", "storage", "models", "diagnostics",
+          "evaluation", "search", "report", "papers", "cli"]  # fmt: skip
+HEIGHT = {folder: height for height, layer in enumerate(LAYERS) for folder in layer.split()}
+TREES = {path.relative_to(SOURCE): ast.parse(path.read_text("utf-8")) for path in sorted(SOURCE.rglob("*/*.py"))}
+MODELS = {
+    node.name
+    for path, tree in TREES.items()
+    for node in tree.body
+    if isinstance(node, ast.ClassDef) and path.parts[0] == "models" and (len(path.parts) > 2 or path.stem == "base")
+    if not node.name.endswith(("Error", "Warning"))
+}
 
 
-def height(name):
-    """Private top-level modules lie at the bottom. The package's public names lie at the top."""
-    return 0 if name.startswith("_") else HEIGHT.get(name, len(LAYERS))
-
-
-def imports(node, package, deferred=False):
-    """Yield the part of echolet that each import names, its line, and whether it is inside a function."""
+def imports(path, node, deferred=False):
+    """Yield the dotted name of all that is imported from echolet, and whether that is inside a function."""
     names = []
     if isinstance(node, ast.Import):
         # A bare `import echolet` loads no folder, so it is judged by the attributes that are then read.
@@ -26,38 +30,76 @@ def imports(node, package, deferred=False):
     elif isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name):
         names = [f"{node.value.id}.{node.attr}"]
     elif isinstance(node, ast.ImportFrom):
-        module = resolve_name("." * node.level + (node.module or ""), package)
+        module = resolve_name("." * node.level + (node.module or ""), ".".join(["echolet", *path.parts[:-1]]))
         names = [f"{module}.{alias.name}" for alias in node.names]
-    for top, part, *_ in (f"{name}.".split(".") for name in names):
-        if top == "echolet" and part != "__version__":
-            yield part, node.lineno, deferred
+    for top, *parts in (name.split(".") for name in names):
+        is_report_method = path.as_posix() == "search/result.py" and parts[:1] == ["report"] and deferred
+        if top == "echolet" and parts != ["__version__"] and not is_report_method:
+            yield parts
     for child in ast.iter_child_nodes(node):
-        yield from imports(child, package, deferred or isinstance(node, ast.FunctionDef))
+        yield from imports(path, child, deferred or isinstance(node, ast.FunctionDef))
 
 
-def breaches(path, text):
-    own = path.parts[0].removesuffix(".py")
-    return [
-        f"{path.as_posix()}:{line} imports {part or 'echolet'}"
-        for part, line, deferred in imports(ast.parse(text), ".".join(["echolet", *path.parts[:-1]]))
-        if not (part == own or height(part) < height(own) or height(part) == 0 or own == "cli")
-        and not (path.as_posix() == "search/result.py" and part == "report" and deferred)
-    ]
+def is_private(name):
+    return name.startswith("_") and not name.endswith("__")
 
 
-def modules():
-    paths = (path.relative_to(SOURCE) for path in sorted(SOURCE.rglob("*.py")))
-    return [path for path in paths if path.as_posix() not in ENTRY_POINTS]
+def private_members(tree):
+    """The private names that a module defines, or sets on ``self``."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef | ast.ClassDef):
+            yield node.name
+        elif isinstance(getattr(node, "ctx", None), ast.Store):
+            yield getattr(node, "attr", getattr(node, "id", ""))
+
+
+def breaches(path, tree):
+    own = path.parts[0]
+    for parts in imports(path, tree):
+        folder = parts[0] if parts else "echolet"
+        if folder != own and own != "cli" and HEIGHT.get(folder, len(LAYERS)) >= HEIGHT[own]:
+            yield f"imports {folder}"
+        if folder != own and any(map(is_private, parts[1:])):
+            yield f"imports {parts[-1]}"
+    neighbours = [tree, *(each for other, each in TREES.items() if other.parts[0] == own)]
+    members = None
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Attribute) and is_private(node.attr) and ast.unparse(node.value) != "self":
+            members = members or {name for each in neighbours for name in private_members(each)}
+            if node.attr not in members:
+                yield f"uses {node.attr}"
+        if HEIGHT[own] > HEIGHT["models"]:
+            yield from (f"switches on {name}" for name in classes_tested(node) & MODELS)
+
+
+def classes_tested(node):
+    """The names in a test of an object's class."""
+    call = ast.unparse(node.func) if isinstance(node, ast.Call) else None
+    compares_type = isinstance(node, ast.Compare) and "type(" in ast.unparse(node)
+    if not (call in ("isinstance", "issubclass") or compares_type or isinstance(node, ast.MatchClass)):
+        return set()
+    return {getattr(each, "id", None) or getattr(each, "attr", None) for each in ast.walk(node)}
 
 
 def test_every_module_has_a_layer():
-    parts = {path.parts[0].removesuffix(".py") for path in modules()}
-    assert "reservoirs" in parts
-    assert {part for part in parts if not part.startswith("_")} <= set(HEIGHT)
+    assert {path.parts[0] for path in TREES} == set(HEIGHT)
+    assert {path.name for path in SOURCE.glob("*.py")} == {"__init__.py", "__main__.py"}
 
 
-def test_imports_point_downwards():
-    assert [breach for path in modules() for breach in breaches(path, (SOURCE / path).read_text("utf-8"))] == []
+def test_no_module_breaks_a_rule():
+    assert [f"{path} {breach}" for path, tree in TREES.items() for breach in breaches(path, tree)] == []
+
+
+def test_imports_form_no_cycle():
+    """Those for type checking and those inside functions count too."""
+
+    def module(parts):
+        files = (Path(*parts[:end]).with_suffix(".py") for end in range(len(parts), 0, -1))
+        packages = (Path(*parts[:end], "__init__.py") for end in range(len(parts), 0, -1))
+        return next((path for pair in zip(files, packages, strict=True) for path in pair if path in TREES), None)
+
+    graph = {path: {module(parts) for parts in imports(path, tree)} - {None} for path, tree in TREES.items()}
+    assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(TREES)
 
 
 @pytest.mark.parametrize(
@@ -69,14 +111,19 @@ def test_imports_point_downwards():
         ("models/a.py", "import echolet; echolet.__version__", True),
         ("models/a.py", "import echolet; echolet.tune", False),
         ("models/a.py", "import echolet as el", False),
-        ("readouts/a.py", "import echolet.models.task", False),
         ("readouts/a.py", "from .. import models", False),
         ("data/a.py", "from echolet.validation import folds", False),
-        ("_a.py", "from echolet.data import reader", False),
+        ("_support/a.py", "from echolet.data import read_series", False),
         ("search/result.py", "def f():\n from echolet import report", True),
         ("search/result.py", "from echolet import report", False),
         ("search/store.py", "def f():\n from echolet import report", False),
+        ("cli/a.py", "from echolet.engine.sums import _RANKING", False),
+        ("cli/a.py", "model._fitted", False),
+        ("search/a.py", "problem._configure({})", True),
+        ("cli/a.py", "isinstance(model, el.ESNForecaster)", False),
+        ("report/a.py", "type(fitted) is SequenceFit", False),
+        ("report/a.py", "isinstance(fitted, Forecaster)", True),
     ],
 )
-def test_the_check_tells_allowed_imports_from_breaches(path, text, allowed):
-    assert (not breaches(Path(path), text)) == allowed
+def test_the_check_tells_what_is_allowed_from_breaches(path, text, allowed):
+    assert (not list(breaches(Path(path), ast.parse(text)))) == allowed

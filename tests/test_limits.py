@@ -8,7 +8,7 @@ from parts import SEQUENCES, WAVE, U, Y
 from sklearn.linear_model import Ridge
 
 import echolet as el
-from echolet import _limits
+from echolet._support import limits as _limits
 from echolet.search.store import Store
 
 WIDE = np.random.default_rng(0).normal(size=(100, 400))

@@ -1,68 +1,50 @@
 """Tuned echo state networks in seconds, with an honest test against simple baselines."""
 
 import importlib
+import sys
 from typing import TYPE_CHECKING, Any
+
+from echolet._support.checks import suggestion
+from echolet._support.moved import OldModuleFinder
 
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from echolet.data import read_sequences, read_series
-    from echolet.models.classifier import ESNClassifier
-    from echolet.models.forecaster import ESNForecaster
-    from echolet.models.forecasting.intervals import CalibrationWarning
+    from echolet.models.forecaster import CalibrationWarning, ESNForecaster
     from echolet.models.loading import load
-    from echolet.models.regression.converting import from_reservoirpy, to_reservoirpy
-    from echolet.models.regressor import ESNRegressor
-    from echolet.models.sequence_regressor import ESNSequenceRegressor
-    from echolet.reservoirs.reservoir import Reservoir
-    from echolet.search import backtest, load_run, tune, tune_many
+    from echolet.models.regressor import ESNRegressor, RegressorStream, from_reservoirpy, to_reservoirpy
+    from echolet.models.sequences import ESNClassifier, ESNSequenceRegressor, SequenceStream
+    from echolet.reservoirs import Reservoir, ReservoirStream
+    from echolet.search import AllFailedError, backtest, load_run, tune, tune_many
 
 __all__ = [
-    "CalibrationWarning",
-    "ESNClassifier",
-    "ESNForecaster",
-    "ESNRegressor",
-    "ESNSequenceRegressor",
-    "Reservoir",
-    "backtest",
-    "from_reservoirpy",
-    "load",
-    "load_run",
-    "read_sequences",
-    "read_series",
-    "to_reservoirpy",
-    "tune",
-    "tune_many",
-]
+    "AllFailedError", "CalibrationWarning", "ESNClassifier", "ESNForecaster", "ESNRegressor", "ESNSequenceRegressor",
+    "RegressorStream", "Reservoir", "ReservoirStream", "SequenceStream", "backtest", "from_reservoirpy", "load",
+    "load_run", "read_sequences", "read_series", "to_reservoirpy", "tune", "tune_many",
+]  # fmt: skip
 
 # Each name is imported at its first use: numba and scikit-learn take seconds, which `echolet --help` should not.
 _HOMES = {
-    "CalibrationWarning": "models.forecasting.intervals",
-    "ESNClassifier": "models.classifier",
-    "ESNForecaster": "models.forecaster",
-    "ESNRegressor": "models.regressor",
-    "ESNSequenceRegressor": "models.sequence_regressor",
-    "Reservoir": "reservoirs.reservoir",
-    "backtest": "search",
-    "from_reservoirpy": "models.regression.converting",
-    "load": "models.loading",
-    "load_run": "search",
-    "read_sequences": "data",
-    "read_series": "data",
-    "to_reservoirpy": "models.regression.converting",
-    "tune": "search",
-    "tune_many": "search",
+    "data": ("read_sequences", "read_series"),
+    "models.forecaster": ("CalibrationWarning", "ESNForecaster"),
+    "models.loading": ("load",),
+    "models.regressor": ("ESNRegressor", "RegressorStream", "from_reservoirpy", "to_reservoirpy"),
+    "models.sequences": ("ESNClassifier", "ESNSequenceRegressor", "SequenceStream"),
+    "reservoirs": ("Reservoir", "ReservoirStream"),
+    "search": ("AllFailedError", "backtest", "load_run", "tune", "tune_many"),
 }
 _SUBPACKAGES = ("data", "diagnostics", "report", "search", "theory")
+
+sys.meta_path.append(OldModuleFinder())
 
 
 def __getattr__(name: str) -> Any:
     if name in _SUBPACKAGES:
         return importlib.import_module(f"echolet.{name}")
-    if name in _HOMES:
-        return getattr(importlib.import_module(f"echolet.{_HOMES[name]}"), name)
-    from echolet._checks import suggestion
-
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"echolet.{home}"), name)
     raise AttributeError(f"echolet has no attribute {name!r}. {suggestion(name, __all__)}")
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import echolet as el
-from echolet.report.reproduce_search import PAPER, Reproduction
+from echolet.papers.search import PAPER, Reproduction
 
 
 def test_search(command):

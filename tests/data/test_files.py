@@ -11,8 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
-from echolet import _limits
-from echolet.data import read_series, sources
+from echolet._support import limits as _limits
+from echolet.data import read_series
+from echolet.data.reading import sources
 
 DAYS = pd.DatetimeIndex(["2024-01-30", "2024-01-31", "2024-02-01"], name="date").as_unit("us")
 TABLE = pd.DataFrame({"load": [1.234, 980.125, 1100], "temp": [-1.1, np.nan, 3]}, DAYS)

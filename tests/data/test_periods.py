@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from echolet.data import read_series
-from echolet.data.periods import find_period
+from echolet.data.calendars.periods import find_period
 
 
 def noise(steps, seed=0):

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from echolet.data.timeline import calendar_period, describe_step, future_index, on_grid
+from echolet.data.calendars.timeline import calendar_period, describe_step, future_index, on_grid
 
 STEPS = [
     ("250ms", "250 milliseconds", None),

@@ -8,7 +8,7 @@ import pytest
 from scipy import sparse
 
 import echolet as el
-from echolet._arrays import Layout
+from echolet._support.arrays import Layout
 from echolet.diagnostics import diagnose, memory_curve, processing_capacity, recall, separation_spectrum, stability
 from echolet.reservoirs.weights import Weights
 
@@ -18,7 +18,9 @@ def built(weights, feed, bias=None, **settings):
     units = len(weights)
     bias = np.zeros(units) if bias is None else np.array(bias, float)
     given = Weights(sparse.csr_array(np.array(weights, float)), np.array(feed, float).reshape(units, -1), bias)
-    return el.Reservoir(units, entry_deviation=1, bias_scaling=1, **settings)._adopt((given, Layout(False, None)))
+    reservoir = el.Reservoir(units, entry_deviation=1, bias_scaling=1, **settings)
+    reservoir.fitted_ = given, Layout(False, None)
+    return reservoir
 
 
 def delay_line(units, gain=1.0, **settings):

@@ -13,9 +13,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 import echolet as el
-from echolet.models.pooled import task
-from echolet.models.pooled.emphasis import learn_emphasis
-from echolet.models.pooled.fitting import Learner
+from echolet.engine.pooled.emphasis import learn_emphasis
+from echolet.engine.pooled.learner import Learner
+from echolet.models.sequences import base
 from echolet.search import LogUniform, StratifiedFolds
 from echolet.search.space import default_space
 
@@ -49,7 +49,7 @@ def twin_runs(fitted, sequence):
 
             lagged = [[mean(t - lag * stride) for t in range(len(x))] for lag in range(order, -1, -1)]
             drive = np.diff(lagged, order, axis=0)[0] / size
-            states = np.empty((len(x), fitted.reservoir._wiring.features))
+            states = np.empty((len(x), fitted.reservoir.network_.wiring.features))
             for phase in range(min(stride, len(x))):
                 states[phase::stride] = twins.features(fitted.reservoir, drive[phase::stride])
             yield stride, drive, states
@@ -151,7 +151,7 @@ def test_a_stream_answers_for_the_sequence_so_far():
 
 @pytest.mark.parametrize("most", [500, 20_000])
 def test_a_label_for_each_step(monkeypatch, most):
-    monkeypatch.setattr(task, "_MOST_STEPS", most)
+    monkeypatch.setattr(base, "FITTED_STEPS", most)
     (x, y), (new, truth) = regimes(1600, 0), regimes(800, 1)
     model = el.ESNClassifier(SMALL).fit([x[:900], x[900:]], [y[:900], y[900:]])
     assert model.score([new], [truth]) > 0.9
@@ -223,9 +223,14 @@ def test_steps_are_tuned_and_tested_on_the_last_ones():
 
 
 def test_the_default_space_holds_what_has_an_effect():
-    assert "feedback_scaling" in default_space(el.ESNRegressor(el.Reservoir(feedback_scaling=1)), 100, "guided")
-    assert "feedback_scaling" not in default_space(el.ESNRegressor(), 100, "auto")
-    assert "spectral_radius" not in default_space(el.ESNRegressor(el.Reservoir(0, delays=2)), 100, "auto")
+    def space_of(model, method):
+        return default_space(
+            model.search_spec(model.dataset(np.ones(100), np.ones(100)), (), None, None), method, False
+        )
+
+    assert "feedback_scaling" in space_of(el.ESNRegressor(el.Reservoir(feedback_scaling=1)), "guided")
+    assert "feedback_scaling" not in space_of(el.ESNRegressor(), "auto")
+    assert "spectral_radius" not in space_of(el.ESNRegressor(el.Reservoir(0, delays=2)), "auto")
 
 
 @pytest.mark.parametrize(
@@ -242,7 +247,7 @@ def test_the_default_space_holds_what_has_an_effect():
         ({"class_weight": {"fats": 2}}, {}, "fats"),
         ({"scales": 0}, {}, "scales=0"),
         ({"readout": Ridge()}, {}, "scikit-learn classifier"),
-        ({"readout": KNeighborsClassifier(), "class_weight": {"mid": 2}}, {}, "takes no weights"),
+        ({"readout": KNeighborsClassifier(), "class_weight": {"mid": 2}}, {}, "takes no sample_weight"),
     ],
 )
 def test_bad_input_is_named(params, arguments, message):

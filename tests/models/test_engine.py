@@ -4,10 +4,10 @@ import twins
 from numpy.testing import assert_allclose
 
 from echolet import ESNRegressor, Reservoir
-from echolet.models import engine
-from echolet.models.engine import ANY_RIDGE, Plan, score_batch
+from echolet.engine import sums as engine
+from echolet.engine.plan import ANY_RIDGE, score_batch
 from echolet.readouts.ridge import OrthogonalSums
-from echolet.validation.folds import CircularFolds, RollingFolds, cut_folds
+from echolet.validation.folds import CircularFolds, RollingFolds
 from echolet.validation.losses import Loss
 
 WASHOUT = 40
@@ -27,9 +27,8 @@ def reservoirs(count, **fixed):
 
 def scores(batch, y, ridge, cv, loss="nrmse"):
     model = ESNRegressor(washout=WASHOUT, scale=False)
-    task = model._task(model._dataset(U, y))
-    plan = Plan(task, cut_folds(cv, task.usable, len(U), task.reach), Loss(loss))
-    return score_batch(plan, batch[0]._wiring, [(reservoir._gains, ridge) for reservoir in batch])
+    plan = model.plan(model.dataset(U, y), cv, Loss(loss))
+    return score_batch(plan, batch[0].network_.wiring, [(reservoir.network_.gains, ridge) for reservoir in batch])
 
 
 def brute_force(reservoir, y, ridges, cv, loss="nrmse"):

@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from echolet import ESNRegressor, Reservoir
-from echolet.models.regressor import EXPECTED_FAILED_CHECKS
+from echolet.models.regressor.estimator import EXPECTED_FAILED_CHECKS
 
 rng = np.random.default_rng(0)
 U = rng.uniform(-1, 1, (900, 2)) * [1, 5] + [0, 3]

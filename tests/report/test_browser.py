@@ -9,7 +9,7 @@ import pytest
 import runs
 from playwright.sync_api import sync_playwright
 
-from echolet._text import printable
+from echolet._support.text import printable
 from echolet.report.findings import findings
 from echolet.report.page import page as page_source
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from echolet.report.reproduce_separation import separation_figures
+from echolet.papers.separation import separation_figures
 from echolet.report.separation_charts import png
 
 approx = pytest.approx
@@ -13,9 +13,9 @@ approx = pytest.approx
 def figures():
     """With fewer lags and exponents, to be quick."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("echolet.report.reproduce_separation._LONG_LAGS", range(1, 21, 7))
-        patch.setattr("echolet.report.reproduce_separation._SHORT_LAGS", range(1, 9))
-        patch.setattr("echolet.report.reproduce_separation.EXPONENTS", (0.5,))
+        patch.setattr("echolet.papers.separation._LONG_LAGS", range(1, 21, 7))
+        patch.setattr("echolet.papers.separation._SHORT_LAGS", range(1, 9))
+        patch.setattr("echolet.papers.separation.EXPONENTS", (0.5,))
         yield {figure.number: figure for figure in separation_figures(samples=4000)}
 
 

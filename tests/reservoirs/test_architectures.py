@@ -9,10 +9,12 @@ from sklearn.base import clone
 
 import echolet as el
 from echolet import Reservoir
-from echolet._arrays import Layout
+from echolet._support.arrays import Layout
 from echolet.reservoirs import kernel
 from echolet.reservoirs.lanes import Lanes
+from echolet.reservoirs.parameters import resolve, searchable
 from echolet.reservoirs.plasticity import adapted
+from echolet.reservoirs.reservoir import drawn
 from echolet.search import RollingFolds
 
 RNG = np.random.default_rng(0)
@@ -37,8 +39,8 @@ each_part = pytest.mark.parametrize("params", PARTS.values(), ids=PARTS)
 def test_every_lane_matches_the_twin_and_is_independent_of_its_batch(params, width):
     draws = np.random.default_rng(1).uniform(0.2, 0.9, (width, 3))
     own = [Reservoir(**params, spectral_radius=r, input_scaling=[a, b]) for r, a, b in draws]
-    wiring = own[0].fit(U)._wiring
-    together = Lanes(wiring, adapted(wiring, [each._resolve(2)[1] for each in own], U)).run(U)
+    wiring = own[0].fit(U).network_.wiring
+    together = Lanes(wiring, adapted(wiring, [resolve(each, 2)[1] for each in own], U)).run(U)
     for lane in {0, width // 2, width - 1}:
         assert_array_equal(together[lane], own[lane].fit_transform(U))
         assert_allclose(together[lane], twins.features(own[lane], U), rtol=0, atol=1e-12)
@@ -48,27 +50,29 @@ def test_every_lane_matches_the_twin_and_is_independent_of_its_batch(params, wid
 def test_dense_weights_give_one_lane_in_tiles_the_bits_of_many_in_groups(units, layers, parallel):
     reservoir = Reservoir(units, topology="orthogonal", layers=layers, parallel=parallel).fit(U)
     assert_allclose(reservoir.transform(U), twins.states(reservoir, U), rtol=0, atol=1e-12)
-    assert_array_equal(Lanes(reservoir._wiring, [reservoir._gains] * 2).run(U)[1], reservoir.transform(U))
+    assert_array_equal(
+        Lanes(reservoir.network_.wiring, [reservoir.network_.gains] * 2).run(U)[1], reservoir.transform(U)
+    )
 
 
 @each_part
 def test_single_steps_resumed_states_and_restarts_agree_with_one_run(params):
     reservoir = Reservoir(**params).fit(U)
-    whole, lanes = reservoir.transform(U), Lanes(reservoir._wiring, [reservoir._gains])
+    whole, lanes = reservoir.transform(U), reservoir.network_.lanes()
     lanes.skip(U[::-1])
     lanes.skip(U[:30], restart=np.arange(30) == 0)
-    assert_array_equal(reservoir._wiring.states_at(reservoir._gains, whole[29:30], U, np.array([29])), lanes.states)
-    resumed = Lanes(reservoir._wiring, [reservoir._gains], lanes.states)
+    assert_array_equal(reservoir.network_.states_at(whole[29:30], U, np.array([29])), lanes.states)
+    resumed = reservoir.network_.lanes(lanes.states)
     for t in range(30, 35):
-        kernel.advance(resumed.machine, U[t, :, None].copy())
+        resumed.skip(U[t : t + 1])
         assert_array_equal(resumed.features[0], whole[t])
 
 
 @pytest.mark.parametrize("layers", [1, 2])
 def test_noise_and_fed_channels_match_the_twin(layers):
-    reservoir = Reservoir(9, layers=layers, feedback_scaling=0.3)._draw(1, Layout(False, None), fed=1)
+    reservoir = drawn(Reservoir(9, layers=layers, feedback_scaling=0.3), U, None, Layout(False, None), fed=1)
     noise, out = np.random.default_rng(2).normal(0, 0.1, (60, 9 * layers)), np.empty((2, 60, 9 * layers))
-    Lanes(reservoir._wiring, [reservoir._gains] * 2).record(U, np.arange(60), out, noise=noise)
+    Lanes(reservoir.network_.wiring, [reservoir.network_.gains] * 2).record(U, np.arange(60), out, noise=noise)
     assert_allclose(out[1], twins.states(reservoir, U, noise), rtol=0, atol=1e-12)
     assert_array_equal(reservoir.input_weights_, Reservoir(9, layers=layers).fit(U[:, :1]).input_weights_)
     assert 0.2 < np.abs(reservoir.feedback_weights_).max() <= 0.3
@@ -173,7 +177,7 @@ def test_polynomials_forecast_lorenz_for_five_lyapunov_times_from_400_points(see
 )
 def test_a_default_search_leaves_alone_what_is_set_by_unit_or_has_no_effect(params, fixed):
     names = {"spectral_radius", "leak_rate", "input_scaling", "bias_scaling", "units", "feedback_scaling"}
-    assert names - set(Reservoir(**params)._searchable()) == set(fixed.split())
+    assert names - set(searchable(Reservoir(**params))) == set(fixed.split())
 
 
 @pytest.mark.parametrize(

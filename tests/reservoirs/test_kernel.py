@@ -7,8 +7,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from echolet import Reservoir
+from echolet.engine.closed_loop import Routing, free_runs, taps
+from echolet.engine.scaling import Scaling
+from echolet.engine.task import Readout
 from echolet.reservoirs.kernel import WIDTHS
-from echolet.reservoirs.lanes import Feedback, Gains, Lanes, Wiring, free_runs, full_batches
+from echolet.reservoirs.lanes import Gains, Lanes, Wiring, full_batches
 from echolet.reservoirs.weights import Weights
 
 U = np.random.default_rng(0).uniform(-1, 1, (80, 2))
@@ -24,7 +27,7 @@ def candidates(count, units=37, **shared):
 
 
 def batch(reservoirs):
-    return Lanes(reservoirs[0]._wiring, [reservoir._gains for reservoir in reservoirs])
+    return Lanes(reservoirs[0].network_.wiring, [reservoir.network_.gains for reservoir in reservoirs])
 
 
 @pytest.mark.parametrize("width", WIDTHS)
@@ -46,7 +49,7 @@ def test_sizes_around_the_strips_chunks_and_bands_match_the_twin(units, connecti
 
 def vector_tanh(values):
     """One unit with no recurrence and no bias is tanh itself."""
-    wiring = Wiring(Weights(sparse.csr_array((1, 1)), np.ones((1, 1)), np.zeros(1)), squash=True)
+    wiring = Wiring(Weights(sparse.csr_array((1, 1)), np.ones((1, 1)), np.zeros(1)), activation="tanh")
     restart, out = np.ones(len(values), bool), np.empty((1, len(values), 1))
     Lanes(wiring, [Gains(0.0, 1.0, 1.0, 0.0)]).record(values[:, None], np.arange(len(values)), out, restart=restart)
     return out.ravel()
@@ -105,27 +108,25 @@ def test_states_can_be_measured_from_an_earlier_one():
 @pytest.mark.parametrize("differenced", [False, True])
 def test_free_runs_match_a_plain_loop_and_continue_exactly(differenced):
     (reservoir,) = candidates(1)
-    rng, runs, lags = np.random.default_rng(2), sum(WIDTHS), np.array([0, 2])
-    intercept, on_state, on_lags = (rng.normal(0, 0.1, (runs, 2, *shape)) for shape in [(), (37,), (2, 2)])
-    feedback = Feedback(intercept, on_state, on_lags, lags, differenced)
-    start, recent = rng.uniform(-1, 1, (runs, 37)), rng.uniform(-1, 1, (runs, 3, 2))
-    got = free_runs(reservoir._wiring, reservoir._gains, start, recent, feedback, 12)
+    rng, runs, lags = np.random.default_rng(2), sum(WIDTHS), np.array([1, 3])
+    readout = Readout(rng.normal(0, 0.1, (2, 37 + 4)), rng.normal(0, 0.1, 2))
+    routing = Routing(taps([1], [0, 1]), taps(lags, [0, 1]), Scaling(np.zeros(2), np.ones(2)), differenced)
+    start, signals = rng.uniform(-1, 1, (runs, 37)), rng.uniform(-1, 1, (runs, 3 + 12, 2))
+    (got,) = free_runs(reservoir.network_, routing, [readout], start, signals, 12)
 
     weights, feed, bias, leak = reservoir.weights_, reservoir.input_weights_, reservoir.bias_, reservoir.leak_rate
     for run in range(runs):
-        x, series = start[run], recent[run]
+        x, series = start[run], signals[run, :3]
         for _ in range(12):
-            row = intercept[run] + on_state[run] @ x + np.einsum("cls,ls->c", on_lags[run], series[-1 - lags])
+            row = readout.intercept + readout.coef @ np.append(x, series[-lags])
             x = (1 - leak) * x + leak * np.tanh(weights @ x + feed @ (row - differenced * series[-1]) + bias)
             series = np.vstack([series, row])
         assert_allclose(got[run], series[3:], rtol=0, atol=1e-12)
 
-    known = np.concatenate([recent[:1], got[:1, :6]], axis=1)
-    lanes = Lanes(reservoir._wiring, [reservoir._gains], start[:1])
-    lanes.skip(known[0, 3:] - differenced * known[0, 2:-1])
-    first = Feedback(intercept[:1], on_state[:1], on_lags[:1], lags, differenced)
-    second_half = free_runs(reservoir._wiring, reservoir._gains, lanes.states, known[:, -3:], first, 6)
-    assert_array_equal(second_half, got[:1, 6:])
+    known = np.concatenate([signals[:1, :3], got[:1, :6], np.zeros((1, 6, 2))], axis=1)
+    lanes = reservoir.network_.lanes(start[:1])
+    lanes.skip(known[0, 3:9] - differenced * known[0, 2:8])
+    assert_array_equal(free_runs(reservoir.network_, routing, [readout], lanes.states, known, 6)[0], got[:1, 6:])
 
 
 @pytest.mark.parametrize(

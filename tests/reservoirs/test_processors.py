@@ -20,11 +20,13 @@ import sys
 import numpy as np
 from scipy import sparse
 from echolet.reservoirs.kernel import WIDTHS
-from echolet.reservoirs.lanes import Gains, Lanes, Wiring
+from echolet.reservoirs.lanes import Gains
+from echolet.reservoirs.lanes import Lanes
+from echolet.reservoirs.lanes import Wiring
 from echolet.reservoirs.weights import Weights
 
 given = np.load(sys.argv[1])
-wiring = Wiring(Weights(sparse.csr_array(given["weights"]), given["feed"], given["bias"]), squash=True)
+wiring = Wiring(Weights(sparse.csr_array(given["weights"]), given["feed"], given["bias"]), activation="tanh")
 gains = [Gains(1.0, leak, 1.0, 1.0) for leak in given["leaks"]]
 np.savez(sys.argv[2], *[Lanes(wiring, gains[:width]).run(given["u"]) for width in WIDTHS])
 """

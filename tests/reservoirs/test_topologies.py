@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from echolet import Reservoir
+from echolet.reservoirs.parameters import resolve, searchable
 from echolet.reservoirs.topologies import TOPOLOGIES
 
 U = np.random.default_rng(0).uniform(-1, 1, (40, 2))
@@ -71,7 +72,7 @@ def test_given_matrices_are_used_as_they_are(kind):
         x = 0.6 * x + 0.4 * np.tanh(W @ x + FEED @ row + BIAS)
     assert_allclose(reservoir.transform(U)[-1], x, rtol=0, atol=1e-14)
     assert_array_equal(reservoir.weights_.toarray(), W)
-    assert reservoir._searchable() == ("leak_rate",)
+    assert searchable(reservoir) == ("leak_rate",)
 
 
 def test_a_matrix_as_the_topology_is_scaled_and_copied():
@@ -79,12 +80,12 @@ def test_a_matrix_as_the_topology_is_scaled_and_copied():
     reservoir = Reservoir(topology=own, spectral_radius=0.5, layers=2).fit(U)
     own.data[:] = 0
     assert_allclose(reservoir.weights_.toarray(), np.kron(np.eye(2), W) * 0.5 / np.abs(np.linalg.eigvals(W)).max())
-    assert "spectral_radius" in reservoir._searchable()
-    assert "units" not in reservoir._searchable()
+    assert "spectral_radius" in searchable(reservoir)
+    assert "units" not in searchable(reservoir)
 
 
 def test_only_equal_matrices_share_a_batch():
-    blueprints = [Reservoir(weights=each)._resolve(2)[0] for each in (W, sparse.csr_array(W), W.T)]
+    blueprints = [resolve(Reservoir(weights=each), 2)[0] for each in (W, sparse.csr_array(W), W.T)]
     assert [blueprints.count(each) for each in blueprints] == [2, 2, 1]
 
 

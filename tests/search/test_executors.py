@@ -44,18 +44,18 @@ def test_any_executor_gives_the_same_trials_and_is_left_running(make):
 def test_a_process_pool_gives_the_same_trials():
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         assert_as_on_threads(pool, **METHODS["auto"])
-        with workers.share([], 1, pool) as crew:
-            assert sorted(count for _, count in crew.run(visit, [()] * 4)) == [1, 2, 3, 4]
+        with workers.start_workers([], 1, pool) as workers_pool:
+            assert sorted(count for _, count in workers_pool.run(visit, [()] * 4)) == [1, 2, 3, 4]
         with pytest.raises(ValueError, match="top level of a module"):
             search(trials=3, executor=pool, loss=lambda truth, predicted: 0.0)
 
 
 def test_the_data_is_sent_again_only_to_a_process_that_lacks_it():
-    with workers.share([], 1, executor := Immediate()) as crew:
-        assert sorted(crew.run(visit, [()] * 3)) == [(0, 1), (1, 2), (2, 3)]
+    with workers.start_workers([], 1, executor := Immediate()) as workers_pool:
+        assert sorted(workers_pool.run(visit, [()] * 3)) == [(0, 1), (1, 2), (2, 3)]
         assert len(executor.sent) == 1
         workers._unpacked.clear()
-        assert list(crew.run(visit, [()])) == [(0, 1)]
+        assert list(workers_pool.run(visit, [()])) == [(0, 1)]
         assert len(executor.sent) == 2
 
 

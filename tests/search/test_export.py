@@ -4,7 +4,6 @@ import pytest
 from interruptions import METHODS, SPACE, search
 
 from echolet.search import Integer, LogUniform, Normal
-from echolet.search.export import to_optuna
 
 optuna = pytest.importorskip("optuna")
 State = optuna.trial.TrialState
@@ -15,7 +14,7 @@ State = optuna.trial.TrialState
 def test_optuna_plots_the_study(method):
     pytest.importorskip("plotly")
     result = search(**METHODS[method])
-    study = to_optuna(result)
+    study = result.to_optuna()
     assert [trial.value for trial in study.trials] == result.trials.loss.tolist()
     assert study.best_value == result.trials.loss[result.trials.status == "complete"].min()
     assert study.best_trial.user_attrs["status"] == "complete"
@@ -35,7 +34,7 @@ def test_values_keep_their_types_and_failures_are_marked():
         "bias_scaling": [0.5],
     }
     result = search(space=space, method="random", trials=16)
-    study = to_optuna(result)
+    study = result.to_optuna()
     failed = [trial.state == State.FAIL for trial in study.trials]
     assert any(failed)
     assert failed == (result.trials.status == "failed").tolist()
@@ -49,10 +48,10 @@ def test_trials_may_lie_outside_the_space():
     result = search(method="random", trials=8)
     result.setup.space.update(SPACE | {"leak_rate": LogUniform(0.5, 0.51)})
     del result.setup.space["spectral_radius"]
-    assert to_optuna(result).best_params == result.best_params
+    assert result.to_optuna().best_params == result.best_params
 
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "optuna", None)
     with pytest.raises(ImportError, match=r"echolet\[optuna\]"):
-        to_optuna(search(trials=2))
+        search(trials=2).to_optuna()

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 import echolet as el
-from echolet.data.long import read_table
-from echolet.data.options import Options
+from echolet.data.reading.long import read_table
+from echolet.data.reading.options import Options
 from echolet.search import many
 from echolet.search.many_folder import ManyFolder
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 import echolet
-from echolet.cli import backtesting, diagnosing, reporting, reproducing, separating, tuning, using
+from echolet.cli import backtest, design, diagnose, forecast, predict, report, reproduce, separation, tune
 from echolet.cli.terminal import tell
 
 app = typer.Typer(
@@ -18,18 +18,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _command in (
-    tuning.tune,
-    using.forecast,
-    backtesting.backtest,
-    using.predict,
-    reporting.report,
-    diagnosing.diagnose,
-    separating.separation,
-    separating.design,
-):
-    app.command()(_command)
-app.add_typer(reproducing.app, name="reproduce")
+for _module in (tune, forecast, backtest, predict, report, diagnose, separation, design):
+    app.command()(getattr(_module, _module.__name__.rpartition(".")[2]))
+app.add_typer(reproduce.app, name="reproduce")
 
 
 def _show_version(asked: bool) -> None:

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from echolet.cli.reading import Reader
+from echolet.cli.reader import Reader
 from echolet.cli.terminal import show, tell
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from echolet.data.long import LongTable
+    from echolet.data.reading.long import LongTable
     from echolet.search.many import Job
 
 _Answer = TypeVar("_Answer")

@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from echolet.cli.reading import Reader
+from echolet.cli.reader import Reader
 from echolet.cli.terminal import tell
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from echolet.data.sequences import Sequences
-    from echolet.models.pooled.model import PooledModel
+    from echolet.data.reading.sequences import Sequences
+    from echolet.models.protocols import SequencePredictor
 
 
 @dataclass(frozen=True)
@@ -24,16 +24,15 @@ class SequenceReader:
         """What the file holds, and its sequences with their channels' names if they have any."""
         import pandas as pd
 
-        from echolet.data.cells import counted
-        from echolet.data.options import Options
-        from echolet.data.sequences import read_all
+        from echolet._support.text import counted
+        from echolet.data.reading.options import Options
+        from echolet.data.reading.sequences import read_all
 
         found = read_all(source, self.id, self.label, self.inputs, Options(**self.read.options))
         lengths = sorted({len(each) for each in found.values})
         steps = f"{lengths[0]:,} to " * (len(lengths) > 1) + counted(lengths[-1], "step")
-        channels = counted(found.values[0].shape[1], "channel") + f": {', '.join(found.channels or [])}" * bool(
-            found.channels
-        )
+        channels = counted(found.values[0].shape[1], "channel")
+        channels += f": {', '.join(found.channels)}" if found.channels else ""
         found.notes.insert(0, f"Read {counted(len(found.values), 'sequence')} of {steps} in {channels}.")
         tell(" ".join(found.notes))
         return found, [pd.DataFrame(each, columns=found.channels) if found.channels else each for each in found.values]
@@ -57,27 +56,7 @@ class SequenceReader:
         return sequences, labels
 
 
-def for_model(model: "PooledModel", read: Reader, id: str | None, source: str) -> tuple["Sequences", list[Any]]:
-    names = model.reservoir_._inputs.names
+def read_for(fitted: "SequencePredictor", read: Reader, id: str | None, source: str) -> tuple["Sequences", list[Any]]:
+    names = fitted.input_layout()[0].names
     named = names and all(isinstance(name, str) for name in names) and not source.lower().endswith((".ts", ".tsv"))
     return SequenceReader(read, id, inputs=list(map(str, names or ())) if named else None)(source)
-
-
-def predictions(model: Any, found: "Sequences", sequences: list[Any]) -> "pd.DataFrame":
-    """A row for each sequence or step: its numbers, or its label and each class's probability."""
-    import numpy as np
-    import pandas as pd
-
-    fitted = model._fitted
-    index = pd.RangeIndex(len(sequences), name="sequence") if found.ids is None else found.ids
-    answers = fitted.answers([table.values for table in model._as_inputs(sequences, "The file")])
-    names = [str(name or "prediction") for name in fitted.outputs.names or ()]
-    if fitted.classes is None:
-        return pd.DataFrame(answers, index, names or (["prediction"] if answers.shape[1] == 1 else None))
-    if fitted.scales.per_step:
-        lengths = [len(each) for each in sequences]
-        steps = np.concatenate([np.arange(length) for length in lengths])
-        index = pd.MultiIndex.from_arrays([index.repeat(lengths), steps], names=[index.name, "step"])
-    table = pd.DataFrame(answers, index, [f"p_{label}" for label in fitted.classes])
-    table.insert(0, names[0], fitted.decided(answers), allow_duplicates=True)
-    return table

@@ -1,7 +1,7 @@
 """Series to work on: files, bundled measurements and generators."""
 
 from echolet.data.generators import henon, lorenz, mackey_glass, narma, rossler
-from echolet.data.reader import read_series
-from echolet.data.sequences import read_sequences
+from echolet.data.reading.reader import read_series
+from echolet.data.reading.sequences import read_sequences
 
 __all__ = ["henon", "lorenz", "mackey_glass", "narma", "read_sequences", "read_series", "rossler"]

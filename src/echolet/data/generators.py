@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from echolet._checks import check_integer, check_number
+from echolet._support.checks import check_integer, check_number
 
 _Point = tuple[float, float, float]
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from echolet._blas import one_blas_thread
-from echolet._checks import check_integer
+from echolet._support.checks import check_integer
+from echolet._support.threads import one_blas_thread
 from echolet.diagnostics.recall import UNSTABLE, WASHOUT, Recall, is_unstable, threshold
 from echolet.diagnostics.system import as_system, generator
 

@@ -13,11 +13,11 @@ import numpy as np
 import pandas as pd
 from scipy import optimize
 
-from echolet._arrays import Array
-from echolet._blas import one_blas_thread
-from echolet._checks import check_flag, check_integer, check_number
+from echolet._support.arrays import Array
+from echolet._support.checks import check_flag, check_integer, check_number
+from echolet._support.threads import one_blas_thread
+from echolet.reservoirs.parameters import MAX_UNITS
 from echolet.reservoirs.reservoir import Reservoir
-from echolet.reservoirs.resolving import MAX_UNITS
 from echolet.theory.ensembles import IID, Symmetric
 from echolet.theory.moments import moment_matrix
 from echolet.theory.sampling import HeavyTailWarning, sample_moment_matrix, sample_squared_distance

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from echolet._checks import check_integer
+from echolet._support.checks import check_integer
 from echolet.diagnostics.capacity import MAX_DEGREE, ProcessingCapacity, processing_capacity
 from echolet.diagnostics.dynamics import Stability, stability
 from echolet.diagnostics.memory import MemoryCurve, memory_curve

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
-from echolet._arrays import Array
-from echolet._blas import one_blas_thread
+from echolet._support.arrays import Array
+from echolet._support.threads import one_blas_thread
 from echolet.diagnostics.system import STEPS, System, as_system, generator
 
 __all__ = ["Stability", "stability"]

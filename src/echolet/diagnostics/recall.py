@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import linalg, special
 
-from echolet._arrays import Array
+from echolet._support.arrays import Array
 from echolet.diagnostics.system import System
 
 MAX_READ = 1000  # units that the readout sees

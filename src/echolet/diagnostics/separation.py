@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
-from echolet._arrays import Array
-from echolet._blas import one_blas_thread
-from echolet._checks import check_integer
+from echolet._support.arrays import Array
+from echolet._support.checks import check_integer
+from echolet._support.threads import one_blas_thread
 from echolet.diagnostics.system import System, as_system
 
 __all__ = ["SeparationSpectrum", "separation_spectrum"]

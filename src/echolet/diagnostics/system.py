@@ -9,16 +9,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.utils.validation import check_is_fitted
 
-from echolet._arrays import Array, Layout, Table, as_table, as_tables
-from echolet._checks import check_integer
-from echolet.models.forecaster import ESNForecaster
-from echolet.models.forecasting.series import Past
+from echolet._support.arrays import Array, as_tables
+from echolet._support.checks import check_integer
 from echolet.models.loading import load
-from echolet.models.pooled.model import PooledModel
-from echolet.models.regressor import ESNRegressor
-from echolet.reservoirs.lanes import Lanes
+from echolet.models.protocols import Evaluable, Tunable
 from echolet.reservoirs.reservoir import Reservoir
 
 STEPS = 2000  # the longest driven run
@@ -47,11 +42,11 @@ class System:
     @property
     def features(self) -> int:
         """What a readout sees: the units, then any squares and polynomials."""
-        return self._reservoir._wiring.features
+        return self._reservoir.network_.wiring.features
 
     @property
     def polynomial(self) -> bool:
-        return self._reservoir._wiring.architecture.delays > 0
+        return self._reservoir.network_.wiring.architecture.delays > 0
 
     def needs_units(self, figure: str) -> None:
         if not self.units:
@@ -66,9 +61,9 @@ class System:
 
     def run(self, inputs: Array, starts: Array | None = None) -> Iterator[Array]:
         """The features (starts, steps, features), a block of steps at a time, from rest or from the units' starts."""
-        wiring, starts = self._reservoir._wiring, np.zeros((1, self.units)) if starts is None else starts
-        whole = np.pad(starts, ((0, 0), (0, wiring.units - self.units)))
-        lanes = Lanes(wiring, [self._reservoir._gains] * len(starts), whole)
+        network = self._reservoir.network_
+        delayed = network.wiring.state_size - self.units
+        lanes = network.lanes(None if starts is None else np.pad(starts, ((0, 0), (0, delayed))))
         for first in range(0, len(inputs), _BLOCK):
             yield lanes.run(inputs[first : first + _BLOCK])
 
@@ -95,7 +90,7 @@ class System:
     def _climbed(self, own: Array, slope: Array | float) -> Array:
         """The layers' own changes, with what each passes up within the step."""
         whole = own
-        for _ in range(self._reservoir._wiring.architecture.layers - 1):
+        for _ in range(self._reservoir.network_.wiring.architecture.layers - 1):
             whole = own + (self.leak * slope)[:, None] * (self.upward @ whole)
         return whole
 
@@ -118,15 +113,15 @@ def as_system(subject: Any, data: Any, random_state: int | None) -> System:
         subject = load(subject)
     if isinstance(subject, Reservoir):
         reservoir, drive = _of_reservoir(subject, data)
-    elif isinstance(subject, ESNForecaster | ESNRegressor | PooledModel):
-        check_is_fitted(subject)
-        reservoir, drive = subject.reservoir_, _drive_of(subject, data)
+    elif isinstance(subject, Tunable):
+        fitted: Evaluable = subject.fitted_  # type: ignore[attr-defined]
+        reservoir, drive = fitted.reservoir, fitted.drive(data)
     else:
         raise ValueError(
             f"subject is a {type(subject).__name__}, which cannot be diagnosed. "
             "Pass a Reservoir, a fitted model, or the path of a run folder or a saved model."
         )
-    if reservoir._wiring.fed:
+    if reservoir.network_.wiring.fed:
         raise ValueError(
             "With feedback_scaling the readout is part of the dynamics, so the reservoir cannot be diagnosed alone. "
             "Diagnose sklearn.clone(model.reservoir_) for the same reservoir without feedback."
@@ -141,16 +136,13 @@ def as_system(subject: Any, data: Any, random_state: int | None) -> System:
         raise ValueError(
             f"There are {len(drive)} steps to drive the reservoir with. Pass data of {FEWEST_STEPS} or more."
         )
-    leak, linear = reservoir._gains.leaks(len(feed)), len(feed) > 0 and not reservoir._wiring.squash
+    leak = reservoir.network_.gains.leaks(len(feed))
+    linear = len(feed) > 0 and reservoir.network_.wiring.activation == "linear"
     return System(reservoir.weights_, feed, reservoir.bias_, leak, linear, drive[-STEPS:], source, reservoir)
 
 
-def _longest(tables: list[Table]) -> Table:
-    return max(tables, key=len)
-
-
 def _of_reservoir(reservoir: Reservoir, data: Any) -> tuple[Reservoir, Array | None]:
-    table = None if data is None else _longest(as_tables(data, "data"))
+    table = None if data is None else max(as_tables(data, "data"), key=len)
     if not hasattr(reservoir, "n_features_in_"):
         if data is None and reservoir.plasticity is not None:
             raise ValueError("A reservoir with plasticity depends on its input. Pass data, or fit it first.")
@@ -158,31 +150,6 @@ def _of_reservoir(reservoir: Reservoir, data: Any) -> tuple[Reservoir, Array | N
         reservoir = clone(reservoir).fit(np.zeros((1, *given)) if data is None else data)
     if table is None:
         return reservoir, None
-    return reservoir, table.matched_to(reservoir._inputs, reservoir.n_features_in_, "data", "the reservoir").values
-
-
-def _drive_of(model: ESNForecaster | ESNRegressor | PooledModel, data: Any) -> Array | None:
-    """A forecaster keeps its series. The others do not keep their inputs. A pooled model is driven at stride 1."""
-    if isinstance(model, PooledModel):
-        if data is None:
-            return None
-        return next(model._fitted.scales.drives([_longest(model._as_inputs(data, "data")).values])).values
-    if isinstance(model, ESNRegressor):
-        return None if data is None else model._fitted.scaling.apply(_longest(model._as_inputs(data, "data")).values)
-    trained = model._fitted.data
-    if data is not None and trained.inputs:  # one table holds the targets, and then the covariates
-        table = as_table(data, "data", missing=True).matched_to(*input_layout(model), "data", "the model")
-        history = model._as_history(*np.hsplit(table.values, [trained.targets[0].channels]))
-    else:
-        history = model._as_history(data)
-    return model._fitted.predictor.drive(Past.of(history.tail(10 * STEPS), 0))
-
-
-def input_layout(model: ESNForecaster | ESNRegressor | PooledModel) -> tuple[Layout, int]:
-    """The names and the number of the columns that drive a fitted model."""
-    layout = model.reservoir_._inputs
-    if isinstance(model, ESNForecaster):
-        layouts = [table.layout for table in model._fitted.data.targets + model._fitted.data.inputs]
-        names = tuple(name for each in layouts for name in each.names or ())
-        layout = Layout(False, names if all(each.names for each in layouts) else None) if layouts[1:] else layouts[0]
-    return layout, model.reservoir_.n_features_in_
+    return reservoir, table.matched_to(
+        reservoir.fitted_.layout, reservoir.n_features_in_, "data", "the reservoir"
+    ).values

@@ -9,12 +9,14 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from echolet._arrays import Array, Table
+from echolet._support.arrays import Array, Table
+from echolet.storage.registry import stored
 
 _Value = TypeVar("_Value")
-_REMEMBERED = 16
+_CACHED = 16  # values, so that a search over many settings cannot fill the memory
 
 
+@stored("dataset")
 @dataclass(frozen=True)
 class Dataset:
     """Sequences of targets, and any inputs that go with them. Rows are numbered through all sequences.
@@ -24,6 +26,7 @@ class Dataset:
 
     targets: tuple[Table, ...]
     inputs: tuple[Table, ...] = ()
+    weights: Array | None = None  # of the rows
 
     def __len__(self) -> int:
         return sum(map(len, self.targets))
@@ -39,11 +42,23 @@ class Dataset:
         own = self.targets[0].index if len(self.targets) == 1 else None
         return pd.RangeIndex(len(self)) if own is None else own
 
+    @property
+    def row_weights(self) -> Array:
+        return np.ones(len(self)) if self.weights is None else self.weights
+
     def head(self, rows: int) -> "Dataset":
         def cut(tables: tuple[Table, ...]) -> tuple[Table, ...]:
             return tuple(t[: rows - start] for t, start in zip(tables, self.starts, strict=False) if start < rows)
 
-        return self.remembered(("head", rows), lambda: Dataset(cut(self.targets), cut(self.inputs)))
+        weights = None if self.weights is None else self.weights[:rows]
+        return self.cached(("head", rows), lambda: Dataset(cut(self.targets), cut(self.inputs), weights))
+
+    def followed_by(self, test: Any) -> "Dataset":
+        """These sequences, and then those of the test data."""
+        matched = test.matched_to(self, "test")
+        weighted = self.weights is not None or test.weights is not None
+        weights = np.concatenate([self.row_weights, test.row_weights]) if weighted else None
+        return Dataset(self.targets + matched.targets, self.inputs + matched.inputs, weights)
 
     def ending_with(self, rows: int) -> "Dataset":
         """These data with so many rows that suit a test at the end. In a series they are there already."""
@@ -67,25 +82,33 @@ class Dataset:
         if (first := len(self) - rows) <= 0:
             return self
         targets, inputs = (tuple(table[first:] for table in tables) for tables in (self.targets, self.inputs))
-        return self.remembered(("tail", rows), lambda: Dataset(targets, inputs))
+        return self.cached(("tail", rows), lambda: Dataset(targets, inputs))
 
     @functools.cached_property
-    def _memory(self) -> dict[Hashable, Any]:
+    def _cache(self) -> dict[Hashable, Any]:
         return {}
 
-    def remembered(self, key: Hashable, make: Callable[[], _Value]) -> _Value:
+    def cached(self, key: Hashable, make: Callable[[], _Value]) -> _Value:
         """``make()``, kept with the data so that a search, its test and its refit work it out once."""
-        if (value := self._memory.get(key)) is None:
+        if (value := self._cache.get(key)) is None:
             value = make()
-            if len(self._memory) < _REMEMBERED:
-                self._memory[key] = value
+            if len(self._cache) < _CACHED:
+                self._cache[key] = value
         return value
 
-    def fingerprint(self) -> str:
+    def describe(self) -> str:
+        """A run resumes only on data with the same description."""
+        inputs = f" from {', '.join(self.inputs[0].labels)}" if self.inputs else ""
+        span = f"{self.index[0]} to {self.index[-1]}".replace(" 00:00:00", "")
+        return f"{len(self):,} rows of {', '.join(self.targets[0].labels)}{inputs}, {span}, checksum {self._checksum()}"
+
+    def _checksum(self, labels: str = "") -> str:
         digest = hashlib.sha256()
         for table in self.targets + self.inputs:
             digest.update(repr(table.values.shape).encode())
             digest.update(np.where(np.isnan(table.values), np.inf, table.values + 0.0).tobytes())
+        if self.weights is not None:
+            digest = hashlib.sha256(f"{digest.hexdigest()[:16]}{labels}".encode() + self.weights.tobytes())
         return digest.hexdigest()[:16]
 
 

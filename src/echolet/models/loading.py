@@ -3,15 +3,13 @@
 from pathlib import Path
 from typing import Any
 
-from echolet._files import PathLike
-from echolet.models import archive
-from echolet.models.classifier import ESNClassifier
-from echolet.models.forecaster import ESNForecaster
-from echolet.models.regression.streaming import Progress, RegressorStream
-from echolet.models.regressor import ESNRegressor
-from echolet.models.sequence_regressor import ESNSequenceRegressor
+from echolet._support.files import PathLike
+from echolet.models.forecaster.estimator import ESNForecaster
+from echolet.models.regressor.estimator import ESNRegressor
+from echolet.models.regressor.stream import RegressorStream, StreamState
+from echolet.models.sequences.base import PooledModel
+from echolet.storage import archive
 
-_Model = ESNRegressor | ESNForecaster | ESNClassifier | ESNSequenceRegressor
 MODEL_FILE = "model.echolet"
 
 
@@ -25,8 +23,8 @@ def load(path: PathLike) -> Any:
     """
     file = Path(path, MODEL_FILE) if Path(path).is_dir() else path
     model = archive.read(file)
-    if isinstance(model, Progress):
+    if isinstance(model, StreamState):
         return RegressorStream(model)
-    if not isinstance(model, _Model) or not model.__sklearn_is_fitted__():
+    if not isinstance(model, ESNRegressor | ESNForecaster | PooledModel) or not model.__sklearn_is_fitted__():
         raise ValueError(f"{file} holds no fitted model.")
     return model

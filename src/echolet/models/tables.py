@@ -1,12 +1,17 @@
-"""Forecasts and predictions as the tables that are written to files."""
+"""Between fitted models and the tables that files hold."""
 
+import dataclasses
+import itertools
 from typing import Any
 
 import pandas as pd
 
+from echolet._support.arrays import Layout
+from echolet.data.reading.columns import find_columns, has_any
 from echolet.models.dataset import Dataset
-from echolet.models.forecaster import ESNForecaster
-from echolet.models.forecasting.intervals import LEVEL
+from echolet.models.forecaster.history import labelled, updated, with_inputs
+from echolet.models.protocols import Forecaster
+from echolet.validation.losses import LEVEL
 
 
 def as_frame(values: Any, rows: int, name: str) -> pd.DataFrame:
@@ -20,17 +25,38 @@ def as_frame(values: Any, rows: int, name: str) -> pd.DataFrame:
 
 
 def forecast_table(
-    model: ESNForecaster, steps: int | None = None, level: float = LEVEL, data: Dataset | None = None
+    fitted: Forecaster, steps: int | None = None, level: float = LEVEL, data: Dataset | None = None
 ) -> pd.DataFrame:
     """Each target's forecast and then its bounds, as far as the model has any. ``data`` is a newer history."""
-    fitted, data = model._fitted, data or model._fitted.data
-    values = model._ahead(data, steps)
-    parts = {"": values}
-    if fitted.calibrated():
-        bounds = fitted.bounds(values[: fitted.settings.horizon], level, quiet=True)
+    data = data or fitted.data
+    parts = {"": fitted.forecast(data, steps)}
+    if bounds := fitted.interval(parts[""][: fitted.horizon], level):
         parts |= {f"_{side}_{100 * level:g}": own for side, own in zip(("lower", "upper"), bounds, strict=True)}
-    frames = {suffix: as_frame(model._labelled(data, own), len(data), "forecast") for suffix, own in parts.items()}
+    frames = {suffix: as_frame(labelled(data, own), len(data), "forecast") for suffix, own in parts.items()}
     names = frames[""].columns
     return pd.concat(
         [frames[end].iloc[:, at].rename(f"{name}{end}") for at, name in enumerate(names) for end in frames], axis=1
     )
+
+
+def fitted_columns(frame: pd.DataFrame, layout: Layout, channels: int) -> pd.DataFrame:
+    if layout.names and all(isinstance(name, str) for name in layout.names):
+        names = list(map(str, layout.names))
+        return frame[find_columns(frame, names)].set_axis(names, axis=1)
+    if frame.shape[1] != channels:
+        raise ValueError(f"The model takes {channels} unnamed columns, but the file has {frame.shape[1]}.")
+    return frame
+
+
+def brought_up_to_date(fitted: Forecaster, frame: pd.DataFrame | None) -> Dataset:
+    """The model's data, continued by the file's. A file may also hold only the covariates whose future is known."""
+    trained, future = fitted.data, fitted.future
+    if frame is None:
+        return trained
+    count = trained.targets[0].channels
+    if any(future) and (names := trained.inputs[0].layout.names) and not has_any(frame, trained.targets[0].labels):
+        known = dataclasses.replace(trained.inputs[0].layout, names=tuple(itertools.compress(names, future)))
+        if frame.shape[1] == sum(future) or all(trained.targets[0].layout.names or [None]):
+            return with_inputs(trained, fitted_columns(frame, known, sum(future)))
+    columns = fitted_columns(frame, *fitted.input_layout())
+    return updated(trained, columns.iloc[:, :count], columns.iloc[:, count:] if trained.inputs else None)

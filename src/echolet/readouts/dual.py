@@ -6,7 +6,7 @@ It minimises the sum of weight |y - intercept - features @ coef|^2 over the rows
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from echolet._arrays import Array
+from echolet._support.arrays import Array
 
 _EPS = np.finfo(float).eps
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numba.extending import get_cython_function_address
 
-from echolet._arrays import Array
+from echolet._support.arrays import Array
 
 
 @functools.cache

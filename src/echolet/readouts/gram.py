@@ -10,9 +10,9 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, codegen, config
 
-from echolet._arrays import Array
-from echolet._compiling import compiled
-from echolet._vectors import DOUBLE, INT64, Code, emitted
+from echolet._support.arrays import Array
+from echolet._support.compiling import compiled
+from echolet._support.vectors import DOUBLE, INT64, Code, emitted
 from echolet.readouts.fortran import blas
 
 _FEATURES = vars(config)["CPU_FEATURES"]  # set if numba was told to compile for another processor

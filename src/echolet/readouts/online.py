@@ -4,8 +4,7 @@ Recursive least squares works on centred rows, which leaves the intercept free a
 triangular root of the inverse, ``(centred' centred + ridge I)^-1 = root' root``, and updates it by rotations. The
 inverse itself would soon stop being positive on features as alike as a reservoir's.
 
-Rows are padded with zeros to whole vectors. numba's cache notices changes only in the file of the cached function, so
-delete the caches after editing this one.
+Rows are padded with zeros to whole vectors.
 """
 
 import math
@@ -16,14 +15,12 @@ import numpy as np
 from numba.core import cgutils
 from scipy.linalg import solve_triangular
 
-from echolet._arrays import Array
-from echolet._compiling import compiled
-from echolet._vectors import INT64, Code, emitted
+from echolet._support.arrays import Array
+from echolet._support.compiling import compiled
+from echolet._support.vectors import INT64, Code, emitted
 from echolet.readouts.ridge import OrthogonalSums
 
 VECTOR = 16
-_FADE = 100.0  # how far forgetting may weaken a feature's penalty before it is renewed
-_NORMALISED_RATE = 0.5
 
 
 def padded(values: Array) -> Array:
@@ -60,7 +57,7 @@ class Moments:
 
 
 @emitted
-def products(code: Code, vectors: Any, a: Any, start: Any, b: Any, out: Any) -> None:
+def _products(code: Code, vectors: Any, a: Any, start: Any, b: Any, out: Any) -> None:
     """out[j] = the sum of a[start + i] b[i] over the i that are j modulo VECTOR."""
     running = cgutils.alloca_once_value(code.ir, code.constant(0.0, VECTOR))
     with code.loop(INT64(0), vectors) as vector:
@@ -91,7 +88,7 @@ def _take_in(root: Array, row: Array, growth: float, gain: Array, spread: Array,
         gain[j] = spread[j] = 0.0
     squared = size = 1.0
     for i in range(len(root)):
-        products(i // VECTOR + 1, root, i * len(row), row, partial)
+        _products(i // VECTOR + 1, root, i * len(row), row, partial)
         along = 0.0
         for j in range(VECTOR):
             along += partial[j]
@@ -103,11 +100,13 @@ def _take_in(root: Array, row: Array, growth: float, gain: Array, spread: Array,
 
 
 @compiled
-def least_squares(moments: Any, forgetting: float, x: Array, weight: float, error: Array, readout: Any) -> None:
+def least_squares(
+    moments: Any, forgetting: float, fade: float, x: Array, weight: float, error: Array, readout: Any
+) -> None:
     """Move ``readout`` to the least weighted squared error, given a row ``x`` whose targets it missed by ``error``.
 
     Forgetting also weakens the penalty, so P would grow without bound wherever the features do not vary. A feature
-    whose entry of P passes ``_FADE / ridge`` has its penalty renewed, about its present coefficient.
+    whose entry of P passes ``fade / ridge`` has its penalty renewed, about its present coefficient.
     """
     root, mean, total, ridge, row, gain, spread, partial = moments
     coef, intercept = readout
@@ -127,21 +126,21 @@ def least_squares(moments: Any, forgetting: float, x: Array, weight: float, erro
             coef[k, j] += change
             intercept[k] -= change * mean[j]
     for i in range(len(root)):
-        if spread[i] * ridge > _FADE:
+        if spread[i] * ridge > fade:
             for j in range(len(x)):
                 row[j] = math.sqrt(ridge) * (i == j)
             _take_in(root, row, 1.0, gain, spread, partial)
 
 
 @compiled
-def mean_squares(rate: float, x: Array, weight: float, error: Array, readout: Any) -> None:
-    """One step down the gradient of the row's squared error. A ``rate`` of 0 stands for the normalised one."""
+def mean_squares(rate: float, normalised: bool, x: Array, weight: float, error: Array, readout: Any) -> None:
+    """One step down the gradient of the row's squared error. ``normalised`` divides the rate by 1 + |x|^2."""
     coef, intercept = readout
-    if rate == 0:
+    if normalised:
         power = 1.0
         for j in range(len(x)):
             power += x[j] * x[j]
-        rate = _NORMALISED_RATE / power
+        rate /= power
     for k in range(len(coef)):
         step = rate * weight * error[k]
         intercept[k] += step

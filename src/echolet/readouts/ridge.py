@@ -13,7 +13,7 @@ from typing import Self
 import numpy as np
 from scipy.linalg.lapack import dstebz
 
-from echolet._arrays import Array
+from echolet._support.arrays import Array
 from echolet.readouts.fortran import blas, lapack
 from echolet.readouts.gram import add_gram, add_grams
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from echolet._arrays import Array
-from echolet._text import printable
+from echolet._support.arrays import Array
+from echolet._support.text import printable
 from echolet.search.distributions import Choice, Distribution, Integer
 
 _FEW = 12  # values that can each have a place, a tick and a bar

@@ -8,7 +8,7 @@ from typing import Any
 import altair as alt
 import numpy as np
 
-from echolet._checks import check_flag
+from echolet._support.checks import check_flag
 from echolet.report import trial_marks as marks
 from echolet.report.axes import Axis, figure, label
 from echolet.report.dependence_data import Column, Dependence, chosen_rows, dependence_data

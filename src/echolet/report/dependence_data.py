@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from echolet._arrays import Array
-from echolet._text import listed
+from echolet._support.arrays import Array
+from echolet._support.text import listed
 from echolet.report.axes import Axis, figure, label, number_axis, parameter_axis
 from echolet.report.trial_sources import R2, Trials, check_column
 from echolet.search.distributions import Choice, Distribution

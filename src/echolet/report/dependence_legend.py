@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from echolet._arrays import Array
+from echolet._support.arrays import Array
 from echolet.report import trial_marks as marks
 from echolet.report.axes import Axis, figure, figures, label
 from echolet.report.dependence_data import Dependence, chosen_rows

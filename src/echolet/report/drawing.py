@@ -9,8 +9,8 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from echolet._arrays import Array
-from echolet._text import printable
+from echolet._support.arrays import Array
+from echolet._support.text import printable
 
 # Okabe and Ito's colours. Lines differ in their dashes too, for print.
 BLUE, GREY = "#0072b2", "#555555"

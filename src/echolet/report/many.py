@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from echolet._files import PathLike, write_text
+from echolet._support.files import PathLike, write_text
 from echolet.report.page import templates
 from echolet.search.many_result import ManyResult
 

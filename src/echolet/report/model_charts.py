@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from echolet._checks import check_integer, suggestion
+from echolet._support.checks import check_integer, suggestion
 from echolet.diagnostics import memory_curve, separation_spectrum
-from echolet.report.findings import Findings, Predictions, findings, reservoir_of
+from echolet.diagnostics.system import as_system
+from echolet.report.findings import Findings, Predictions, findings
 from echolet.report.prediction_charts import draw_forecast, draw_horizon, draw_predictions, draw_residuals
 from echolet.report.reservoir_charts import draw_memory, draw_separation
 from echolet.search.result import SearchResult
@@ -46,7 +47,7 @@ def memory_chart(subject: Any) -> Any:
 def _reservoir(subject: Any) -> Any:
     if isinstance(subject, SearchResult) and (subject := subject.best_model) is None:
         raise ValueError("The search has not chosen a model yet.")
-    return reservoir_of(subject)
+    return as_system(subject, None, 0)
 
 
 def _position(found: Findings, channel: int | str) -> int:

@@ -8,9 +8,9 @@ import altair as alt
 import jinja2
 import markupsafe
 
-from echolet._files import PathLike, write_text
-from echolet._text import listed, printable
-from echolet._vega import vega_script
+from echolet._support.files import PathLike, write_text
+from echolet._support.text import listed, printable
+from echolet._support.vega import vega_script
 from echolet.report import sections
 from echolet.report.findings import Findings, findings
 from echolet.search.result import SearchResult

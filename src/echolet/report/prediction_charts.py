@@ -8,8 +8,8 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from echolet._arrays import Array
-from echolet._text import printable
+from echolet._support.arrays import Array
+from echolet._support.text import printable
 from echolet.report import drawing
 from echolet.report.drawing import (
     BLUE,

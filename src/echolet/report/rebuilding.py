@@ -4,8 +4,7 @@ import ast
 import re
 import shlex
 
-from echolet.models.pooled.model import PooledModel
-from echolet.report.findings import fit_arguments
+from echolet.models.protocols import SequencePredictor
 from echolet.search.result import SearchResult
 from echolet.search.setup import describe_model
 
@@ -21,10 +20,11 @@ SWITCHES: dict[str, dict[str, object]] = {  # the options of `echolet tune` with
 
 def rebuilding_lines(result: SearchResult, targets: list[str]) -> str:
     """They read the data too if a command did. After ``tune`` in Python, only the caller knows where it is."""
-    arguments = fit_arguments(result.best_model, targets)
+    fitted = result.best_model.fitted_
+    arguments = fitted.fit_columns(targets)
     imports = f"from echolet import {type(result.best_model).__name__}, Reservoir"
     model = f"model = {_spread_out(ast.parse(describe_model(result.best_model), mode='eval').body)}"
-    if result.setup.command and isinstance(result.best_model, PooledModel):
+    if result.setup.command and isinstance(fitted, SequencePredictor):
         first, *test = _reads(result.setup.command, "read_sequences")
         more = [f"more = {read}\nX, y = X + more[0], [*y, *more[1]]" for read in test]
         return "\n".join([f"{imports}, read_sequences", "", f"X, y = {first}", *more, model, "model.fit(X, y)"])

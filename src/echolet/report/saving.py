@@ -5,7 +5,7 @@ from typing import Any
 
 import vl_convert
 
-from echolet._files import PathLike, replacing
+from echolet._support.files import PathLike, replacing
 
 _RENDERERS = {
     ".png": lambda spec: vl_convert.vegalite_to_png(spec, scale=2),

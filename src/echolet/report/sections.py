@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from echolet._text import listed
+from echolet._support.text import counted, listed
 from echolet.diagnostics import memory_curve, separation_spectrum, stability
+from echolet.diagnostics.system import as_system
 from echolet.report import model_charts
 from echolet.report.dependence import dependence_plot
-from echolet.report.findings import Findings, reservoir_of
+from echolet.report.findings import Findings
 from echolet.report.prediction_charts import confusion_chart
 from echolet.report.rebuilding import rebuilding_lines
 from echolet.report.reservoir_charts import draw_memory, draw_separation
@@ -80,10 +81,6 @@ def _grid(table: pd.DataFrame, corner: str, marked: Sequence[str] = ()) -> Grid:
     return Grid([corner, *map(str, table.columns)], [list(map(cell, row)) for row in table.itertuples()], list(marked))
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def verdict(result: SearchResult, found: Findings) -> dict[str, Any]:
     scores = None
     if found.scores is not None:
@@ -127,10 +124,10 @@ def _tally(result: SearchResult) -> str:
     trials = result.trials
     if trials.empty:
         return "No trial has ended yet."
-    counts, instances = trials.status.value_counts(), _count(result.setup.instances, "random reservoir")
+    counts, instances = trials.status.value_counts(), counted(result.setup.instances, "random reservoir")
     kinds = {"complete": f"scored in full on {instances}", "screened": "only screened", "failed": "failed"}
     parts = listed([f"{counts[name]:,} {words}" for name, words in kinds.items() if name in counts])
-    text = f"{_count(len(trials), 'trial')} in {max(trials.elapsed.max(), 0.1):,.1f} s: {parts}."
+    text = f"{counted(len(trials), 'trial')} in {max(trials.elapsed.max(), 0.1):,.1f} s: {parts}."
     losses = trials.loss[np.isfinite(trials.loss)]
     if len(losses) > 1 and losses.nunique() == 1:
         text += " Every trial with a score has the same loss, so the search could not tell the candidates apart."
@@ -150,7 +147,7 @@ def _best_trials(result: SearchResult) -> Grid | None:
 def _phases(trials: pd.DataFrame) -> list[str]:
     phases = trials.groupby("stage", sort=False).loss.agg(["size", "min"])
     return [
-        f"{name}: {_count(size, 'trial')}{_PHASES.get(name, '')}. The lowest loss was {cell(lowest)}."
+        f"{name}: {counted(size, 'trial')}{_PHASES.get(name, '')}. The lowest loss was {cell(lowest)}."
         for name, size, lowest in phases.itertuples()
         if len(phases) > 1
     ]
@@ -187,14 +184,14 @@ def _failures(trials: pd.DataFrame) -> dict[str, Any] | None:
     names = trials.columns[: trials.columns.get_loc("loss")]
     kinds = [
         {
-            "count": _count(len(own), "trial"),
+            "count": counted(len(own), "trial"),
             "error": str(error)[:_ERROR_LENGTH] + "…" * (len(str(error)) > _ERROR_LENGTH),
             "example": f"trial {own.index[0]}: " + ", ".join(f"{name}={cell(own[name].iloc[0])}" for name in names),
         }
         for error, own in groups[:_ERRORS]
     ]
     rest = sum(len(own) for _, own in groups[_ERRORS:])
-    return {"kinds": kinds, "rest": f"{_count(rest, 'more trial')} failed for other reasons." * bool(rest)}
+    return {"kinds": kinds, "rest": f"{counted(rest, 'more trial')} failed for other reasons." * bool(rest)}
 
 
 def search(result: SearchResult) -> dict[str, Any]:
@@ -222,7 +219,7 @@ def reservoir(result: SearchResult) -> dict[str, Any]:
     if result.best_model is None:
         return {"text": "No reservoir has been chosen."}
     try:
-        system = reservoir_of(result.best_model)
+        system = as_system(result.best_model, None, 0)
         spectrum = separation_spectrum(system, lags=min(10, len(system.drive) - 1))
         memory, dynamics = memory_curve(system), stability(system)
     except ValueError as error:
@@ -234,7 +231,7 @@ def reservoir(result: SearchResult) -> dict[str, Any]:
     if not dynamics.echo_state:
         recall += " This reservoir is slow to forget its start, or never does, which can hide what it holds."
     return {
-        "text": f"{_count(system.units, f'{kind} unit')}, driven by {system.source}{inputs}{probed}.",
+        "text": f"{counted(system.units, f'{kind} unit')}, driven by {system.source}{inputs}{probed}.",
         "figures": drawn(draw_separation, spectrum, title="Separation spectrum", note=separation)
         + drawn(draw_memory, memory, title="Memory curve", note=recall),
         "stability": f"Whether the reservoir forgets where it started. {dynamics.meaning}",

@@ -6,7 +6,7 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from echolet._arrays import Array
+from echolet._support.arrays import Array
 
 _BLUE, _ORANGE = "#0072b2", "#d55e00"
 _AXES = {"units": "Units", "lags": "Longest lag", "scale": "Scale"}

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from echolet._arrays import Array
-from echolet._checks import check_choice, suggestion
+from echolet._support.arrays import Array
+from echolet._support.checks import check_choice, suggestion
 from echolet.search.distributions import Choice, Integer, LogUniform, Uniform
 from echolet.search.folder import RUN_FILE, load_run
 from echolet.search.guided import ranges

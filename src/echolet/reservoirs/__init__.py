@@ -1,1 +1,6 @@
 """Random weights and the compiled state update."""
+
+from echolet.reservoirs.reservoir import Reservoir
+from echolet.reservoirs.stream import ReservoirStream
+
+__all__ = ["Reservoir", "ReservoirStream"]

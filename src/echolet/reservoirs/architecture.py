@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from echolet._arrays import Array
+from echolet._support.arrays import Array
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Architecture:
     def features(self, units: int, channels: int) -> int:
         return units * (1 + self.squares) + self.monomials(channels)
 
-    def recipe(self, units: int, channels: int) -> tuple[Array, Array]:
+    def feature_tables(self, units: int, channels: int) -> tuple[Array, Array]:
         """Rows (feature, place in the state) to copy, then rows (feature, feature, feature) to fill with products."""
         first, taps = units * (1 + self.squares), self.delays * channels
         copies = [(unit, unit) for unit in range(units)]

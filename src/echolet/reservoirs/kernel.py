@@ -10,9 +10,6 @@ same operations in the same order at every width, which makes its states indepen
 
 A machine's last item is None for a plain sparse reservoir, and numba compiles the other code away. Otherwise it
 is a ``Parts``: layers then advance in turn, each unit has its own leak, slope and offset, and features are derived.
-
-The vector code shares this file with its callers because numba's cache notices changes only in the file of the cached
-function.
 """
 
 import functools
@@ -20,14 +17,12 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import numba
-import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
 
-from echolet._arrays import Array
-from echolet._compiling import compiled
-from echolet._vectors import DOUBLE, INT64, Code, emitted
+from echolet._support.arrays import Array
+from echolet._support.compiling import compiled, inlined
+from echolet._support.vectors import DOUBLE, INT64, Code, emitted
 
 WIDTHS = (16, 8, 4, 2, 1)
 ROWS = 4  # rows summed side by side, to hide the latency of a multiply-add
@@ -127,9 +122,9 @@ def _multiply_tiles(code: Code, first: Any, last: Any, size: Any, tiles: Any, z:
         code.store(build.load(running), total, place)
 
 
-def _either(code: Code, squash: Any, emit: Callable[[Callable[[Any], Any]], None]) -> None:
-    """Emit the same code with tanh and with the identity, and branch on ``squash``."""
-    with code.ir.if_else(squash) as (then, otherwise):
+def _with_activation(code: Code, is_tanh: Any, emit: Callable[[Callable[[Any], Any]], None]) -> None:
+    """Emit the same code with tanh and with the identity, and branch on ``is_tanh``."""
+    with code.ir.if_else(is_tanh) as (then, otherwise):
         with then:
             emit(lambda value: _tanh(code, value))
         with otherwise:
@@ -148,7 +143,7 @@ def _renew(code: Code, place: Any, rate: Any, active: Any, gain: Any, total: Any
 
 
 @emitted
-def _activate(code: Code, squash: Any, chunks: Any, leak: Any, gain: Any, total: Any, x: Any, z: Any) -> None:
+def _activate(code: Code, is_tanh: Any, chunks: Any, leak: Any, gain: Any, total: Any, x: Any, z: Any) -> None:
     """Renew x with f(total). Units and lanes are alike here."""
 
     def emit(activation: Callable[[Any], Any]) -> None:
@@ -157,7 +152,7 @@ def _activate(code: Code, squash: Any, chunks: Any, leak: Any, gain: Any, total:
             active = activation(code.load(total, place, CHUNK))
             _renew(code, place, code.load(leak, INT64(0), CHUNK), active, gain, total, x, z)
 
-    _either(code, squash, emit)
+    _with_activation(code, is_tanh, emit)
 
 
 def _learn(code: Code, rule: Any, net: Any, y: Any, slope: Any, offset: Any) -> tuple[Any, Any]:
@@ -176,7 +171,7 @@ def _learn(code: Code, rule: Any, net: Any, y: Any, slope: Any, offset: Any) -> 
 
 
 @emitted
-def _activate_layer(code: Code, squash: Any, first: Any, last: Any, above: Any, *arrays: Any) -> None:
+def _activate_layer(code: Code, is_tanh: Any, first: Any, last: Any, above: Any, *arrays: Any) -> None:
     """Renew the chunks from ``first`` up to ``last``, and leave ``upward * x`` in z, ``above`` values further on."""
     build = code.ir
     leak, slopes, offsets, upward, rule, gain, total, x, z = arrays
@@ -194,7 +189,7 @@ def _activate_layer(code: Code, squash: Any, first: Any, last: Any, above: Any, 
                 code.store(slope, slopes, place)
                 code.store(offset, offsets, place)
 
-    _either(code, squash, emit)
+    _with_activation(code, is_tanh, emit)
 
 
 def _row_by_row(factors: int) -> Any:
@@ -214,8 +209,6 @@ def _row_by_row(factors: int) -> Any:
 
 
 _copy, _products = _row_by_row(1), _row_by_row(2)
-# A call would pass some seventy values on the stack, which costs a small reservoir a good part of its step.
-_inlined: Any = numba.njit(forceinline=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)  # type: ignore[call-overload]
 
 
 @emitted
@@ -235,7 +228,7 @@ def _record(code: Code, lanes: Any, strips: Any, x: Any, shift: Any, out: Any, s
 
 
 @emitted
-def _weigh(code: Code, lanes: Any, groups: Any, coef: Any, x: Any, out: Any) -> None:
+def weigh(code: Code, lanes: Any, groups: Any, coef: Any, x: Any, out: Any) -> None:
     """out[r, lane] = the sum of coef[unit, lane] x[unit, lane] over the units that are r modulo ROWS."""
 
     def emit(width: int) -> None:
@@ -250,13 +243,14 @@ def _weigh(code: Code, lanes: Any, groups: Any, coef: Any, x: Any, out: Any) -> 
     _at_width(code, lanes, emit)
 
 
-@_inlined
-def _step(links: Any, squash: bool, leak: Array, gain: Array, total: Array, x: Array, z: Array, parts: Any) -> None:
+@inlined
+def step(links: Any, is_tanh: bool, leak: Array, gain: Array, total: Array, x: Array, z: Array, parts: Any) -> None:
+    """Renew x. The inputs, times their gains, stand in z already."""
     rows, bounds, columns, values = links
     lanes = x.shape[1]
     if parts is None:
         _multiply(lanes, 0, len(rows), rows, bounds, columns, values, z, total)
-        _activate(squash, x.size // CHUNK, leak, gain, total, x, z)
+        _activate(is_tanh, x.size // CHUNK, leak, gain, total, x, z)
     else:
         layers, chunks, rates, slope, offset, upward, rule, shifts, arrivals = parts[:9]
         groups = len(rows) // layers
@@ -265,13 +259,13 @@ def _step(links: Any, squash: bool, leak: Array, gain: Array, total: Array, x: A
             if len(parts.tiles):
                 _multiply_tiles(first, last, parts.tiles.shape[1], parts.tiles, z, total)
             _multiply(lanes, layer * groups, (layer + 1) * groups, rows, bounds, columns, values, z, total)
-            _activate_layer(squash, first, last, above, rates, slope, offset, upward, rule, gain, total, x, z)
+            _activate_layer(is_tanh, first, last, above, rates, slope, offset, upward, rule, gain, total, x, z)
         _copy(lanes, len(shifts), shifts, x, x)
         _copy(lanes, len(arrivals), arrivals, z, x)
 
 
-@_inlined
-def _derive(x: Array, seen: Array, parts: Any) -> None:
+@inlined
+def derive(x: Array, seen: Array, parts: Any) -> None:
     """Bring the features ``seen`` up to date. Those of a plain reservoir are x itself."""
     if parts is not None:
         _copy(x.shape[1], len(parts.copies), parts.copies, x, seen)
@@ -279,21 +273,10 @@ def _derive(x: Array, seen: Array, parts: Any) -> None:
 
 
 @compiled
-def advance(machine: Any, inputs: Array) -> None:
-    """Take one step, with ``inputs`` (channels, lanes). ``machine`` is that of a ``Lanes``."""
-    links, _, _, squash, leak, gain, input_gain, total, x, z, _, parts = machine
-    padded, lanes = x.shape
-    for channel in range(len(inputs)):
-        for lane in range(lanes):
-            z[padded + channel, lane] = input_gain[channel, lane] * inputs[channel, lane]
-    _step(links, squash, leak, gain, total, x, z, parts)
-
-
-@compiled
 def features(machine: Any, out: Array) -> None:
     """Write the present features to the first rows of ``out`` (features or more, lanes)."""
     _, width, _, _, _, _, _, _, x, _, seen, parts = machine
-    _derive(x, seen, parts)
+    derive(x, seen, parts)
     for lane in range(x.shape[1]):
         for feature in range(width):
             out[feature, lane] = seen[feature, lane]
@@ -308,7 +291,7 @@ def drive(
     Unless ``noise`` is empty, its row t is added to the state after step t. Unless ``slots[t]`` is negative, the
     features less ``shift`` then go to ``out[lane, slots[t], column:]``.
     """
-    links, width, places, squash, leak, gain, input_gain, total, x, z, seen, parts = machine
+    links, width, places, is_tanh, leak, gain, input_gain, total, x, z, seen, parts = machine
     padded, lanes = x.shape
     for t in range(len(inputs)):
         if restart[t]:
@@ -318,7 +301,7 @@ def drive(
         for channel in range(inputs.shape[1]):
             for lane in range(lanes):
                 z[padded + channel, lane] = input_gain[channel, lane] * inputs[t, channel]
-        _step(links, squash, leak, gain, total, x, z, parts)
+        step(links, is_tanh, leak, gain, total, x, z, parts)
         if len(noise):
             for unit in range(len(places)):
                 row = places[unit]
@@ -327,39 +310,8 @@ def drive(
                     z[row, lane] = gain[lane] * x[row, lane]
         slot = slots[t]
         if slot >= 0:
-            _derive(x, seen, parts)
+            derive(x, seen, parts)
             _record(lanes, width // STRIP, seen, shift, out, slot * out.shape[2] + column, out.shape[1] * out.shape[2])
             for unit in range(width - width % STRIP, width):
                 for lane in range(lanes):
                     out[lane, slot, column + unit] = seen[unit, lane] - shift[unit, lane]
-
-
-@compiled
-def free_run(
-    machine: Any, state_coef: Array, lag_coef: Array, lags: Array, intercept: Array, differenced: bool, series: Array
-) -> None:
-    """Continue ``series`` (steps, channels, lanes) past its first ``lags[-1] + 1`` rows, which are known.
-
-    Each lane predicts its next row from its features and the rows ``lags`` before its last, and is then driven by that
-    row or, if ``differenced``, by the change from the row before.
-    """
-    links, _, _, squash, leak, gain, input_gain, total, x, z, seen, parts = machine
-    padded, lanes = x.shape
-    channels = series.shape[1]
-    partial = np.empty((ROWS, lanes))
-    for t in range(lags[-1] + 1, len(series)):
-        _derive(x, seen, parts)
-        for channel in range(channels):
-            _weigh(lanes, len(seen) // ROWS, state_coef[channel], seen, partial)
-            for lane in range(lanes):
-                value = intercept[channel, lane]
-                for r in range(ROWS):
-                    value += partial[r, lane]
-                for i in range(len(lags)):
-                    for source in range(channels):
-                        value += lag_coef[channel, i, source, lane] * series[t - 1 - lags[i], source, lane]
-                series[t, channel, lane] = value
-                if differenced:
-                    value -= series[t - 1, channel, lane]
-                z[padded + channel, lane] = input_gain[channel, lane] * value
-        _step(links, squash, leak, gain, total, x, z, parts)

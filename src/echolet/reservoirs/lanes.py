@@ -5,12 +5,13 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from echolet._arrays import Array
-from echolet._limits import check_memory
+from echolet._support.arrays import Array
+from echolet._support.limits import check_memory
 from echolet.reservoirs import kernel
 from echolet.reservoirs.weights import Weights
 
@@ -28,21 +29,10 @@ class Gains:
     input: float | tuple[float, ...]  # one value, or one a channel
     bias: float
     upward: float = 1.0  # between layers
-    learned: Array | None = field(default=None, compare=False)  # (2, neurons): plasticity's slopes and offsets
+    learned: Array | None = field(default=None, compare=False)  # (2, units): plasticity's slopes and offsets
 
-    def leaks(self, neurons: int) -> Array:
-        return np.repeat(self.leak, neurons // np.size(self.leak))
-
-
-@dataclass(frozen=True)
-class Feedback:
-    """Linear readouts that predict the next input, one for each entry of the first axis."""
-
-    intercept: Array  # (runs, channels)
-    state_coef: Array  # (runs, channels, features)
-    lag_coef: Array  # (runs, channels, lags, channels)
-    lags: Array  # rising, from 0 for the last known row
-    differenced: bool
+    def leaks(self, units: int) -> Array:
+        return np.repeat(self.leak, units // np.size(self.leak))
 
 
 class Wiring:
@@ -52,21 +42,32 @@ class Wiring:
     layout changes no sum.
     """
 
-    def __init__(self, weights: Weights, squash: bool) -> None:
-        self.neurons, self.channels = weights.input.shape  # ``channels`` counts the fed ones too
-        self.squash, self.fed, self.architecture = squash, weights.fed, weights.architecture
+    def __init__(self, weights: Weights, activation: str) -> None:
+        self.units, self.channels = weights.input.shape  # ``channels`` counts the fed ones too
+        self.activation = activation
+        self.fed = weights.fed
+        self.architecture = weights.architecture
         layers, past = self.architecture.layers, self.architecture.span * self.channels
-        self.units = self.neurons + past  # the size of the whole state
-        self.features = self.architecture.features(self.neurons, self.channels)  # the width of what is recorded
+        self.state_size = self.units + past
+        self.features = self.architecture.features(self.units, self.channels)  # the width of what is recorded
         self.plain = layers == 1 and not past and not self.architecture.squares
-        self._size = size = self.neurons // layers
+        self._size = size = self.units // layers
         # Room for one spare row, which completes short groups, and for a whole number of chunks at any width.
-        self.layer_rows = _padded(size)
+        self.layer_rows = padded_rows(size)
         start = layers * self.layer_rows
         self.padded = start + past
         own = (self.layer_rows * np.arange(layers)[:, None] + np.arange(size)).ravel()
         self.places = np.concatenate([own, np.arange(start, self.padded)])  # the state's rows in the kernel's x
-        self._weights, self._dense = weights, weights.recurrent.nnz > _DENSE * self.neurons * size
+        self._weights = weights
+        self._dense = weights.recurrent.nnz > _DENSE * self.units * size
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The layout belongs to the kernel of the day, so a pickle holds only the weights."""
+        return Wiring, (self._weights, self.activation)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Only pickles of format 1 have a state."""
+        Wiring.__init__(self, state["_weights"], "tanh" if state["squash"] else "linear")
 
     def links(self, lanes: int) -> tuple[Array, ...]:
         """The rows, bounds, columns and values of the groups, then the tiles of a dense W for a single lane."""
@@ -79,7 +80,7 @@ class Wiring:
     @functools.cached_property
     def _tiled(self) -> tuple[Array, ...]:
         size, recurrent = self._size, self._weights.recurrent
-        tiles = _aligned(self.architecture.layers, self.layer_rows // kernel.CHUNK, size, kernel.CHUNK)
+        tiles = aligned(self.architecture.layers, self.layer_rows // kernel.CHUNK, size, kernel.CHUNK)
         for layer, own in enumerate(tiles):
             units = slice(layer * size, (layer + 1) * size)
             block = np.pad(recurrent[units, units].toarray(), ((0, self.layer_rows - size), (0, 0)))
@@ -91,11 +92,11 @@ class Wiring:
 
         def spread(matrix: sparse.csr_array) -> sparse.csr_array:
             parts = matrix.data, self.places[matrix.indices], matrix.indptr
-            return sparse.csr_array(parts, (self.neurons, self.padded))
+            return sparse.csr_array(parts, (self.units, self.padded))
 
         blocks = [spread(recurrent), sparse.csr_array(np.column_stack([weights.input, weights.bias]))]
         matrix = sparse.hstack(blocks + ([] if weights.upward is None else [spread(weights.upward)]), format="csr")
-        bands = max(1, min(-(-size // _BAND), matrix.nnz // max(self.neurons, 1) // _LINKS_PER_BAND))
+        bands = max(1, min(-(-size // _BAND), matrix.nnz // max(self.units, 1) // _LINKS_PER_BAND))
         parts = []
         for layer in range(self.architecture.layers):
             first, block = layer * self.layer_rows, matrix[layer * size : (layer + 1) * size]
@@ -123,21 +124,15 @@ class Wiring:
     @functools.cached_property
     def tables(self) -> tuple[Array, Array, Array, Array]:
         """The shifts, arrivals, copies and products of ``kernel.Parts``."""
-        past = self.places[self.neurons :]
+        past = self.places[self.units :]
         older, newest = past[self.channels :][::-1], past[: self.channels]
-        copies, products = self.architecture.recipe(self.neurons, self.channels)
+        copies, products = self.architecture.feature_tables(self.units, self.channels)
         copies[:, 1] = self.places[copies[:, 1]]
         arrivals = np.column_stack([newest, self.padded + np.arange(len(newest))])
         return np.column_stack([older, older - self.channels]), arrivals, copies, products
 
-    def states_at(self, gains: Gains, features: Array, drive: Array, times: Array) -> Array:
-        """The whole states at these steps of one sequence, given their features."""
-        steps = times[:, None] - np.arange(self.architecture.span)
-        past = drive[np.maximum(steps, 0)] * (steps >= 0)[..., None] * np.asarray(gains.input)
-        return np.column_stack([features[:, : self.neurons], past.reshape(len(times), self.units - self.neurons)])
 
-
-def _padded(rows: int) -> int:
+def padded_rows(rows: int) -> int:
     return (rows // kernel.CHUNK + 1) * kernel.CHUNK
 
 
@@ -150,7 +145,7 @@ def full_batches(count: int, widest: int = kernel.WIDTHS[0]) -> Iterator[slice]:
         start += width
 
 
-def _aligned(*shape: int) -> Array:
+def aligned(*shape: int) -> Array:
     """Zeros that start on a cache line, so that no vector straddles two."""
     size = math.prod(shape)
     raw = np.zeros(size + 8)
@@ -173,11 +168,11 @@ class Lanes:
         *links, tiles = wiring.links(self.count)
         uniform = not rule[0] and all(gain.learned is None and np.isscalar(gain.leak) for gain in gains)
         plain = wiring.plain and uniform and not len(tiles)
-        self._x, total = (_aligned(wiring.padded, self.count) for _ in range(2))
-        self._seen = self._x if plain else _aligned(_padded(wiring.features), self.count)
-        self._shift, self._parts = _aligned(*self._seen.shape), None if plain else self._assemble(gains, rule, tiles)
-        z = _aligned(wiring.padded * (1 if plain else 2) + wiring.channels + 1, self.count)
-        leak, recurrent = _aligned(kernel.CHUNK), _aligned(kernel.CHUNK)
+        self._x, total = (aligned(wiring.padded, self.count) for _ in range(2))
+        self._seen = self._x if plain else aligned(padded_rows(wiring.features), self.count)
+        self._shift, self._parts = aligned(*self._seen.shape), None if plain else self._assemble(gains, rule, tiles)
+        z = aligned(wiring.padded * (1 if plain else 2) + wiring.channels + 1, self.count)
+        leak, recurrent = aligned(kernel.CHUNK), aligned(kernel.CHUNK)
         input_gain = np.empty((wiring.channels, self.count))
         for lane, gain in enumerate(gains):
             leak[lane :: self.count], recurrent[lane :: self.count] = gain.leak if plain else 0, gain.recurrent
@@ -185,13 +180,13 @@ class Lanes:
         if states is not None:
             self._x[wiring.places] = states.T
             z[: wiring.padded] = self._x * recurrent[: self.count]
-        fixed = tuple(links), wiring.features, wiring.places, wiring.squash, leak, recurrent, input_gain
+        fixed = tuple(links), wiring.features, wiring.places, wiring.activation == "tanh", leak, recurrent, input_gain
         self.machine = *fixed, total, self._x, z, self._seen, self._parts
 
     def _assemble(self, gains: Sequence[Gains], rule: tuple[float, float], tiles: Array) -> kernel.Parts:
-        wiring, rows = self.wiring, self.wiring.places[: self.wiring.neurons]
-        leak, slope, offset = (_aligned(wiring.padded, self.count) for _ in range(3))
-        slope[:], upward = 1.0, _aligned(kernel.CHUNK)
+        wiring, rows = self.wiring, self.wiring.places[: self.wiring.units]
+        leak, slope, offset = (aligned(wiring.padded, self.count) for _ in range(3))
+        slope[:], upward = 1.0, aligned(kernel.CHUNK)
         for lane, gain in enumerate(gains):
             leak[rows, lane], upward[lane :: self.count] = gain.leaks(len(rows)), gain.upward
             if gain.learned is not None:
@@ -206,9 +201,9 @@ class Lanes:
 
     @property
     def learned(self) -> Array:
-        """The slopes and the offsets under a rule, as (lanes, 2, neurons)."""
+        """The slopes and the offsets under a rule, as (lanes, 2, units)."""
         assert self._parts is not None
-        rows = self.wiring.places[: self.wiring.neurons]
+        rows = self.wiring.places[: self.wiring.units]
         return np.stack([self._parts.slope[rows].T, self._parts.offset[rows].T], axis=1)
 
     @property
@@ -233,10 +228,10 @@ class Lanes:
     ) -> None:
         """Feed ``inputs``, and write each step's features to row ``slots[step]`` of ``out`` (lanes, rows, columns).
 
-        ``noise`` (steps, wiring.units) is added to every lane's state after each step, before it is recorded.
+        ``noise`` (steps, wiring.state_size) is added to every lane's state after each step, before it is recorded.
         """
-        if noise is not None and noise.shape != (len(inputs), self.wiring.units):
-            raise ValueError(f"The noise has the shape {noise.shape}, not {(len(inputs), self.wiring.units)}.")
+        if noise is not None and noise.shape != (len(inputs), self.wiring.state_size):
+            raise ValueError(f"The noise has the shape {noise.shape}, not {(len(inputs), self.wiring.state_size)}.")
         noise = np.empty((0, 0)) if noise is None else np.require(noise, np.float64, ["C", "W"])
         if inputs.shape[1] != self.wiring.channels:
             raise ValueError(f"The input has {inputs.shape[1]} channels, but the weights take {self.wiring.channels}.")
@@ -256,21 +251,20 @@ class Lanes:
         return out
 
 
-def free_runs(wiring: Wiring, gains: Gains, states: Array, recent: Array, feedback: Feedback, steps: int) -> Array:
-    """Let one reservoir feed on its own predictions, from many starts or with many readouts at once.
+class Network(NamedTuple):
+    """One reservoir, ready to run: a draw of the weights and its multipliers."""
 
-    Run i starts from ``states[i]``, which has already seen the last row of ``recent[i]`` (``lags[-1] + 1``, channels).
-    Returns (runs, steps, channels).
-    """
-    runs, known, channels = recent.shape
-    out = np.empty((runs, steps, channels))
-    for batch in full_batches(runs):
-        lanes = Lanes(wiring, [gains] * (batch.stop - batch.start), states[batch])
-        state_coef = _aligned(channels, *lanes._seen.shape)
-        state_coef[:, : wiring.features] = np.moveaxis(feedback.state_coef[batch], 0, -1)
-        lag_coef, intercept = (np.moveaxis(a[batch], 0, -1).copy() for a in (feedback.lag_coef, feedback.intercept))
-        series = np.empty((known + steps, channels, lanes.count))
-        series[:known] = np.moveaxis(recent[batch], 0, -1)
-        kernel.free_run(lanes.machine, state_coef, lag_coef, feedback.lags, intercept, feedback.differenced, series)
-        out[batch] = np.moveaxis(series[known:], -1, 0)
-    return out
+    wiring: Wiring
+    gains: Gains
+
+    def lanes(self, states: Array | None = None) -> Lanes:
+        """A lane for each of the ``states``, or else one at rest."""
+        return Lanes(self.wiring, [self.gains] * (1 if states is None else len(states)), states)
+
+    def states_at(self, features: Array, drive: Array, times: Array) -> Array:
+        """The whole states at these steps of one sequence, given their features."""
+        wiring = self.wiring
+        steps = times[:, None] - np.arange(wiring.architecture.span)
+        past = drive[np.maximum(steps, 0)] * (steps >= 0)[..., None] * np.asarray(self.gains.input)
+        past = past.reshape(len(times), wiring.state_size - wiring.units)
+        return np.column_stack([features[:, : wiring.units], past])

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Sequence
 
-from echolet._arrays import Array
+from echolet._support.arrays import Array
 from echolet.reservoirs.lanes import Gains, Lanes, Wiring, full_batches
 
 

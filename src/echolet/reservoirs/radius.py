@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph, linalg
 
-from echolet._arrays import Array
+from echolet._support.arrays import Array
 
 _DENSE_UP_TO = 150
 _CHAINS_FROM = 21  # the dense solver is accurate on shorter ones

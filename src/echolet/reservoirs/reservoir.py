@@ -1,27 +1,32 @@
 """The reservoir as users meet it."""
 
 import dataclasses
-from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.utils import Tags, TransformerTags
-from sklearn.utils.validation import check_is_fitted
 
-from echolet._arrays import Array, Layout, as_tables, holds_sequences
-from echolet._checks import check_integer
-from echolet._estimator import Estimator
-from echolet.reservoirs.lanes import Gains, Wiring
+from echolet._support.arrays import Array, Layout, as_tables, holds_sequences
+from echolet._support.checks import check_integer
+from echolet.reservoirs.lanes import Network, Wiring
+from echolet.reservoirs.parameters import ReservoirParameters, resolve
 from echolet.reservoirs.plasticity import adapted
 from echolet.reservoirs.radius import spectral_radius
-from echolet.reservoirs.resolving import REPLACED, is_matrix, resolve
-from echolet.reservoirs.stream import Stream
+from echolet.reservoirs.stream import ReservoirStream
 from echolet.reservoirs.topologies import TOPOLOGIES
-from echolet.reservoirs.weights import Blueprint, Weights, draw_weights
+from echolet.reservoirs.weights import Weights, draw_weights
 
 
-class Reservoir(Estimator):
+class Draw(NamedTuple):
+    """All that a reservoir's ``fit`` settles."""
+
+    weights: Weights
+    layout: Layout  # of the input
+
+
+class Reservoir(ReservoirParameters):
     """A random recurrent network of leaky units, which turns a series into states::
 
         x[t] = (1 - leak_rate) x[t-1] + leak_rate f(weights_ @ x[t-1] + input_weights_ @ u[t] + bias_),   x[-1] = 0
@@ -87,83 +92,14 @@ class Reservoir(Estimator):
     (200, 50)
     """
 
-    _fewest_units = 1
-    _weights: Weights
-    _inputs: Layout
-    _gains: Gains
-    _wiring: Wiring
-
-    def __init__(
-        self,
-        units: int = 100,
-        *,
-        spectral_radius: float = 0.9,
-        leak_rate: float | Sequence[float] = 1.0,
-        input_scaling: float | Sequence[float] = 1.0,
-        bias_scaling: float = 0.5,
-        feedback_scaling: float = 0.0,
-        connectivity: float | None = None,
-        input_connectivity: float = 1.0,
-        activation: str = "tanh",
-        topology: Any = "sparse",
-        entry_deviation: float | None = None,
-        input_distribution: str = "uniform",
-        jump: int | None = None,
-        side_weight: float = 0.5,
-        rewiring: float = 0.1,
-        weights: Any = None,
-        input_weights: Any = None,
-        bias: Any = None,
-        layers: int = 1,
-        parallel: int = 1,
-        layer_scaling: float = 1.0,
-        plasticity: float | None = None,
-        plasticity_rate: float = 5e-4,
-        plasticity_epochs: int = 3,
-        squares: bool = False,
-        delays: int = 0,
-        stride: int = 1,
-        degree: int = 2,
-        random_state: int | None = 0,
-    ) -> None:
-        self.units = units
-        self.spectral_radius = spectral_radius
-        self.leak_rate = leak_rate
-        self.input_scaling = input_scaling
-        self.bias_scaling = bias_scaling
-        self.feedback_scaling = feedback_scaling
-        self.connectivity = connectivity
-        self.input_connectivity = input_connectivity
-        self.activation = activation
-        self.topology = topology
-        self.entry_deviation = entry_deviation
-        self.input_distribution = input_distribution
-        self.jump = jump
-        self.side_weight = side_weight
-        self.rewiring = rewiring
-        self.weights = weights
-        self.input_weights = input_weights
-        self.bias = bias
-        self.layers = layers
-        self.parallel = parallel
-        self.layer_scaling = layer_scaling
-        self.plasticity = plasticity
-        self.plasticity_rate = plasticity_rate
-        self.plasticity_epochs = plasticity_epochs
-        self.squares = squares
-        self.delays = delays
-        self.stride = stride
-        self.degree = degree
-        self.random_state = random_state
-
     def fit(self, X: Any, y: Any = None) -> Self:
         """Draw the weights. The values of ``X`` matter only to ``plasticity``."""
         tables = as_tables(X, "X")
-        self._draw(tables[0].channels, tables[0].layout)
-        if self.plasticity is None:
-            return self
         restart = np.concatenate([np.arange(len(table)) == 0 for table in tables])
-        return self._adapt(np.concatenate([table.values for table in tables]), restart)
+        self.fitted_ = drawn(
+            self, np.concatenate([table.values for table in tables]), restart, tables[0].layout
+        ).fitted_
+        return self
 
     def transform(self, X: Any) -> Any:
         """The states and further features (steps, features) from rest, or a list of them for a list of sequences."""
@@ -174,110 +110,95 @@ class Reservoir(Estimator):
         """``fit``, then ``transform``."""
         return self.fit(X).transform(X)
 
-    def stream(self) -> Stream:
+    def stream(self) -> ReservoirStream:
         """A stream at rest, whose outputs are the states."""
-        check_is_fitted(self)
-        return Stream(self._wiring, self._gains, self._inputs, Layout(flat=False, names=None))
+        layout = self.fitted_.layout
+        return ReservoirStream(self.network_, layout)
 
     @property
     def weights_(self) -> sparse.csr_array | Array:
         """A copy of the recurrent weights (units, units): a SciPy sparse array unless the topology is a dense one."""
-        weights = self._sloped(self._drawn.recurrent * self._gains.recurrent)
+        weights = self._sloped(self.fitted_.weights.recurrent * self.network_.gains.recurrent)
         topology = self._blueprint.topology
         return weights.toarray() if isinstance(topology, str) and TOPOLOGIES[topology].dense else weights
 
     @property
     def layer_weights_(self) -> sparse.csr_array:
         """A copy of the weights (units, units) through which each layer hears the one below it at the same step."""
-        if (upward := self._drawn.upward) is None:
-            return sparse.csr_array(self._drawn.recurrent.shape)
-        return self._sloped(upward * self._gains.upward)
+        if (upward := self.fitted_.weights.upward) is None:
+            return sparse.csr_array(self.fitted_.weights.recurrent.shape)
+        return self._sloped(upward * self.network_.gains.upward)
 
     @property
     def input_weights_(self) -> Array:
         """A copy of the input weights (units, channels)."""
-        return self._sloped(self._drawn.input * np.asarray(self._gains.input))[:, : self.n_features_in_]
+        return self._sloped(self.fitted_.weights.input * np.asarray(self.network_.gains.input))[
+            :, : self.n_features_in_
+        ]
 
     @property
     def feedback_weights_(self) -> Array:
         """A copy of the weights of the outputs that are fed back (units, outputs). Without any it has no columns."""
-        return self._sloped(self._drawn.input * np.asarray(self._gains.input))[:, self.n_features_in_ :]
+        return self._sloped(self.fitted_.weights.input * np.asarray(self.network_.gains.input))[
+            :, self.n_features_in_ :
+        ]
 
     @property
     def bias_(self) -> Array:
         """A copy of the bias (units,)."""
-        bias, learned = self._sloped(self._drawn.bias * self._gains.bias), self._drawn.learned
+        bias, learned = self._sloped(self.fitted_.weights.bias * self.network_.gains.bias), self.fitted_.weights.learned
         return bias if learned is None else bias + learned[1]
 
     @property
     def effective_spectral_radius_(self) -> float:
         """The spectral radius of ``(1 - leak_rate) I + leak_rate weights_``, which governs a leaky reservoir."""
-        weights, leak = sparse.csr_array(self.weights_), self._gains.leaks(self._wiring.neurons)
+        weights, leak = sparse.csr_array(self.weights_), self.network_.gains.leaks(self.network_.wiring.units)
         return spectral_radius(sparse.csr_array(sparse.diags_array(1 - leak) + sparse.diags_array(leak) @ weights))
-
-    @property
-    def _drawn(self) -> Weights:
-        check_is_fitted(self)
-        return self._weights
 
     def _sloped(self, weights: Any) -> Any:
         """With each row multiplied by the slope that its unit has learnt."""
-        learned = self._weights.learned
+        learned = self.fitted_.weights.learned
         return weights if learned is None else sparse.diags_array(learned[0], format="csr") @ weights
 
-    def _searchable(self) -> tuple[str, ...]:
-        """The parameters that a default search may vary: those with an effect, if one value can stand for them."""
-        names = "spectral_radius", "leak_rate", "input_scaling", "bias_scaling", "units", "feedback_scaling"
-        fixed = {name for matrix, some in REPLACED.items() if getattr(self, matrix) is not None for name in some}
-        several, sized = np.size(self.leak_rate) > 1, any(getattr(self, matrix) is not None for matrix in REPLACED)
-        sized, empty = sized or is_matrix(self.topology), self.units == 0
-        causes = {
-            "spectral_radius": empty or self.entry_deviation is not None,
-            "leak_rate": empty or several,
-            "bias_scaling": empty,
-            "units": empty or sized or (several and np.size(self.leak_rate) != self.layers * self.parallel),
-            "feedback_scaling": not self.feedback_scaling,
-        }
-        return tuple(name for name in names if name not in fixed and not causes.get(name))
-
-    def _resolve(self, channels: int, fed: int = 0) -> tuple[Blueprint, Gains]:
-        """Check the parameters, and split them into those that shape the matrices and those that multiply them."""
-        return resolve(self, _DEFAULT, channels, fed)
-
-    def _draw(self, channels: int, inputs: Layout, fed: int = 0) -> Self:
-        seed = None if self.random_state is None else check_integer("random_state", self.random_state, 0)
-        return self._adopt((draw_weights(self._resolve(channels, fed)[0], channels, seed), inputs))
-
-    def _adapt(self, drive: Array, restart: Array | None = None) -> Self:
-        """After ``_draw``, let plasticity learn from the drive, fed channels included. Without any, do nothing."""
-        (self._gains,) = adapted(self._wiring, [self._gains], drive, restart)
-        self._weights = dataclasses.replace(self._weights, learned=self._gains.learned)
-        self._fitted = self._weights, self._inputs
-        return self
-
-    def _adopt(self, fitted: tuple[Weights, Layout]) -> Self:
-        """Become fitted with these weights, newly drawn or loaded, for input of this layout."""
-        self._fitted = self._weights, self._inputs = fitted
-        if not isinstance(self._inputs, Layout):
+    def _set_attributes(self) -> None:
+        weights, layout = self._fitted = Draw(*self._fitted)  # a file holds a plain tuple
+        if not isinstance(layout, Layout):
             raise ValueError("The layout of the input is missing.")
-        self.n_features_in_ = self._weights.input.shape[1] - self._weights.fed
-        self._blueprint, gains = self._resolve(self.n_features_in_, self._weights.fed)
-        self._gains = dataclasses.replace(gains, learned=self._weights.learned)
+        self.n_features_in_ = weights.input.shape[1] - weights.fed
+        self._blueprint, gains = resolve(self, self.n_features_in_, weights.fed)
         # The parameters have been checked, and a loaded file has not.
-        checked = dataclasses.replace(self._weights, architecture=self._blueprint.architecture)
+        checked = dataclasses.replace(weights, architecture=self._blueprint.architecture)
         if len(checked.bias) != self._blueprint.units:
             raise ValueError(f"There are weights for {len(checked.bias)} units, not {self._blueprint.units}.")
-        self._wiring = Wiring(checked, self._blueprint.squash)
-        return self
+        wiring = Wiring(checked, self._blueprint.activation)
+        self.network_ = Network(wiring, dataclasses.replace(gains, learned=weights.learned))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_wiring" in state:  # a pickle of format 1
+            state |= {
+                "network_": Network(state.pop("_wiring"), state.pop("_gains")),
+                "_fitted": Draw(*state["_fitted"]),
+            }
+        super().__setstate__(state)
 
     def __sklearn_tags__(self) -> Tags:
         return dataclasses.replace(super().__sklearn_tags__(), transformer_tags=TransformerTags())
-
-
-_DEFAULT = Reservoir()
 
 
 class NoReservoir(Reservoir):
     """With ``NoReservoir(0)`` a model is its own linear baseline."""
 
     _fewest_units = 0
+
+
+def drawn(reservoir: Reservoir, drive: Array, restart: Array | None, layout: Layout, fed: int = 0) -> Reservoir:
+    """A fitted copy for this drive, whose last ``fed`` channels are outputs. Only plasticity reads its values."""
+    own = clone(reservoir)
+    seed = None if own.random_state is None else check_integer("random_state", own.random_state, 0)
+    channels = drive.shape[1] - fed
+    weights = draw_weights(resolve(own, channels, fed)[0], channels, seed)
+    own.fitted_ = Draw(weights, layout)
+    if own.plasticity is not None:
+        (gains,) = adapted(own.network_.wiring, [own.network_.gains], drive, restart)
+        own.fitted_ = Draw(dataclasses.replace(weights, learned=gains.learned), layout)
+    return own

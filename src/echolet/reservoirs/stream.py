@@ -4,29 +4,29 @@ from typing import Any
 
 import numpy as np
 
-from echolet._arrays import Array, Layout, Table, as_table
-from echolet.reservoirs.lanes import Gains, Lanes, Wiring
-
-OVERFLOW = "The reservoir's states overflowed. Lower spectral_radius, or use activation='tanh'."
+from echolet._support.arrays import Array, Layout, Table, as_table
+from echolet._support.limits import OVERFLOW
+from echolet.reservoirs.lanes import Network
 
 
 def one_row(values: Any, name: str, *, missing: bool = False) -> Table:
     """One time step: a number, or one value a channel."""
-    row = (
-        values.to_frame().T if hasattr(values, "to_frame") else None if values is None else np.reshape(values, (1, -1))
-    )
+    if hasattr(values, "to_frame"):
+        return as_table(values.to_frame().T, name, missing=missing)
+    row = None if values is None else np.reshape(values, (1, -1))
     return as_table(row, name, missing=missing)
 
 
-class Stream:
+class ReservoirStream:
     """Holds the reservoir's state between calls. Get one from ``stream()`` on a reservoir.
 
     Feeding a series in pieces gives the same numbers as feeding it whole. A refused input changes nothing.
     """
 
-    def __init__(self, wiring: Wiring, gains: Gains, inputs: Layout, outputs: Layout) -> None:
-        self._gains, self._inputs, self._outputs = gains, inputs, outputs
-        self._lanes = Lanes(wiring, [gains])
+    def __init__(self, network: Network, layout: Layout) -> None:
+        self._network = network
+        self._layout = layout
+        self.reset()
 
     @property
     def state(self) -> Array:
@@ -35,22 +35,22 @@ class Stream:
 
     def reset(self) -> None:
         """Return to rest."""
-        self._lanes = Lanes(self._lanes.wiring, [self._gains])
+        self._lanes = self._network.lanes()
 
     def step(self, u: Any) -> Any:
         """Feed one time step, a number or one value a channel, and return the output for it."""
-        return self._outputs.wrap(self._advance(one_row(u, "u")), None)[0]
+        return self._advance(one_row(u, "u"))[0]
 
     def run(self, u: Any) -> Any:
         """Feed many time steps and return the output for each."""
         table = as_table(u, "X")
-        return self._outputs.wrap(self._advance(table), table.index)
+        return Layout(flat=False, names=None).wrap(self._advance(table), table.index)
 
     def _advance(self, table: Table) -> Array:
-        values = table.matched_to(self._inputs, self._lanes.wiring.channels, "X", "the model").values
+        values = table.matched_to(self._layout, self._lanes.wiring.channels, "X", "the model").values
         before = self._lanes.states
         out = self._lanes.run(values)[0]
         if not np.isfinite(out).all():
-            self._lanes = Lanes(self._lanes.wiring, [self._gains], before)
+            self._lanes = self._network.lanes(before)
             raise ValueError(OVERFLOW)
         return out

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from echolet._arrays import Array
+from echolet._support.arrays import Array
 from echolet.reservoirs.radius import spectral_radius
 
 Generator = np.random.Generator

@@ -12,7 +12,7 @@ import numpy as np
 from cmaes import CMA
 from scipy.stats import qmc
 
-from echolet._arrays import Array
+from echolet._support.arrays import Array
 from echolet.search.distributions import Choice, LogUniform, Uniform
 from echolet.search.runner import Runner
 from echolet.search.space import Params, Space, draw, own_name
@@ -22,20 +22,14 @@ ROUND = 16  # candidates, which fill the lanes of one batch
 _SPREAD_ROUNDS = 2
 _OVERSHOOT = 0.1  # CMA-ES may step this far outside the unit cube, so that a bound itself is often tried
 _STEP = 0.2  # its first deviation, as a share of each range
-_PATIENCE, _PROGRESS = 5, 0.01  # progress has ended when this many rounds gain less than this share
-_FIRST_SIZE, _SCOUTS = 100, 4  # the size that the search starts at, and the candidates that try another
+_PATIENCE = 5  # progress has ended when this many rounds gain less than the share below
+_PROGRESS = 0.01
+_FIRST_SIZE = 100
+_SCOUTS = 4  # the candidates that try another size
 _FINALISTS = 8
-
-
-@dataclass(frozen=True)
-class Parts:
-    """The benchmark switches these off, one at a time, to show what each earns."""
-
-    inner_ridge: bool = True
-    screening: bool = True
-    racing: bool = True
-    adaptation: bool = True
-    stopping: bool = True
+_CAUTIOUS_FINALISTS = 2
+_LUCK = 2.0  # a trial must cut the given model's loss by this share over the root of the rows
+_MOST_LUCK = 0.5
 
 
 @dataclass(frozen=True)
@@ -61,11 +55,11 @@ Rounds = Generator[_Round | None, list[_Scored], None]  # None says that progres
 class _Strategy:
     """Proposes rounds. The ridge is left to each trial, and a choice of sizes is climbed apart from the rest."""
 
-    def __init__(self, space: Space, seed: int, parts: Parts) -> None:
-        self.parts, self.rng = parts, np.random.default_rng(seed)
+    def __init__(self, space: Space, seed: int) -> None:
+        self.rng = np.random.default_rng(seed)
         self.names, self.free, self.given = list(space), dict(space), Params()
         ridge = space.get("ridge")
-        if parts.inner_ridge and isinstance(ridge, LogUniform | Uniform) and ridge.step is None:
+        if isinstance(ridge, LogUniform | Uniform) and ridge.step is None:
             self.given["ridge"] = (float(ridge.low), float(ridge.high))
             del self.free["ridge"]
         self.size_name = next((k for k, v in space.items() if own_name(k) == "units" and isinstance(v, Choice)), None)
@@ -90,19 +84,19 @@ class _Strategy:
             fresh: list[_Scored] = []
             for _ in range(_SPREAD_ROUNDS):
                 fresh += self._keep((yield _Round("spread", list(spread.random(ROUND)), self.size)))
-            yield from self._descend(min(fresh, key=lambda each: each.rank), spread)
+            yield from self._descend(min(fresh, key=lambda each: each.rank))
             yield None
 
     def _keep(self, scored: list[_Scored]) -> list[_Scored]:
         self.best = sorted(self.best + scored, key=lambda each: each.rank)[:_SCOUTS]
         return scored
 
-    def _descend(self, start: _Scored, spread: qmc.Sobol) -> Rounds:
+    def _descend(self, start: _Scored) -> Rounds:
         bounds = np.tile([-_OVERSHOOT, 1 + _OVERSHOOT], (self.dimensions, 1))
         cma = CMA(start.point, _STEP, bounds, seed=int(self.rng.integers(2**31)), population_size=ROUND)
         least = [start.trial.loss]
         while not cma.should_stop():
-            points = [cma.ask() for _ in range(ROUND)] if self.parts.adaptation else list(spread.random(ROUND))
+            points = [cma.ask() for _ in range(ROUND)]
             scored = self._keep((yield _Round("CMA-ES", points, self.size)))
             ranks = np.argsort(np.argsort([each.trial.loss for each in scored], kind="stable"))
             cma.tell([(each.point, float(rank)) for each, rank in zip(scored, ranks, strict=True)])
@@ -110,7 +104,7 @@ class _Strategy:
             if cma.generation == 1 and self.sizes:
                 yield from self._climb()
                 least[-1] = self.best[0].trial.loss
-            if self.parts.stopping and len(least) > _PATIENCE and not _gains(least[-1], least[-1 - _PATIENCE]):
+            if len(least) > _PATIENCE and not _gains(least[-1], least[-1 - _PATIENCE]):
                 return
 
     def _climb(self) -> Rounds:
@@ -131,12 +125,9 @@ def _gains(new: float, old: float, share: float = _PROGRESS) -> bool:
     return new < old and not new > old - share * abs(old)
 
 
-def auto_search(
-    runner: Runner, space: Space, trials: int | None, parts: Parts | None = None, finalists: int = _FINALISTS
-) -> None:
+def auto_search(runner: Runner, space: Space, trials: int | None, finalists: int = _FINALISTS) -> Trial | None:
     """Given ``trials`` or a time limit it restarts until they are spent. Otherwise it ends when progress does."""
-    parts = parts or Parts()
-    strategy = _Strategy(space, runner.seed, parts)
+    strategy = _Strategy(space, runner.seed)
     rounds, leaders = strategy.rounds(), list[Trial]()
     limited = trials is not None or runner.seconds is not None
     scored: list[_Scored] = None  # type: ignore[assignment]
@@ -154,12 +145,13 @@ def auto_search(
         spent = runner.out_of_time(rounds=2) if limited else runner.count >= runner.problem.affordable(candidates[0])
         if room <= 0 or (spent and runner.count):
             break
-        ran = runner.run(candidates[:room], batch.stage, 1 if parts.screening else None)
+        ran = runner.run(candidates[:room], batch.stage, instances=1)
         leaders = _leading(leaders + ran, finalists)
         if len(ran) < len(candidates):
             break
         scored = [_Scored(point, trial) for point, trial in zip(batch.points, ran, strict=True)]
-    _race(runner, leaders if parts.racing else leaders[:1])
+    _race(runner, leaders)
+    return runner.best
 
 
 def _leading(trials: list[Trial], count: int) -> list[Trial]:
@@ -180,3 +172,19 @@ def _race(runner: Runner, field: list[Trial]) -> None:
         field = _leading(field, max(2, len(field) // 2))
     if runner.best is None:
         runner.score(everyone, runner.instances)
+
+
+def cautious_search(runner: Runner, space: Space, trials: int | None) -> Trial | None:
+    """The automatic method, after a trial of the model as it is. That one stands unless another clearly beats it.
+
+    Among many candidates scored on few sequences, the best is mostly the luckiest.
+    """
+    reservoir = runner.problem.model.reservoir
+    (start,) = runner.run([{name: np.asarray(getattr(reservoir, name)).tolist() for name in space}], "start")
+    if trials is None and runner.seconds is None:
+        trials = runner.problem.affordable(start.params)
+    best = auto_search(runner, space, trials, _CAUTIOUS_FINALISTS)
+    rows = len(runner.problem.data)
+    if start.error or best is None:
+        return best
+    return best if best.loss < start.loss - abs(start.loss) * min(_LUCK / rows**0.5, _MOST_LUCK) else start

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Any
 
-from echolet._checks import check_flag, check_integer, check_number
+from echolet._support.checks import check_flag, check_integer, check_number
 
 _NORMAL = NormalDist()
 _LARGEST_WHOLE = 2**53

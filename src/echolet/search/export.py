@@ -2,31 +2,29 @@
 
 import math
 import numbers
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from echolet._extras import import_extra
+import pandas as pd
+
+from echolet._support.checks import import_extra
 from echolet.search.distributions import Choice, Distribution
-
-if TYPE_CHECKING:
-    import optuna
-
-    from echolet.search.result import SearchResult
+from echolet.search.setup import Setup
 
 _NOTED = ("trial", "r2", "loss_error", "instances", "status", "stage", "seconds", "error")
 _ABSENT = object()
 
 
-def to_optuna(result: "SearchResult") -> "optuna.Study":
+def to_optuna(table: pd.DataFrame, setup: Setup) -> Any:
     """The trials as a study in memory, in their order. The other columns become user attributes.
 
     Optuna plots only complete trials, so a screened trial counts as complete. It is pruned only if its partial score
     is as low as the best full one, which keeps ``study.best_trial`` among the fully scored.
     """
     optuna = import_extra("optuna", "optuna", "to_optuna")
-    table, states = result.trials, optuna.trial.TrialState
+    states = optuna.trial.TrialState
     columns, distributions = {}, {}
     for name in table.columns[: table.columns.get_loc("loss")]:
-        columns[name], distributions[name] = _converted(optuna, table[name].tolist(), result.setup.space.get(name))
+        columns[name], distributions[name] = _converted(optuna, table[name].tolist(), setup.space.get(name))
     best = table.loss[table.status == "complete"].min()
     verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.WARNING)  # it would announce the study's random name
@@ -34,7 +32,7 @@ def to_optuna(result: "SearchResult") -> "optuna.Study":
         study = optuna.create_study(direction="minimize")
     finally:
         optuna.logging.set_verbosity(verbosity)
-    study.set_user_attr("loss", result.setup.loss_name)
+    study.set_user_attr("loss", setup.loss_name)
     for position, row in enumerate(table.reset_index().to_dict("records")):
         params = {name: values[position] for name, values in columns.items() if values[position] is not _ABSENT}
         failed, lucky = row["status"] == "failed", row["status"] == "screened" and row["loss"] <= best

@@ -10,18 +10,18 @@ from typing import Any
 
 import filelock
 
-from echolet._files import PathLike, write_csv, write_text
-from echolet.models import archive
-from echolet.models.forecaster import ESNForecaster
-from echolet.models.forecasting.series import MissingFutureError
+from echolet._support.files import PathLike, write_csv, write_text
+from echolet.models.forecaster.history import MissingFutureError
 from echolet.models.loading import MODEL_FILE, load
+from echolet.models.protocols import Forecaster
 from echolet.models.tables import forecast_table
+from echolet.search.guided.logbook import PROPOSAL_FILE
 from echolet.search.guided.ranges import as_facts
 from echolet.search.guided.records import Stage, pending
-from echolet.search.guided.steering import PROPOSAL_FILE
 from echolet.search.result import SearchResult
 from echolet.search.setup import Setup
 from echolet.search.store import Store
+from echolet.storage.migrations import FORMAT
 
 RUN_FILE, SUMMARY_FILE, FORECAST_FILE, REPORT_FILE = "run.sqlite", "summary.json", "forecast.csv", "report.html"
 MANY_FILE = "many.json"  # marks a folder of many series
@@ -96,12 +96,12 @@ def _stage_facts(stage: Stage) -> dict[str, Any]:
 def write_outputs(folder: Path, store: Store, result: SearchResult) -> None:
     model, comparison = result.best_model, result.comparison
     model.save(folder / MODEL_FILE)
-    if isinstance(model, ESNForecaster):
+    if isinstance(model.fitted_, Forecaster):
         (folder / FORECAST_FILE).unlink(missing_ok=True)
         with suppress(MissingFutureError):  # the model's remarks say so
-            write_csv(folder / FORECAST_FILE, forecast_table(model))
+            write_csv(folder / FORECAST_FILE, forecast_table(model.fitted_))
     summary = {
-        "format": archive.FORMAT,
+        "format": FORMAT,
         "verdict": result.verdict(),
         "best_params": result.best_params,
         "best_loss": result.best_loss,
@@ -109,7 +109,7 @@ def write_outputs(folder: Path, store: Store, result: SearchResult) -> None:
         "scored_on": comparison and comparison.kind,
         "scores": comparison and comparison.table().to_dict("index"),
         "coverage": comparison and comparison.coverage,
-        "remarks": result._remarks(),
+        "remarks": model.fitted_.remarks(),
         "stages": [_stage_facts(stage) for stage in result.stages],
         "run": result.setup.identity,
         "versions": result.setup.versions,

@@ -7,20 +7,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import joblib
 import pandas as pd
 from joblib.externals import loky
 
-from echolet._checks import check_flag, check_integer, check_names
-from echolet._files import PathLike
-from echolet.data.long import ID, TARGET, TIME, LongTable, split_frame
-from echolet.models.forecaster import ESNForecaster
+from echolet._support.checks import check_flag, check_names
+from echolet._support.files import PathLike
+from echolet.data.reading.long import ID, TARGET, TIME, LongTable, split_frame
+from echolet.models.protocols import TunableForecaster
+from echolet.search.entry import tune
 from echolet.search.many_folder import ManyFolder, open_many
 from echolet.search.many_result import Entry, ManyResult
+from echolet.search.options import checked_workers
 from echolet.search.progress import series_bar
-from echolet.search.setup import describe_data, describe_folds, describe_loss, describe_model
-from echolet.search.tuning import AllFailedError, tune
-from echolet.search.workers import check_executor, share
+from echolet.search.run import AllFailedError
+from echolet.search.setup import describe_folds, describe_loss, describe_model
+from echolet.search.workers import check_executor, start_workers
 from echolet.validation.losses import Loss
 
 _FOR_PROCESSES = 40  # series. Fewer do not repay starting the interpreters.
@@ -30,7 +31,7 @@ Names = str | Sequence[str]
 
 
 def tune_many(
-    model: ESNForecaster,
+    model: TunableForecaster,
     table: pd.DataFrame,
     *,
     id: str = ID,
@@ -80,14 +81,14 @@ def tune_many(
 class Job:
     """What is done to every series."""
 
-    model: ESNForecaster
+    model: TunableForecaster
     targets: list[str]
     inputs: list[str]
     test: float | None
     options: dict[str, Any]
 
     def __post_init__(self) -> None:
-        if not isinstance(self.model, ESNForecaster):
+        if not isinstance(self.model, TunableForecaster):
             raise ValueError(f"Many series take an ESNForecaster, not {type(self.model).__name__}.")
         if not (self.test is None or pd.api.types.is_number(self.test)):
             raise ValueError("For many series, test must be a share or a count of each one's last rows.")
@@ -132,7 +133,7 @@ def tune_table(
     overwrite: bool,
     progress: bool,
 ) -> ManyResult:
-    workers = joblib.cpu_count() if workers is None else check_integer("workers", workers, 1, 1024)
+    workers = checked_workers(workers)
     check_executor(executor)
     if len({str(name) for name in table.series}) < len(table.series):
         raise ValueError(f"Some ids in column {table.id!r} differ only in type, as 7 and '7' do. Use one type.")
@@ -147,10 +148,10 @@ def tune_table(
         threads = max(1, workers // max(1, len(names))) if executor is None else 1
         calls = [(frames[name], threads, folder is not None) for name in names]
         with (
-            _executor(executor, workers, len(names)) as pool,
-            share(job, workers, pool) as crew,
+            _executor(executor, workers, len(names)) as own,
+            start_workers(job, workers, own) as pool,
             series_bar(len(table.series), len(entries), progress) as advance,
-            closing(crew.run(Job.run, calls)) as ended,  # type: ignore[type-var]
+            closing(pool.run(Job.run, calls)) as ended,  # type: ignore[type-var]
         ):
             for position, (entry, outcome) in ended:
                 entries[names[position]] = entry
@@ -174,7 +175,7 @@ def _finished(folder: ManyFolder, job: Job, frames: dict[Hashable, pd.DataFrame]
     for name in filter(folder.holds, frames):
         result = folder.load(name)
         try:
-            now = describe_data(job.model._dataset(*job.data(frames[name])))
+            now = job.model.dataset(*job.data(frames[name])).describe()
         except ValueError as error:
             now = str(error)
         folder.check_data(name, result.setup.identity["data"], now)

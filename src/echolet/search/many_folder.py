@@ -9,12 +9,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from echolet._files import PathLike, replacing, write_csv, write_text
-from echolet.models import archive
+from echolet._support.files import PathLike, replacing, write_csv, write_text
 from echolet.search.folder import AFRESH, FORECAST_FILE, MANY_FILE, REPORT_FILE, RUN_FILE, check_same, load_run, locked
 from echolet.search.folder import outputs as run_outputs
 from echolet.search.many_result import Entry, ManyResult
 from echolet.search.result import SearchResult
+from echolet.storage.migrations import FORMAT
 
 TABLE_FILE, SERIES_FOLDER = "summary.csv", "series"
 _COMBINED = (FORECAST_FILE, TABLE_FILE, REPORT_FILE)
@@ -61,7 +61,7 @@ class ManyFolder:
         file = self.path / MANY_FILE
         try:
             record = json.loads(file.read_bytes())
-            newer = record["format"] > archive.FORMAT
+            newer = record["format"] > FORMAT
             record = {"id": record["id"]} | {name: dict(record[name]) for name in ("run", "series", "errors")}
         except (ValueError, KeyError, TypeError):
             raise ValueError(f"{file} is damaged, or is not Echolet's.") from None
@@ -70,7 +70,7 @@ class ManyFolder:
         return record
 
     def _write(self, record: dict[str, Any]) -> None:
-        write_text(self.path / MANY_FILE, json.dumps({"format": archive.FORMAT, **record}, indent=2) + "\n")
+        write_text(self.path / MANY_FILE, json.dumps({"format": FORMAT, **record}, indent=2) + "\n")
 
     def begin(self, id: Hashable, names: list[Hashable], identity: dict[str, str]) -> None:
         series = {str(name): folder_name(name) for name in names}

@@ -7,9 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from echolet._text import printable
+from echolet._support.text import printable
+from echolet.evaluation.comparison import NETWORK
 from echolet.models.tables import forecast_table
-from echolet.search.comparison import NETWORK
 from echolet.search.result import SearchResult
 
 _COLUMNS = ["status", "rows", "trials", "scored_on", "mae", "baseline", "baseline_mae", "coverage", "error"]
@@ -31,7 +31,7 @@ class Entry:
             row |= {"scored_on": comparison.kind, "mae": comparison.scores[NETWORK].mae}
             row |= {"baseline": name, "baseline_mae": error, "coverage": comparison.coverage}
         try:
-            return cls(row, forecast_table(result.best_model))
+            return cls(row, forecast_table(result.best_model.fitted_))
         except ValueError as refusal:  # the known future is missing, or the forecast diverged
             return cls(row | {"status": "no forecast", "error": str(refusal)})
 

@@ -6,10 +6,11 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from echolet._checks import FOREIGN_NAMES, check_choice, check_integer, check_number, suggestion
-from echolet._files import PathLike
-from echolet.models.forecaster import ESNForecaster
-from echolet.models.regressor import ESNRegressor
+from echolet._support.checks import FOREIGN_NAMES, check_choice, check_integer, check_number, suggestion
+from echolet._support.estimator import parameter_names
+from echolet._support.files import PathLike
+from echolet.models.forecaster.estimator import ESNForecaster
+from echolet.models.regressor.estimator import ESNRegressor
 from echolet.reservoirs.reservoir import Reservoir
 from echolet.search.distributions import Choice, Distribution, Integer, LogNormal, LogUniform, Normal, Uniform
 from echolet.search.space import Space
@@ -68,7 +69,7 @@ def _arguments(config: dict[str, Any], notices: list[str]) -> dict[str, Any]:
 
 def _space(entries: dict[str, Any], notices: list[str]) -> Space:
     models = Reservoir, ESNRegressor, ESNForecaster
-    known = sorted({name for model in models for name in model._parameter_names()} - {"reservoir"})
+    known = sorted({name for model in models for name in parameter_names(model)} - {"reservoir"})
     space: Space = {}
     for theirs, entry in entries.items():
         name = FOREIGN_NAMES.get(theirs, theirs)

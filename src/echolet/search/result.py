@@ -9,11 +9,12 @@ from typing import Any
 
 import pandas as pd
 
-from echolet._files import PathLike
-from echolet._text import printable, shown
-from echolet._vega import vega_script
-from echolet.models.pooled.model import PooledModel
-from echolet.search.comparison import Comparison
+from echolet._support.files import PathLike
+from echolet._support.text import counted, printable, shown
+from echolet._support.vega import vega_script
+from echolet.evaluation.comparison import Comparison
+from echolet.models.protocols import SequencePredictor
+from echolet.search.export import to_optuna
 from echolet.search.guided.records import Stage, following
 from echolet.search.setup import Setup
 from echolet.search.space import Params, Space
@@ -73,7 +74,8 @@ class SearchResult:
         if self.comparison:
             return self.comparison.verdict()
         if self.best_model is not None:
-            few = "There are too few labels" if isinstance(self.best_model, PooledModel) else "The series is too short"
+            labels = isinstance(self.best_model.fitted_, SequencePredictor)
+            few = "There are too few labels" if labels else "The series is too short"
             return f"{few} to compare the model with baselines."
         if len(self.trials) and (self.trials.status == "failed").all():
             which = f"All {self._counted()}" if len(self.trials) > 1 else "The only trial"
@@ -89,16 +91,13 @@ class SearchResult:
         lines = [self.verdict()]
         if self.comparison:
             lines += ["", self.comparison.table().to_string(float_format="{:.4g}".format)]
-        if remarks := self._remarks():
+        if self.best_model is not None and (remarks := self.best_model.fitted_.remarks()):
             lines += ["", *remarks]
         for stage in self.stages:
             lines += ["", stage.summary()]
         if choice := self._choice():
             lines += ["", *choice]
         return printable("\n".join(lines))
-
-    def _remarks(self) -> list[str]:
-        return [] if self.best_model is None else self.best_model._remarks()
 
     def _choice(self) -> list[str]:
         """A heading and the chosen parameters, or the best so far if the run has not finished."""
@@ -117,7 +116,7 @@ class SearchResult:
         ]
 
     def _counted(self) -> str:
-        return f"{len(self.trials):,} trial{'s' * (len(self.trials) != 1)}"
+        return counted(len(self.trials), "trial")
 
     def __repr__(self) -> str:
         return self.summary()
@@ -131,9 +130,7 @@ class SearchResult:
 
     def to_optuna(self) -> Any:
         """The trials as an Optuna study, for Optuna's plots. It needs the ``optuna`` extra."""
-        from echolet.search.export import to_optuna
-
-        return to_optuna(self)
+        return to_optuna(self.trials, self.setup)
 
     def report(self, path: PathLike = "report.html") -> Path:
         """Write one HTML page that needs no network, and return its path."""

@@ -11,7 +11,7 @@ from echolet.search.problem import Outcome, Problem
 from echolet.search.space import Params
 from echolet.search.store import Store
 from echolet.search.trial import Trial
-from echolet.search.workers import Workers
+from echolet.search.workers import WorkerPool
 
 MAX_TRIALS = 1_000_000
 
@@ -21,7 +21,7 @@ class Runner:
         self,
         problem: Problem,
         store: Store,
-        workers: Workers,
+        workers: WorkerPool,
         seed: int,
         instances: int,
         on_trial: Callable[["Runner", Trial], None],
@@ -93,7 +93,7 @@ class Runner:
                         waiting[groups[trial.number], seed].append(trial)
         batches = self._batches(waiting)
         jobs = [([trial.values for trial in batch], seed) for batch, seed in batches]
-        with closing(self._workers.run(jobs)) as results:  # type: ignore[type-var]
+        with closing(self._workers.run(Problem.evaluate, jobs)) as results:  # type: ignore[type-var]
             for position, outcomes in results:
                 batch, seed = batches[position]
                 with self.store.transaction():

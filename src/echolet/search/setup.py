@@ -11,17 +11,15 @@ import numpy as np
 from scipy import sparse
 
 import echolet
-from echolet._estimator import Estimator
-from echolet.data.cells import counted
-from echolet.models import archive
-from echolet.models.base import Model
+from echolet._support.estimator import Estimator
 from echolet.models.dataset import Dataset
-from echolet.models.pooled.samples import Samples
+from echolet.models.protocols import Tunable
 from echolet.search.space import Space
+from echolet.storage.registry import stored
 from echolet.validation.losses import Loss
 
 
-@archive.stored("setup")
+@stored("setup")
 @dataclass(frozen=True)
 class Setup:
     """Attributes
@@ -56,18 +54,6 @@ def versions() -> dict[str, str]:
 
 def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:8]
-
-
-def describe_data(data: Dataset) -> str:
-    if isinstance(data, Samples):
-        classes = "" if data.classes is None else f" in {len(data.classes):,} classes"
-        channels, labelled = counted(data.inputs[0].channels, "channel"), f", {len(data):,} steps" * data.per_step
-        return (
-            f"{counted(len(data.inputs), 'sequence')} of {channels}{labelled}{classes}, checksum {data.fingerprint()}"
-        )
-    inputs = f" from {', '.join(data.inputs[0].labels)}" if data.inputs else ""
-    span = f"{data.index[0]} to {data.index[-1]}".replace(" 00:00:00", "")
-    return f"{len(data):,} rows of {', '.join(data.targets[0].labels)}{inputs}, {span}, checksum {data.fingerprint()}"
 
 
 def describe_model(model: Any) -> str:
@@ -105,10 +91,10 @@ def describe_loss(loss: Loss) -> str:
 
 
 def identify(
-    model: Model, train: Dataset, data: Dataset, space: Space, cv: Any, loss: Loss, **rest: Any
+    model: Tunable, train: Dataset, data: Dataset, space: Space, cv: Any, loss: Loss, **rest: Any
 ) -> dict[str, str]:
     return {
-        "data": describe_data(data),
+        "data": data.describe(),
         "test": f"{len(data) - len(train):,} rows",
         "model": describe_model(model),
         "space": ", ".join(f"{name}: {each}".replace(", step=None", "") for name, each in space.items()),

@@ -14,8 +14,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from echolet._checks import suggestion
-from echolet._files import PathLike
+from echolet._support.checks import suggestion
+from echolet._support.files import PathLike
 from echolet.search.distributions import Choice, Distribution, Integer, LogNormal, LogUniform, Normal, Uniform
 from echolet.search.space import Space
 

@@ -17,14 +17,15 @@ from typing import Any
 
 import pandas as pd
 
-from echolet.models import archive
 from echolet.search.problem import Outcome
 from echolet.search.space import Params
 from echolet.search.trial import Trial
+from echolet.storage import archive
+from echolet.storage.migrations import FORMAT
 
 _SCHEMA = f"""
 BEGIN;
-PRAGMA user_version = {archive.FORMAT};
+PRAGMA user_version = {FORMAT};
 CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value BLOB);
 CREATE TABLE IF NOT EXISTS outcomes (
     params TEXT, seed INTEGER, loss REAL, r2 REAL, ridge REAL, seconds REAL, error TEXT, PRIMARY KEY (params, seed)
@@ -53,7 +54,7 @@ class Store:
         self._name = str(path)
         with self._errors():
             self._db = sqlite3.connect(path or ":memory:", timeout=30)
-            if (version := self._db.execute("PRAGMA user_version").fetchone()[0]) > archive.FORMAT:
+            if (version := self._db.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
                 raise ValueError(f"{path} has format {version}, from a newer Echolet than this one. Upgrade it.")
             if not version and not writable and not self._rows("SELECT 1 FROM sqlite_master"):
                 self._db.close()  # the writer was stopped before it made its tables

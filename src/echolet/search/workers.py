@@ -9,12 +9,9 @@ from concurrent import futures
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from echolet._blas import one_blas_thread
-from echolet._extras import import_extra
-from echolet.search.problem import Outcome, Problem
-from echolet.search.space import Params
+from echolet._support.checks import import_extra
+from echolet._support.threads import one_blas_thread
 
-Job = tuple[list[Params], int]  # a batch, and the seed of its instance
 Calls = Sequence[tuple[Any, ...]]
 
 _CONNECT_SECONDS = 10
@@ -43,7 +40,7 @@ def _call_remotely(function: Callable[..., Any], token: str, packed: bytes | Non
     return _call(function, shared, arguments)
 
 
-class Crew:
+class WorkerPool:
     """Calls functions of one shared value, ``count`` at a time. This base class hands over the value itself."""
 
     def __init__(self, executor: Any, shared: Any, count: int) -> None:
@@ -73,7 +70,7 @@ class Crew:
         return self.executor.submit(_call, function, self.shared, call)
 
 
-class _ProcessCrew(Crew):
+class _ProcessPool(WorkerPool):
     """The pickled value goes with the first call for each worker, and after that only to a worker that lacks it."""
 
     def __init__(self, executor: Any, packed: bytes, count: int) -> None:
@@ -86,7 +83,7 @@ class _ProcessCrew(Crew):
         return self.executor.submit(_call_remotely, function, self._token, packed, call)
 
 
-class _DaskCrew(Crew):
+class _DaskPool(WorkerPool):
     """The pickled value is the result of a task. Unlike scattered data, the scheduler can make that again if lost."""
 
     def __init__(self, client: Any, shared: Any, count: int) -> None:
@@ -119,19 +116,19 @@ class _DaskCrew(Crew):
 
 
 @contextmanager
-def share(shared: Any, count: int, executor: Any = None) -> Iterator[Crew]:
-    """A crew on ``executor``, which is left running, or else on ``count`` threads of its own."""
+def start_workers(shared: Any, count: int, executor: Any = None) -> Iterator[WorkerPool]:
+    """A pool on ``executor``, which is left running, or else on ``count`` threads of its own."""
     with ExitStack() as stack:
         stack.enter_context(one_blas_thread())
         if executor is None:
-            yield Crew(stack.enter_context(futures.ThreadPoolExecutor(count, "echolet")), shared, count)
+            yield WorkerPool(stack.enter_context(futures.ThreadPoolExecutor(count, "echolet")), shared, count)
         elif isinstance(executor, futures.Executor):
-            yield _executor_crew(executor, shared, getattr(executor, "_max_workers", count))
+            yield _executor_pool(executor, shared, getattr(executor, "_max_workers", count))
         else:
             check_executor(executor)
-            crew = _DaskCrew(executor, shared, count)
-            stack.callback(crew.shared.release)
-            yield crew
+            pool = _DaskPool(executor, shared, count)
+            stack.callback(pool.shared.release)
+            yield pool
 
 
 def check_executor(executor: Any) -> None:
@@ -143,17 +140,17 @@ def check_executor(executor: Any) -> None:
         )
 
 
-def _executor_crew(executor: futures.Executor, shared: Any, count: int) -> Crew:
+def _executor_pool(executor: futures.Executor, shared: Any, count: int) -> WorkerPool:
     if not isinstance(executor, futures.ThreadPoolExecutor):
         try:
-            return _ProcessCrew(executor, pickle.dumps(shared), count)
+            return _ProcessPool(executor, pickle.dumps(shared), count)
         except (pickle.PicklingError, AttributeError, TypeError) as error:
             if type(executor) is futures.ProcessPoolExecutor:  # others may have a pickler of their own, or need none
                 raise ValueError(
                     f"The search cannot be sent to other processes: {error}. "
                     "Define the loss and the folds at the top level of a module."
                 ) from None
-    return Crew(executor, shared, count)
+    return WorkerPool(executor, shared, count)
 
 
 @contextmanager
@@ -166,20 +163,3 @@ def connect(address: str) -> Iterator[Any]:
         raise ConnectionError(f"No Dask scheduler answers at {address}: {error}") from None
     with client:
         yield client
-
-
-class Workers:
-    """A crew that scores the batches of one problem."""
-
-    def __init__(self, crew: Crew) -> None:
-        self._crew, self.count = crew, crew.count
-
-    def run(self, jobs: Sequence[Job]) -> Iterator[tuple[int, list[Outcome]]]:
-        """Each job's position and outcomes, in the order in which they end."""
-        return self._crew.run(Problem.evaluate, jobs)
-
-
-@contextmanager
-def hire(problem: Problem, count: int, executor: Any = None) -> Iterator[Workers]:
-    with share(problem, count, executor) as crew:
-        yield Workers(crew)

@@ -7,7 +7,7 @@ from typing import Literal
 
 from flint import arb, fmpq
 
-from echolet._checks import check_integer
+from echolet._support.checks import check_integer
 from echolet.theory.ensembles import IID, LAWS, Gaussian, Symmetric
 from echolet.theory.moments import MomentMatrix
 from echolet.theory.spectra import BITS, precision

@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 from flint import arb, fmpq
 
-from echolet._arrays import Array
-from echolet._checks import check_integer, check_number
+from echolet._support.arrays import Array
+from echolet._support.checks import check_integer, check_number
 from echolet.theory.ensembles import Ensemble, Scalar, Symmetric, check_ensemble
 from echolet.theory.moments import _double
 from echolet.theory.norms import MAX_ENTRIES, Enclosure, enclosed, largest_singular_value

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 from flint import fmpz
 
-from echolet._checks import check_choice, check_integer, check_number
+from echolet._support.checks import check_choice, check_integer, check_number
 from echolet.theory import wick
 
 __all__ = ["IID", "Scalar", "Symmetric"]

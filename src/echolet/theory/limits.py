@@ -7,8 +7,8 @@ import numpy as np
 from flint import arb
 from scipy import linalg, optimize, special
 
-from echolet._blas import one_blas_thread
-from echolet._checks import check_integer
+from echolet._support.checks import check_integer
+from echolet._support.threads import one_blas_thread
 from echolet.theory.bounds import MAX_LAG, Statement, ball, geometric_sum, stated
 from echolet.theory.ensembles import IID, LAWS, Ensemble, Gaussian, Scalar, Symmetric, check_ensemble, rational
 from echolet.theory.moments import moment_matrix

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from flint import arb, fmpq
 
-from echolet._arrays import Array, as_table
-from echolet._checks import check_integer
+from echolet._support.arrays import Array, as_table
+from echolet._support.checks import check_integer
 from echolet.theory.ensembles import Ensemble, check_ensemble, check_reach, rational
 from echolet.theory.spectra import BITS, Spectrum, precision
 

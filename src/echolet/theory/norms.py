@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from echolet._arrays import Array
+from echolet._support.arrays import Array
 
 __all__ = ["Enclosure", "partition_norm"]
 

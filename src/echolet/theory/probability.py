@@ -12,8 +12,8 @@ import numpy as np
 from flint import fmpq, fmpq_poly
 from scipy import stats
 
-from echolet._arrays import Array
-from echolet._checks import check_choice, check_number
+from echolet._support.arrays import Array
+from echolet._support.checks import check_choice, check_number
 from echolet.theory.ensembles import Scalar, rational
 from echolet.theory.sampling import ENTRY_LAWS, named_law
 from echolet.theory.spectra import BITS, precision

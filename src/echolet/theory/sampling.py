@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from echolet._arrays import Array
-from echolet._blas import one_blas_thread
-from echolet._checks import check_choice, check_integer
+from echolet._support.arrays import Array
+from echolet._support.checks import check_choice, check_integer
+from echolet._support.threads import one_blas_thread
 from echolet.theory.ensembles import IID, Ensemble, Scalar, Symmetric, check_ensemble
 from echolet.theory.variance import lag_gaps
 

@@ -15,7 +15,7 @@ import numpy as np
 from flint import arb, arb_mat, arb_poly, ctx, fmpq, fmpq_mat, fmpq_poly
 from scipy.sparse import csgraph
 
-from echolet._arrays import Array
+from echolet._support.arrays import Array
 
 BITS = 128  # every eigenvalue is certain to this relative accuracy
 _VECTOR_ERROR = 2.0**-70

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from echolet._checks import check_integer
+from echolet._support.checks import check_integer
 from echolet.theory.ensembles import Ensemble, check_ensemble, check_reach
 from echolet.theory.moments import moment_matrix
 from echolet.theory.sampling import MAX_LAG, sample_moment_matrix

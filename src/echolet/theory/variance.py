@@ -8,7 +8,7 @@ from typing import Any
 
 from flint import fmpq, fmpq_poly, fmpz_poly
 
-from echolet._checks import check_choice
+from echolet._support.checks import check_choice
 from echolet.theory.ensembles import GAUSSIANS, Ensemble, Scalar, check_ensemble
 from echolet.theory.fourth_moments import IndependentProducts, Pair, SymmetricProducts
 from echolet.theory.moments import _by_lag, _double

@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from echolet._arrays import Array
+from echolet._support.arrays import Array
+from echolet._support.checks import check_choice
+from echolet.validation.losses import Loss, LossFunction
 
 _LEAST = 1e-15
 
@@ -26,3 +28,9 @@ def balanced_error(truth: Array, predicted: Array, weights: Array | None = None)
 
 
 CLASS_LOSSES = {loss.__name__: loss for loss in (log_loss, brier, error_rate, balanced_error)}
+
+
+def class_loss(loss: str | LossFunction) -> Loss:
+    if callable(loss):
+        return Loss.of(loss)
+    return Loss.of(CLASS_LOSSES[check_choice("loss", loss.lower() if isinstance(loss, str) else loss, CLASS_LOSSES)])

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from echolet._arrays import Array
-from echolet._checks import check_integer, check_number
+from echolet._support.arrays import Array
+from echolet._support.checks import check_integer, check_number
 
 Fold = tuple[Array, Array]
 
@@ -138,3 +138,17 @@ def _listed(rows: Any, usable: Array, steps: int) -> Array:
     except IndexError as error:
         raise ValueError(f"A fold must list rows of the {steps} that the search sees: {error}.") from None
     return usable[wanted[usable]]
+
+
+def checked_folds(cv: Any, usual: type) -> Any:
+    """A splitter, which is of the ``usual`` kind unless one is given, or a list of pairs of rows."""
+    if cv is None or isinstance(cv, int):
+        return usual() if cv is None else usual(cv)
+    if hasattr(cv, "split") and not isinstance(cv, str | type):
+        return cv
+    try:
+        return [(train, held) for train, held in cv]
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"cv={cv!r} is not allowed: pass a splitter such as RollingFolds(3), or (training, validation) pairs."
+        ) from None

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from echolet._arrays import Array
-from echolet._checks import check_choice
+from echolet._support.arrays import Array
+from echolet._support.checks import check_choice, check_number
 
 LossFunction = Callable[[Array, Array], float]
+LEVEL = 0.9  # of the intervals that are tested and written
 
 
 @dataclass(frozen=True)
@@ -132,3 +133,7 @@ class Tally:
 def coverage(truth: Array, lower: Array, upper: Array) -> float:
     """The share of the known true values that lie within their bounds."""
     return float(((lower <= truth) & (truth <= upper))[~np.isnan(truth)].mean())
+
+
+def check_level(level: float) -> float:
+    return check_number("level", level, 0, 0.9999, above=True)

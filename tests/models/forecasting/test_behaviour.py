@@ -77,7 +77,7 @@ def test_the_future_moves_no_choice_fold_or_earlier_forecast():
     pd.testing.assert_frame_equal(*(own.trials.drop(columns=["seconds", "elapsed"]) for own in (first, second)))
     assert_array_equal(first.comparison.predicted[0], second.comparison.predicted[0])
     model, origins = small().fit(y[:300]), np.array([100, 299, 399, 450])
-    early, late = (model._predictions(model._dataset(own), origins) for own in (y, changed))
+    early, late = (model.fitted_.predictions(model.dataset(own), origins) for own in (y, changed))
     assert_array_equal(early[:3], late[:3])
     assert_allclose(early[2, :, 0], model.forecast(history=y[:400]), rtol=1e-12)
     assert not np.allclose(early[3], late[3])

@@ -3,13 +3,14 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from echolet.data.periods import calendar_periods, likely_periods
-from echolet.models.forecasting import smoothing
-from echolet.models.forecasting.intervals import Calibration
-from echolet.models.forecasting.seasons import Adjusted, cycle, knots
-from echolet.models.forecasting.transforms import Transform
+from echolet.data.calendars.periods import calendar_periods, likely_periods
+from echolet.models.forecaster import smoothing
+from echolet.models.forecaster.intervals import IntervalCalibration
+from echolet.models.forecaster.seasons import Adjusted, SeasonRules, cycle, knots
+from echolet.models.forecaster.transforms import Transform
 
 NOISE = np.random.default_rng(0).normal(size=1200)
+RULES = SeasonRules()
 TIME = np.arange(1200)
 
 
@@ -18,16 +19,18 @@ def test_a_pattern_is_recovered_under_a_trend(period):
     def pattern(t):
         return np.sin(2 * np.pi * t / period + 1) + 0.3 * np.cos(4 * np.pi * t / period)
 
-    found = cycle(pattern(TIME) + 0.01 * TIME, period, 0.9)
+    found = cycle(pattern(TIME) + 0.01 * TIME, period, 0.9, RULES)
     assert_allclose(found, pattern(1200 + np.arange(len(found)) * period / len(found)), atol=0.01)
 
 
 def test_a_pattern_that_is_noise_is_shrunk():
-    assert cycle(NOISE, 100, 1.0).std() < 0.4 * NOISE.reshape(12, 100).mean(axis=0).std()
+    assert cycle(NOISE, 100, 1.0, RULES).std() < 0.4 * NOISE.reshape(12, 100).mean(axis=0).std()
 
 
 def test_adjusted_values_do_not_depend_on_later_ones():
-    whole, part = (Adjusted(NOISE[:rows] + TIME[:rows] % 7, (7, 30.5), 0.9, knots(rows, 500)) for rows in (1200, 733))
+    whole, part = (
+        Adjusted(NOISE[:rows] + TIME[:rows] % 7, (7, 30.5), 0.9, knots(rows, 500, RULES), RULES) for rows in (1200, 733)
+    )
     assert_array_equal(whole.causal[:733], part.causal)
 
 
@@ -44,12 +47,16 @@ def test_the_smoother_matches_a_plain_twin():
         weekly[t % 7] += long * error
     expected = level + drift * 0.1 * steps + slope * np.cumsum(phi ** np.arange(1, 10))[steps - 1] + swing * rho**steps
     expected += daily[(99 + steps) % 3] + weekly[(99 + steps) % 7]
-    assert_allclose(smoothing.smoothed(values, gains, 0.1, (3, 7), np.array([99]), steps)[0], expected)
+    assert_allclose(
+        smoothing.smoothed(values, gains, smoothing.ShiftRules(), 0.1, (3, 7), np.array([99]), steps)[0], expected
+    )
 
 
 def test_the_fitted_gain_of_a_noisy_random_walk_is_kalmans():
     values = np.cumsum(np.random.default_rng(1).normal(size=1200)) + NOISE
-    assert smoothing.fit_smoothers(values, (), 1)[0, smoothing.LEVEL] == pytest.approx((5**0.5 - 1) / 2, abs=0.06)
+    assert smoothing.fit_smoothers(values, smoothing.ShiftRules(), (), 1)[0, smoothing.LEVEL] == pytest.approx(
+        (5**0.5 - 1) / 2, abs=0.06
+    )
 
 
 @pytest.mark.parametrize("name", [None, "log", "sqrt"])
@@ -73,7 +80,7 @@ def test_a_period_between_whole_numbers_is_a_candidate():
 
 def test_the_first_steps_width_is_the_conformal_quantile():
     errors = np.arange(1.0, 100).reshape(99, 1, 1)
-    assert Calibration(errors, np.ones((1, 1)), 99, 0.0).widths(0.9, 1).item() == pytest.approx(90, abs=0.1)
+    assert IntervalCalibration(errors, np.ones((1, 1)), 99, 0.0).widths(0.9, 1).item() == pytest.approx(90, abs=0.1)
 
 
 def test_the_logarithm_is_straight_above_its_ceiling():

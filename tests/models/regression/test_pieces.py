@@ -71,9 +71,9 @@ def test_pieces_outgrow_the_gram_sums_and_keep_their_digits():
     u = np.sin(np.arange(20_000) / 7)
     y = np.roll(u, 3) ** 3
     model = small(ridge=1e-10).partial_fit(u[:60], y[:60])
-    assert not model._fitted.memory.orthogonal
+    assert not model.fitted_.statistics.orthogonal
     model.partial_fit(u[60:], y[60:])
-    assert model._fitted.memory.orthogonal
+    assert model.fitted_.statistics.orthogonal
     coef = twins.ridge(features(model, u)[20:], y[20:], 1e-10)[0]
     assert np.linalg.norm(model.coef_ - coef) < 1e-3 * np.linalg.norm(coef)  # what a fit allows its Gram sums
 
@@ -154,9 +154,9 @@ def test_a_default_search_leaves_out_the_ridge_that_a_readout_replaces():
         (lambda _: small(readout=KNeighborsRegressor()).fit(U, Y, W), "KNeighborsRegressor takes no sample_weight"),
         (lambda _: small(readout=Ridge()).partial_fit(U, Y), "not Ridge"),
         (lambda _: small(readout=Ridge()).stream(rule="rls"), "not Ridge"),
-        (lambda path: small(readout=Ridge()).fit(U, Y).save(path), "readout Ridge cannot be saved"),
-        (lambda path: small(readout=Ridge()).fit(U, Y).stream().save(path), "readout Ridge cannot be saved"),
-        (lambda path: el.tune(small(readout=Ridge()), U, Y, path=path), "readout Ridge cannot be saved"),
+        (lambda path: small(readout=Ridge()).fit(U, Y).save(path), "A Ridge cannot be saved"),
+        (lambda path: small(readout=Ridge()).fit(U, Y).stream().save(path), "A Ridge cannot be saved"),
+        (lambda path: el.tune(small(readout=Ridge()), U, Y, path=path), "A Ridge cannot be saved"),
     ],
 )
 def test_a_mistake_is_named(call, message, tmp_path):

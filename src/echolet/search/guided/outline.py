@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from echolet.models.base import Model
+from echolet.models.protocols import Tunable
 from echolet.search.distributions import Choice, Distribution
 from echolet.search.guided import ranges
 from echolet.search.space import Space, own_name
@@ -54,9 +54,9 @@ def _last_trials(space: Space, size: str | None) -> int:
     return (len(sizes(space[size])) if size else 1) * (len(ridges(space["ridge"])) if "ridge" in space else 1)
 
 
-def _held_value(model: Model, name: str, each: Distribution) -> Any:
+def _held_value(model: Tunable, name: str, each: Distribution) -> Any:
     """The model's own value if the space could draw it, else the middle of the space."""
-    value = getattr(model._reservoir(), own_name(name))
+    value = getattr(model.reservoir, own_name(name))
     if isinstance(value, int | float):
         if isinstance(each, Choice) and value in each.values:
             return value
@@ -65,7 +65,7 @@ def _held_value(model: Model, name: str, each: Distribution) -> Any:
     return each.quantile(0.5)
 
 
-def outline(model: Model, space: Space, *, default: bool, trials: int | None, per_stage: int | None) -> Outline:
+def outline(model: Tunable, space: Space, *, default: bool, trials: int | None, per_stage: int | None) -> Outline:
     """``default`` says that the space is Echolet's, whose bounds may be widened."""
     first, size = dict(space), next((name for name in space if own_name(name) == "units"), None)
     if size:

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from echolet._arrays import Array
-from echolet._text import listed, shown
+from echolet._support.arrays import Array
+from echolet._support.text import listed, shown
 from echolet.search.distributions import Choice, Distribution, Integer, LogUniform, Uniform
 from echolet.search.guided.rules import Cloud, Line
 from echolet.search.space import Params, Space, draw, own_name

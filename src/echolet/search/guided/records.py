@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from typing import Any
 
-from echolet.models import archive
 from echolet.search.space import Params, Space
+from echolet.storage.registry import stored
 
 NAMES = ("A", "B", "C", "D", "E")
 _TITLES = ("search wide", "search narrow", "search the held parameter", "choose the size", "score fresh instances")
 
 
-@archive.stored("decision")
+@stored("decision")
 @dataclass(frozen=True)
 class Decision:
     """Attributes
@@ -32,7 +32,7 @@ class Decision:
     sentence: str
 
 
-@archive.stored("stage")
+@stored("stage")
 @dataclass(frozen=True)
 class Stage:
     """Attributes

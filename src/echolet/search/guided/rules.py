@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from echolet._arrays import Array
+from echolet._support.arrays import Array
 
 LEVEL = 0.05
 FEWEST_TRIALS = 20

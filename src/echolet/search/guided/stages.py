@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from echolet._text import listed, shown
-from echolet.search.comparison import Comparison
+from echolet._support.text import listed, shown
+from echolet.evaluation.comparison import Comparison
 from echolet.search.distributions import Choice
-from echolet.search.guided import judging, ranges
+from echolet.search.guided import decisions as judging
+from echolet.search.guided import ranges
 from echolet.search.guided.outline import Outline, ridges, sizes
 from echolet.search.guided.records import Decision, Stage
 from echolet.search.guided.rules import Line, within_one_error

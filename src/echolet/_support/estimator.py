@@ -1,0 +1,47 @@
+"""scikit-learn's estimator base, with misspelt parameters answered by the near match."""
+
+import functools
+import inspect
+from typing import Any, Self
+
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from echolet._support.checks import check_names
+
+
+@functools.cache
+def parameter_names(kind: Any) -> tuple[str, ...]:
+    return tuple(sorted(inspect.signature(kind.__init__).parameters.keys() - {"self"}))
+
+
+class Estimator(BaseEstimator):
+    """Subclasses are dataclasses of their parameters. All that a fit learns is one value, ``fitted_``."""
+
+    _fitted: Any
+
+    def __new__(cls, *args: Any, **params: Any) -> Self:
+        if cls.__module__.startswith("echolet."):  # a user's subclass may take more
+            check_names(params, parameter_names(cls), cls.__name__)
+        return super().__new__(cls)
+
+    def set_params(self, **params: Any) -> Self:
+        """Change parameters. They take effect at the next ``fit``."""
+        check_names([name.partition("__")[0] for name in params], parameter_names(type(self)), type(self).__name__)
+        return super().set_params(**params)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_fitted")
+
+    @property
+    def fitted_(self) -> Any:
+        check_is_fitted(self)
+        return self._fitted
+
+    @fitted_.setter
+    def fitted_(self, fitted: Any) -> None:
+        self._fitted = fitted
+        self._set_attributes()
+
+    def _set_attributes(self) -> None:
+        """Derive from ``fitted_`` the attributes that users read."""

@@ -1,0 +1,47 @@
+"""``echolet predict``"""
+
+from typing import Annotated
+
+import typer
+
+from echolet.cli.arguments import Id, Out, Run
+from echolet.cli.reader import Reader, filled, reads_files
+from echolet.cli.sequences import read_for
+from echolet.cli.terminal import deliver, tell
+
+
+@reads_files
+def predict(
+    run: Run,
+    data: Annotated[str, typer.Argument(help="A file with the model's input columns, or with sequences.")],
+    id: Id = None,
+    out: Out = None,
+    *,
+    read: Reader,
+) -> None:
+    """Predict the target for each row or sequence of a file."""
+    import pandas as pd
+
+    import echolet as el
+    from echolet.models.protocols import SequencePredictor, TunableForecaster
+    from echolet.models.tables import as_frame, fitted_columns
+    from echolet.search.many_folder import holds_many
+
+    if holds_many(run) or isinstance(model := el.load(run), TunableForecaster):
+        raise ValueError(f"{run} holds a forecaster. Use: echolet forecast {run} --data {data}")
+    if not hasattr(model, "predict"):
+        raise ValueError(f"{run} holds a stream. Resume it in Python with echolet.load, or save its model.")
+    if isinstance(fitted := model.fitted_, SequencePredictor):
+        found, sequences = read_for(fitted, read, id, data)
+        index = pd.RangeIndex(len(sequences), name="sequence") if found.ids is None else found.ids
+        return deliver(fitted.prediction_table(sequences, index), out)
+    if id is not None:
+        raise ValueError(f"--id is for a model of sequences, and {run} holds a regressor of one series.")
+    inputs = fitted_columns(read(data), *fitted.input_layout())
+    predictions = model.predict(filled(inputs, list(inputs.columns)))
+    if model.washout_:
+        tell(
+            f"The reservoir starts from rest, so the first {model.washout_:,} predictions can be far off. "
+            "Begin the file that much before the rows you need."
+        )
+    deliver(as_frame(predictions, 0, "prediction"), out)

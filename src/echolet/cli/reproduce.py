@@ -1,0 +1,60 @@
+"""``echolet reproduce``"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from echolet.cli.terminal import show, tell
+
+app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Run a paper's experiments again.")
+
+
+@app.command()
+def search(
+    trials_per_stage: Annotated[int, typer.Option(help="Also the budget of each search that tests a claim.")] = 125,
+    sizes: Annotated[str, typer.Option(help="The sizes of stage D. The smallest is searched.")] = "100,200,400,800",
+    repeats: Annotated[int, typer.Option(help="Seeds for the claims on grids and on the radius.")] = 5,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Keeps the runs and figures, and resumes.")] = None,
+    workers: Annotated[int | None, typer.Option(help="Threads. One a core unless given.")] = None,
+    seed: Annotated[int, typer.Option(help="Seeds the searches and the reservoirs.")] = 0,
+) -> None:
+    """Hinaut and Trouvain's guided search on Lorenz and Mackey-Glass, with their three claims and two figures."""
+    try:
+        units = [int(word) for word in sizes.split(",")]
+    except ValueError:
+        raise ValueError(f"--sizes {sizes} is not allowed: give whole numbers with commas, such as 100,200.") from None
+
+    from echolet.papers.search import reproduce_search
+    from echolet.report.saving import write_chart
+
+    reproduction = reproduce_search(
+        trials_per_stage=trials_per_stage,
+        sizes=units,
+        repeats=repeats,
+        path=out,
+        workers=workers,
+        random_state=seed,
+        announce=tell,
+    )
+    show(reproduction.summary())
+    folder = out or Path("search-figures")
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, chart in reproduction.figures().items():
+        write_chart(chart, folder / f"figure-{number}.png")
+    show(f"\nFigures 5 and 6{' and the runs' if out else ''} are in {folder}")
+
+
+@app.command()
+def separation(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="For the PNG and CSV files.")] = Path("separation-figures"),
+    figure: Annotated[list[int] | None, typer.Option(help="Only this one, 1 to 11. May be repeated.")] = None,
+    samples: Annotated[int, typer.Option(help="Draws for each curve of Figures 10 and 11.")] = 100_000,
+    seed: Annotated[int, typer.Option(help="Seeds those draws.")] = 0,
+) -> None:
+    """The eleven figures of the paper on separation capacity, nine of them exact."""
+    from echolet.papers.separation import separation_figures, write_figures
+
+    figures = separation_figures(figure or range(1, 12), samples=samples, random_state=seed)
+    write_figures(figures, out, announce=show)
+    show(f"\nThe figures and their data are in {out}")

@@ -1,0 +1,92 @@
+"""``echolet separation``: what random linear reservoirs keep apart."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from echolet._support.checks import check_choice
+from echolet.cli.arguments import Json
+from echolet.cli.terminal import show, tell
+
+_MOST_VALUES = 1000
+
+
+def _values(option: str, text: str, kind: type) -> list[Any]:
+    try:
+        first, dots, last = text.partition("..")
+        values = range(int(first), int(last) + 1) if dots else [kind(word) for word in text.split(",")]
+    except ValueError:
+        values = []
+    if not values or values[_MOST_VALUES:]:
+        raise ValueError(
+            f"--{option} {text} is not allowed: give one {'whole ' * (kind is int)}number, or up to "
+            f"{_MOST_VALUES:,} as a list such as 2,5,10 or a range such as 1..12."
+        )
+    return list(values)
+
+
+def separation(
+    weights: Annotated[
+        str, typer.Option(help="iid or symmetric. For one unit: gaussian, rademacher, uniform or semicircle.")
+    ] = "iid",
+    units: Annotated[str | None, typer.Option(metavar="N", help="100 unless given.")] = None,
+    lags: Annotated[str, typer.Option(metavar="T", help="The longest lag.")] = "10",
+    scale: Annotated[str, typer.Option(metavar="S", help="A weight's deviation is scale / units^exponent.")] = "1",
+    exponent: Annotated[float, typer.Option(help="See --scale.")] = 0.5,
+    samples: Annotated[int | None, typer.Option(help="Estimate from this many draws, past the exact limit.")] = None,
+    seed: Annotated[int, typer.Option(help="Seeds those draws.")] = 0,
+    as_json: Json = False,
+    chart: Annotated[Path | None, typer.Option(metavar="FILE", help="Also draw a .png, .svg or .pdf chart.")] = None,
+) -> None:
+    """The separation spectrum of random linear reservoirs.
+
+    For a sweep, give one of --units, --lags and --scale a list (2,5,10) or a range (1..12).
+    """
+    grid = {
+        "units": _values("units", "100" if units is None else units, int),
+        "lags": _values("lags", lags, int),
+        "scale": _values("scale", scale, float),
+    }
+    swept = [name for name, values in grid.items() if len(values) > 1]
+    if len(swept) > 1:
+        raise ValueError(f"--{swept[0]} and --{swept[1]} both hold several values. Sweep one of them at a time.")
+
+    from echolet.theory import ensembles, moments, sweeps
+
+    laws: list[ensembles.Ensemble]
+    if check_choice("weights", weights, [*ensembles.GAUSSIANS, *ensembles.LAWS]) in ensembles.GAUSSIANS:
+        laws = [ensembles.GAUSSIANS[weights](n, each, exponent) for n in grid["units"] for each in grid["scale"]]
+    elif units is None or grid["units"] == [1]:
+        laws, grid["units"] = [ensembles.Scalar(weights, each) for each in grid["scale"]], [1]
+    else:
+        raise ValueError(f"--weights {weights} is a law for one unit. Drop --units, or choose iid or symmetric.")
+    if chart:
+        from echolet.report import saving
+        from echolet.report import spectrum_charts as charts
+
+        saving.check_chart_path(chart)
+        if samples is not None and not swept:
+            raise ValueError("--chart with --samples needs a sweep: sampling gives only the extreme eigenvalues.")
+
+    fixed = {name: values[0] for name, values in grid.items() if name not in swept}
+    fixed |= {"exponent": exponent} if weights in ensembles.GAUSSIANS else {}
+    title = ", ".join([f"{weights} weights", *(f"{name} {value:g}" for name, value in fixed.items())])
+    found: dict[str, Any] = {"weights": weights, **fixed, "samples": samples}
+    if swept or samples is not None:
+        table = sweeps.separation_sweep(laws, grid["lags"], samples=samples, random_state=seed)
+        found["rows"] = table.to_dict("records")
+        text = table.drop(columns=list(fixed), errors="ignore").to_string(index=False, float_format="{:.6g}".format)
+        drawing = chart and charts.sweep_chart(table, swept[0], title)
+    else:
+        matrix = moments.moment_matrix(laws[0], fixed["lags"])
+        found |= {name: getattr(matrix, name) for name in sweeps.FIGURES} | {"eigenvalues": matrix.eigenvalues.tolist()}
+        lines = [f"{rank:4}  {value:.10g}" for rank, value in enumerate(matrix.eigenvalues[::-1], 1)]
+        ratio = f"Dominance ratio {matrix.dominance:.6g}; the best possible is {1 / len(lines):.6g}."
+        text = "\n".join(["rank  eigenvalue", *lines, "", ratio])
+        drawing = chart and charts.spectrum_chart(matrix.eigenvalues, title)
+    show(json.dumps(found, indent=2) if as_json else f"{title}\n\n{text}")
+    if chart:
+        saving.write_chart(drawing, chart)
+        tell(f"The chart is in {chart}")

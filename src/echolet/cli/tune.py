@@ -1,0 +1,206 @@
+"""``echolet tune``"""
+
+import functools
+import re
+import shlex
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from echolet._support.checks import check_choice
+from echolet._support.text import listed
+from echolet.cli.many import tune_all
+from echolet.cli.reader import Reader, as_number, filled, note, reads_files
+from echolet.cli.sequences import SequenceReader
+from echolet.cli.terminal import show, tell
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Columns = list[str] | None
+
+
+@reads_files
+def tune(
+    context: typer.Context,
+    data: Annotated[str, typer.Argument(help="A file, - for standard input, or co2, sunspots or sunspots-yearly.")],
+    target: Annotated[Columns, typer.Option(metavar="COLUMN", help="What to predict. Repeat for several.")] = None,
+    horizon: Annotated[int | None, typer.Option(help="How many steps to forecast.")] = None,
+    task: Annotated[
+        str, typer.Option(help="forecast, regress (on --inputs), classify or regress-sequences.")
+    ] = "forecast",
+    inputs: Annotated[Columns, typer.Option(metavar="COLUMN", help="Other columns to use. Repeat for several.")] = None,
+    future: Annotated[Columns, typer.Option(metavar="COLUMN", help="An input whose future is known.")] = None,
+    id: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Tells apart the series or sequences of a long table.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="The run's folder. The same command resumes.")] = None,
+    test: Annotated[str, typer.Option(help="Kept from the search: a share, a row count or a file.")] = "0.2",
+    strategy: Annotated[str | None, typer.Option(help="auto (the default), direct or recursive.")] = None,
+    bidirectional: Annotated[bool, typer.Option("--bidirectional", help="Read each sequence both ways.")] = False,
+    balanced: Annotated[bool, typer.Option("--balanced", help="Let every class weigh the same.")] = False,
+    units: Annotated[int | None, typer.Option(help="The reservoir's size. Searched unless given.")] = None,
+    space: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="What to search: TOML or ReservoirPy JSON.")
+    ] = None,
+    method: Annotated[str | None, typer.Option(help="auto (the default), guided or random.")] = None,
+    trials: Annotated[int | None, typer.Option(help="How many candidates to try.")] = None,
+    seconds: Annotated[float | None, typer.Option(help="A time limit, earlier sittings included.")] = None,
+    trials_per_stage: Annotated[int | None, typer.Option(help="Candidates in each guided stage.")] = None,
+    stop_after: Annotated[str | None, typer.Option(metavar="STAGE", help="End a guided search here.")] = None,
+    folds: Annotated[int | None, typer.Option(help="Validation folds: 3 rolling, or 5 stratified.")] = None,
+    instances: Annotated[int | None, typer.Option(help="Random reservoirs that score each candidate.")] = None,
+    loss: Annotated[
+        str | None,
+        typer.Option(help="nrmse, nmse, rmse, mse, mae, nmae or smape. For classes: log_loss, brier, ..."),
+    ] = None,
+    workers: Annotated[int | None, typer.Option(help="Threads, or series at once. One a core.")] = None,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Score on this Dask cluster.")] = None,
+    seed: Annotated[int | None, typer.Option(help="Seeds the search and the reservoirs. 0 unless given.")] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Discard an earlier run in the folder.")] = False,
+    *,
+    read: Reader,
+) -> None:
+    """Tune a model, test it against simple baselines, and write it with a report."""
+    check_choice("--task", task, ("forecast", "regress", "classify", "regress-sequences"))
+    pooled = task in ("classify", "regress-sequences")
+    if pooled and (horizon is not None or strategy or future):
+        raise ValueError(f"--horizon, --strategy and --future are for forecasting, not for --task {task}.")
+    if pooled and len(target or []) > 1:
+        raise ValueError(f"--task {task} takes one --target.")
+    if (bidirectional and not pooled) or (balanced and task != "classify"):
+        raise ValueError("--balanced is for --task classify, and --bidirectional for that and regress-sequences.")
+    if task == "forecast" and horizon is None:
+        raise ValueError("Say how many steps to forecast, for instance with --horizon 12.")
+    if task == "regress" and (horizon is not None or strategy or future or id):
+        raise ValueError("--horizon, --strategy, --future and --id are for forecasting, not for --task regress.")
+
+    import pandas as pd
+
+    import echolet as el
+    from echolet.data.reading.columns import find_columns, find_targets
+    from echolet.data.reading.long import TARGET, LongTable
+    from echolet.search.many import Job
+
+    flags = {
+        "method": method,
+        "trials": trials,
+        "seconds": seconds,
+        "trials_per_stage": trials_per_stage,
+        "stop_after": stop_after,
+        "cv": folds,
+        "instances": instances,
+        "loss": loss,
+        "random_state": seed,
+    }
+    options = _search_options(space, {name: value for name, value in flags.items() if value is not None}, units)
+    command = shlex.join(["echolet", *context.obj])
+    model: Any
+    if pooled:
+        classify, reader = task == "classify", SequenceReader(read, id, target[0] if target else None, inputs)
+        model = (
+            el.ESNClassifier(class_weight="balanced" if balanced else None) if classify else el.ESNSequenceRegressor()
+        )
+        model.set_params(bidirectional=bidirectional, **({} if units is None else {"reservoir__units": units}))
+        given = reader.labelled(data, classify, command)
+        options["test"] = reader.labelled(test, classify, command) if as_number(test) is None else as_number(test)
+        folder = out or _folder(data, task)
+        return _search(model, given, folder, scheduler, workers=workers, overwrite=overwrite, **options)
+    table = read.either(data, id) if task == "forecast" else read(data)
+    frame = pd.DataFrame(columns=table.columns) if isinstance(table, LongTable) else table
+    sources, known = find_columns(frame, [*(inputs or []), *(future or [])]), find_columns(frame, future or [])
+    usual = [TARGET] if isinstance(table, LongTable) and TARGET in table.columns else []
+    if task == "regress" and not sources:
+        raise ValueError(f"Name the inputs with --inputs. The numeric columns are: {', '.join(frame.columns)}.")
+    targets = find_targets(frame, target or usual, sources)
+    using = f"Using {listed(targets)}{f' from {listed(sources)}' if sources else ''}."
+
+    reservoir = None if units is None else el.Reservoir(units)
+    model = el.ESNRegressor(reservoir)
+    if horizon is not None:
+        model = el.ESNForecaster(reservoir, horizon=horizon, strategy=strategy or "auto", future=known or None)
+    folder = out or _folder(data, *targets, str(horizon or task))
+    if isinstance(table, LongTable):
+        if as_number(test) is None or stop_after:
+            raise ValueError(
+                "With many series, --test must be a share or a row count, and --stop-after is not allowed."
+            )
+        tell(using)
+        with _cluster(scheduler) as client:
+            tune_all(Job(model, targets, sources, as_number(test), options), table, folder, workers, client, overwrite)
+        return
+
+    note(frame, using)
+    frame.attrs["command"] = command
+    arguments = functools.partial(_arguments, targets=targets, sources=sources, task=task, future=bool(known))
+    aside = arguments(read(test)) if as_number(test) is None else as_number(test)
+    _search(model, arguments(frame), folder, scheduler, test=aside, workers=workers, overwrite=overwrite, **options)
+
+
+def _folder(data: str, *words: str) -> Path:
+    stem = "input" if data == "-" else Path(data.removesuffix(".gz")).stem
+    return Path(re.sub(r"[^\w.]+", "-", "-".join([stem, *words])).lstrip("-")[:100])
+
+
+def _cluster(scheduler: str | None) -> Any:
+    from echolet.search.workers import connect
+
+    return nullcontext() if scheduler is None else connect(scheduler)
+
+
+def _search(model: Any, data: tuple[Any, ...], folder: Path, scheduler: str | None, **options: Any) -> None:
+    import echolet as el
+    from echolet.search.folder import REPORT_FILE, outputs
+    from echolet.search.run import AllFailedError
+
+    try:
+        with _cluster(scheduler) as client:
+            result = el.tune(model, *data, executor=client, path=folder, **options)
+    except KeyboardInterrupt:
+        tell(f"Interrupted. The trials so far are in {folder}, and the same command resumes.")
+        raise
+    except AllFailedError:
+        tell(f"The failed trials are in {el.load_run(folder).report(folder / REPORT_FILE)}")
+        raise
+    show(f"\n{result.summary()}")
+    result.report(folder / REPORT_FILE)
+    show(f"\nWrote {listed(outputs(folder))} in {folder}")
+
+
+def _arguments(
+    table: "pd.DataFrame", targets: list[str], sources: list[str], task: str, future: bool
+) -> tuple[Any, ...]:
+    """The data for the model's ``fit``, with a word on what is missing from it."""
+    from echolet.data.reading.columns import find_columns
+
+    table = table.rename(columns=dict(zip(find_columns(table, sources + targets), sources + targets, strict=True)))
+    given = table[targets].loc[: table[targets].last_valid_index() if future else None]  # later rows hold the future
+    if blanks := int(given.isna().to_numpy().sum()):
+        rule = "each takes the last value before it" if task == "forecast" else "their rows are not trained on"
+        note(table, f"{blanks:,} target values are missing; {rule}.")
+    if task == "forecast":
+        if blanks := int(table.loc[given.index, sources].isna().to_numpy().sum()):
+            note(table, f"{blanks:,} input values are missing; each takes the last value before it.")
+        return (table[targets], table[sources]) if sources else (table[targets],)
+    table = filled(table, sources)
+    return table[sources], table[targets]
+
+
+def _search_options(file: Path | None, flags: dict[str, Any], units: int | None) -> dict[str, Any]:
+    """Arguments for ``tune`` from the space file and the flags, which win."""
+    from echolet.search.reservoirpy_files import read_reservoirpy
+    from echolet.search.space import own_name
+    from echolet.search.space_files import read_space
+
+    if file is None:
+        return flags
+    if not file.is_file():
+        raise ValueError(f"--space {file} is not a file.")
+    options: dict[str, Any] = read_reservoirpy(file) if file.suffix.lower() == ".json" else {"space": read_space(file)}
+    if "trials_per_stage" in flags:
+        options.pop("trials", None)
+    if units is not None:
+        options["space"] = {name: [units] if own_name(name) == "units" else v for name, v in options["space"].items()}
+    return options | flags

@@ -1,0 +1,1 @@
+"""The steps, seasons and future dates of a series."""

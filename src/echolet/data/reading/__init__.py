@@ -1,0 +1,1 @@
+"""Finding the table, the dates and the missing values in a file."""

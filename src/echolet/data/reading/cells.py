@@ -1,0 +1,35 @@
+"""A column of text cells that remembers where each came from, so that errors can point into the file."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+_MARKS = ("", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "?", ".", "..", "...", ":", "*", "***", "****", "*****")
+_WORDS = ("NA", "N/A", "n.a.", "#N/A", "<NA>", "NaN", "NaT", "null", "none", "missing")
+MISSING = frozenset(_MARKS).union(*((word, word.lower(), word.upper(), word.capitalize()) for word in _WORDS))
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    cells: np.ndarray  # of str objects, without padding
+    lines: np.ndarray  # the line of the file that holds each cell, from 1
+
+    @cached_property
+    def present(self) -> np.ndarray:
+        return ~np.fromiter(map(MISSING.__contains__, self.cells), bool, len(self.cells))
+
+    @cached_property
+    def filled(self) -> "Column":
+        """The cells that are not missing."""
+        return Column(self.name, self.cells[self.present], self.lines[self.present])
+
+    def sample(self) -> list[str]:
+        """Some filled cells, spread over the whole column."""
+        cells = self.filled.cells
+        return cells[:: len(cells) // 200 + 1].tolist()
+
+    def quote(self, row: int | np.integer) -> str:
+        """The start of a message about one cell."""
+        return f"Line {self.lines[row]} has {self.cells[row]!r} in column {self.name!r}"

@@ -1,0 +1,65 @@
+"""Choosing a table's columns by the names that a user typed, and making them ready for a model."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from echolet._support.checks import suggestion
+from echolet._support.text import listed
+from echolet.data.calendars.timeline import describe_step
+
+
+def _plain(name: object) -> str:
+    return " ".join(str(name).split()).casefold()
+
+
+def has_any(frame: pd.DataFrame, names: Sequence[str]) -> bool:
+    return not set(map(_plain, names)).isdisjoint(map(_plain, frame.columns))
+
+
+def find_columns(frame: pd.DataFrame, typed: Sequence[str]) -> list[str]:
+    """Case and padding do not matter. An entry that is no column's name may list several, between commas."""
+    found: list[str] = []
+    for name in typed:
+        same = [name] if name in frame.columns else [each for each in frame.columns if _plain(each) == _plain(name)]
+        if len(same) > 1:
+            raise ValueError(f"{name!r} could be {' or '.join(map(repr, same))}. Type it exactly.")
+        if not same and "," not in name:
+            raise ValueError(f"There is no numeric column {name!r}. {suggestion(name, frame.columns)}")
+        found += same or find_columns(frame, name.split(","))
+    return list(dict.fromkeys(found))
+
+
+def find_targets(frame: pd.DataFrame, typed: Sequence[str], inputs: Sequence[str]) -> list[str]:
+    """The named columns, or the only one that is not an input."""
+    free = [name for name in frame.columns if name not in inputs]
+    if not typed and len(free) != 1:
+        raise ValueError(f"Name the target with --target. The numeric columns are: {', '.join(frame.columns)}.")
+    targets = find_columns(frame, typed) or free
+    if both := [name for name in targets if name in inputs]:
+        raise ValueError(f"{both[0]!r} is both a target and an input, so the model would see the answer.")
+    return targets
+
+
+def fill_inputs(frame: pd.DataFrame, columns: Sequence[str]) -> tuple[pd.DataFrame, str | None]:
+    """Each blank takes the last value before it, and rows before the first full one go. Also a sentence on that."""
+    known = frame[list(columns)].notna()
+    if known.to_numpy().all():
+        return frame, None
+    if not known.any().all():
+        raise ValueError(f"The column {known.any().idxmin()!r} has no values.")
+    first = int(known.to_numpy().argmax(axis=0).max())
+    blanks = int((~known.iloc[first:]).to_numpy().sum())
+    result = frame.copy()
+    result[list(columns)] = frame[list(columns)].ffill()
+    done = [f"filled {blanks:,} blank inputs with the last value before each"] * (blanks > 0)
+    done += [f"left out the first {first:,} rows, which have no earlier input to take"] * (first > 0)
+    return result.iloc[first:], f"{listed(done).capitalize()}."
+
+
+def describe(frame: pd.DataFrame) -> str:
+    """Its rows, span and step in words."""
+    if not isinstance(frame.index, pd.DatetimeIndex):
+        return f"{len(frame):,} rows with no dates"
+    span = f"{frame.index[0]} to {frame.index[-1]}".replace(" 00:00:00", "")
+    return f"{len(frame):,} rows from {span}" + (f", {step} apart" if (step := describe_step(frame.index)) else "")

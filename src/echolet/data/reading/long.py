@@ -1,0 +1,103 @@
+"""Many series in one long table, with a column that says whose each row is."""
+
+import dataclasses
+import functools
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from echolet._support.checks import suggestion
+from echolet.data.reading.cells import Column
+from echolet.data.reading.dates import holds_dates, shown_day_first
+from echolet.data.reading.options import Options
+from echolet.data.reading.reader import Sheet, read_sheet
+
+ID, TIME, TARGET = "unique_id", "ds", "y"  # the layout that needs no options
+
+
+@dataclass(frozen=True)
+class LongTable:
+    """The series in the order of their first rows. One that cannot be used is the reason why, as text."""
+
+    id: Hashable
+    columns: list[str]
+    series: dict[Hashable, pd.DataFrame | str]
+    notes: list[str]
+
+
+def read_table(source: str, id: str | None, options: Options) -> pd.DataFrame | LongTable:
+    """A long table if ``id`` is given or the columns show the usual layout, and otherwise one series."""
+    return read_sheet(source, options, functools.partial(_interpret, id=id))
+
+
+def _interpret(sheet: Sheet, id: str | None) -> pd.DataFrame | LongTable:
+    names = {column.name.casefold(): column for column in sheet.columns}
+    if id is None and not {ID, TIME} <= set(names):
+        return sheet.frame(sheet.numeric())
+    id = ID if id is None else id
+    if (ids := next((each for each in sheet.columns if each.name == id), names.get(id.strip().casefold()))) is None:
+        raise ValueError(f"There is no column {id!r} for --id. {suggestion(id, (each.name for each in sheet.columns))}")
+    if (blank := ids.cells == "").any():
+        raise ValueError(f"Line {ids.lines[blank.argmax()]} has nothing in column {ids.name!r}. Give it an id.")
+    rest = Sheet([each for each in sheet.columns if each is not ids], sheet.separator, sheet.options, [])
+    time, day_first = sheet.options.time or (TIME if TIME in names else None), sheet.options.day_first
+    numeric = rest.numeric()
+    mark = rest.mark(numeric)
+    if day_first is None:  # one series may show the order for all
+        shown = (shown_day_first(each) for each in rest.columns if holds_dates(each))
+        day_first = next((each for each in shown if each is not None), None)
+
+    options = dataclasses.replace(sheet.options, time=time, day_first=day_first, decimal=mark)
+    series: dict[Hashable, pd.DataFrame | str] = {}
+    for name, rows in groups(pd.Series(ids.cells, dtype=object)).items():
+        columns = [Column(each.name, each.cells[rows], each.lines[rows]) for each in rest.columns]
+        try:
+            series[name] = Sheet(columns, sheet.separator, options, []).frame(numeric, keep_steps=True)
+        except ValueError as error:
+            series[name] = str(error)
+    frames = [each for each in series.values() if not isinstance(each, str)]
+    if not frames:
+        raise ValueError(next(iter(series.values())))
+    return LongTable(ids.name, list(frames[0].columns), series, sheet.notes)
+
+
+def groups(ids: pd.Series) -> dict[Hashable, np.ndarray]:
+    codes, names = pd.factorize(ids)
+    rows = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+    return dict(zip(names.tolist(), rows, strict=True))
+
+
+def split_frame(table: pd.DataFrame, id: Hashable, time: Hashable | None, columns: list[str]) -> LongTable:
+    """The ``columns`` of each series, indexed by ``time``, or in the table's order without it."""
+    if not isinstance(table, pd.DataFrame) or table.empty:
+        raise ValueError("The table must be a DataFrame with a row for each series and time.")
+    table = table.reset_index([name for name in table.index.names if name is not None and name not in table.columns])
+    for name in [id, *([] if time is None else [time]), *columns]:
+        if name not in table.columns:
+            raise ValueError(f"The table has no column {name!r}. {suggestion(name, map(str, table.columns))}")
+    if (blank := table[id].isna().to_numpy()).any():
+        raise ValueError(f"Row {blank.argmax()} has nothing in column {id!r}. Give it an id.")
+    values = table[columns].reset_index(drop=True)
+    if time is not None:
+        values.index = _times(table[time])
+
+    def own(rows: np.ndarray) -> pd.DataFrame | str:
+        frame = values.iloc[rows]
+        if frame.index.hasnans:
+            return f"Row {rows[frame.index.isna().argmax()]} has nothing in column {time!r}."
+        if not frame.index.is_unique:
+            return f"The time {frame.index[frame.index.duplicated()][0]} occurs more than once."
+        return frame.reset_index(drop=True) if time is None else frame.sort_index()
+
+    return LongTable(id, columns, {name: own(rows) for name, rows in groups(table[id]).items()}, [])
+
+
+def _times(column: pd.Series) -> pd.Index:
+    if column.dtype.kind != "O" or isinstance(column.dtype, pd.PeriodDtype):
+        return pd.Index(column)
+    try:
+        return pd.DatetimeIndex(pd.to_datetime(column, format="ISO8601"))
+    except (TypeError, ValueError):
+        raise ValueError(f"Column {column.name!r} must hold numbers, dates, or text like 2024-01-31.") from None

@@ -1,0 +1,149 @@
+"""Reading a time series from a file."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+
+from echolet.data.reading.cells import Column
+from echolet.data.reading.codes import without_codes
+from echolet.data.reading.dates import holds_dates
+from echolet.data.reading.options import Options
+from echolet.data.reading.ordering import chosen_times, find_times, put_in_order
+from echolet.data.reading.sources import opened, read_columns
+from echolet.data.reading.spread_dates import gathered, one_row_a_month
+from echolet.data.reading.values import as_flags, find_decimal_mark, holds_numbers, parse_numbers
+
+_Read = TypeVar("_Read")
+
+
+def read_series(
+    source: str | os.PathLike[str],
+    *,
+    time: str | Sequence[str] | None = None,
+    day_first: bool | None = None,
+    decimal: str | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    sheet: str | int | None = None,
+    header: int | None = None,
+    missing: str | float | Sequence[str | float] = (),
+    keep_codes: bool = False,
+    repeats: str | None = None,
+) -> pd.DataFrame:
+    """Read a time series from text, Excel, Parquet or ``.npy``, gzipped or not, or take a bundled one.
+
+    Parameters
+    ----------
+    source : str or path
+        A file, "-" for standard input, or "co2", "sunspots" or "sunspots-yearly". A file of such a name wins.
+    time : str or list of str, optional
+        The column or columns that hold the time, or "none". By default, the first that hold dates.
+    day_first : bool, optional
+        Whether 01/02/2024 is the first of February. Needed only if no date in the file shows the order.
+    decimal : {".", ","}, optional
+        The decimal mark. Needed only if no number in the file shows it.
+    separator, encoding : str, optional
+        Of a text file, such as ";", "tab" or "space", and "cp1250".
+    sheet : str or int, optional
+        A workbook's sheet, by name or counted from 1. By default, the one with the longest table.
+    header : int, optional
+        The line that holds the names, counted from 1, or 0 if there is none.
+    missing : str, float or list, optional
+        Further words or numbers that mean a missing value.
+    keep_codes : bool
+        Keep evident codes such as -999 as numbers.
+    repeats : {"mean", "sum", "first", "last"}, optional
+        How to merge rows that share a time. Otherwise they must be equal.
+
+    Returns
+    -------
+    DataFrame
+        The numeric columns as float64, oldest first, with a DatetimeIndex if the file has dates and a RangeIndex if
+        not. Missing values, and dates absent from a regular series, are NaN. ``attrs["notes"]`` is a list of
+        sentences about whatever was dropped, reordered or inserted.
+
+    Raises
+    ------
+    ValueError
+        If the file is missing, damaged or ambiguous. The message names the line and the way out.
+
+    Examples
+    --------
+    >>> read_series("co2").shape
+    (2284, 1)
+    """
+    options = Options(time, day_first, decimal, separator, encoding, sheet, header, missing, keep_codes, repeats)
+    return read_sheet(source, options, lambda sheet: sheet.frame(sheet.numeric()))
+
+
+def read_sheet(source: str | os.PathLike[str], options: Options, interpret: Callable[["Sheet"], _Read]) -> _Read:
+    """What ``interpret`` makes of the file's table. Its errors name the file."""
+    with opened(source) as content:
+        return interpret(Sheet.of(content, options))
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A table whose cells are still text."""
+
+    columns: list[Column]
+    separator: str
+    options: Options
+    notes: list[str]
+
+    @classmethod
+    def of(cls, content: bytes, options: Options) -> "Sheet":
+        notes: list[str] = []
+        return cls(*read_columns(content, options, notes), options, notes)
+
+    def numeric(self) -> set[str]:
+        return {column.name for column in self.columns if holds_numbers(column) and not holds_dates(column)}
+
+    def mark(self, numeric: set[str]) -> str:
+        given = self.options.decimal
+        return given or find_decimal_mark([c for c in self.columns if c.name in numeric], self.separator)
+
+    def frame(self, numeric: set[str], keep_steps: bool = False) -> pd.DataFrame:
+        """With ``keep_steps``, times that are evenly spaced whole numbers stay as the index."""
+        mark, notes, options, columns = self.mark(numeric), self.notes, self.options, self.columns
+        chosen, timing = chosen_times(columns, options.time), None
+        if chosen is not None:
+            if len(chosen) < 2 and (melted := one_row_a_month(columns, notes)) is not columns:
+                columns, chosen, numeric = melted, melted[:1], {melted[1].name}
+            elif len(chosen) != 1 and (spread := gathered(columns, chosen, notes)):
+                chosen, columns = [spread[0]], spread[1]
+            timing = find_times(columns, chosen[0] if chosen else None, options.day_first, mark, notes)
+        values = {}
+        for column in (each for each in columns if timing is None or each is not timing[0]):
+            if column.name in numeric:
+                values[column.name] = self.numbers(column, mark)
+            elif (flags := as_flags(column)) is not None:
+                values[column.name] = flags
+            else:
+                notes.append(_why_dropped(column))
+        if not values:
+            raise ValueError(f"There is no column of numbers to use. {' '.join(notes)}".strip())
+        frame = pd.DataFrame(values)
+        if timing is not None:
+            frame = put_in_order(frame, *timing, options.repeats, notes)
+            if keep_steps and timing[1].dtype.kind == "f":
+                steps = np.unique(timing[1])
+                if not (steps % 1).any() and not np.diff(steps, 2).any():
+                    frame.index = pd.Index(steps.astype(np.int64), name=timing[0].name)
+        frame.attrs["notes"] = notes
+        return frame
+
+    def numbers(self, column: Column, mark: str) -> np.ndarray:
+        values = parse_numbers(column, mark, self.notes)
+        codes = pd.to_numeric([word.replace(mark, ".") for word in self.options.missing], errors="coerce")
+        values[np.isin(values, codes)] = np.nan
+        return values if self.options.keep_codes else without_codes(column.name, values, self.notes)
+
+
+def _why_dropped(column: Column) -> str:
+    reason = f"holds text such as {column.filled.cells[0]!r}" if column.present.any() else "is empty"
+    return f"Dropped column {column.name!r}, which {reason}."

@@ -1,0 +1,166 @@
+"""The closed loop: a reservoir whose readout feeds it, step by step, and may learn as it goes.
+
+``signals`` (steps, columns, lanes) holds the known inputs and, in its last columns, the outputs that are fed back. A
+tap is a pair (lag, column) that names the value ``signals[t - lag, column]``. At each step t the reservoir hears some
+taps, the readout sees its features and other taps, and the outputs are written to ``signals[t]``.
+"""
+
+import itertools
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from echolet._support.arrays import Array
+from echolet._support.compiling import compiled, inlined
+from echolet.engine.scaling import Scaling
+from echolet.engine.task import Readout
+from echolet.readouts.online import least_squares, mean_squares
+from echolet.reservoirs.kernel import ROWS, derive, step, weigh
+from echolet.reservoirs.lanes import Lanes, Network, aligned, full_batches, padded_rows
+
+
+@dataclass(frozen=True)
+class Routing:
+    heard: Array  # (channels, 2): the reservoir's taps
+    seen: Array  # (extras, 2): the readout's
+    feedback: Scaling  # from the outputs to their columns. It is empty if none is fed back.
+    differenced: bool = False  # the reservoir hears each tap's change from the step before
+
+
+class Lesson(NamedTuple):
+    """What one lane learns from, and by which rule. Rows with no weight or a missing target are skipped."""
+
+    targets: Array
+    weights: Array
+    recursive: bool  # least squares, and not mean squares
+    feeds_own: bool  # the readout's corrected output is fed back, and not the target
+    rate: float  # the forgetting of least squares, or the step of mean squares
+    fade: float
+    normalised: bool
+    moments: tuple[Any, ...]
+    row: Array  # room for the features, padded
+
+
+def taps(lags: Iterable[int], columns: Iterable[int]) -> Array:
+    """Each of the columns at each lag in turn."""
+    return np.array(list(itertools.product(lags, columns)), np.int64).reshape(-1, 2)
+
+
+@inlined
+def _read(readout: Any, features: Array, width: int, seen: Array, signals: Array, t: int, values: Array) -> None:
+    """The order of a lane's sum does not depend on the number of lanes."""
+    coef, intercept, partial = readout
+    lanes = values.shape[1]
+    for k in range(len(values)):
+        weigh(lanes, len(features) // ROWS, coef[k], features, partial)
+        for lane in range(lanes):
+            value = intercept[k, lane]
+            for r in range(ROWS):
+                value += partial[r, lane]
+            for tap in range(len(seen)):
+                value += coef[k, width + tap, lane] * signals[t - seen[tap, 0], seen[tap, 1], lane]
+            values[k, lane] = value
+
+
+@compiled
+def _learn(lesson: Lesson, number: int, predicted: Array, coef: Array, intercept: Array) -> None:
+    error = lesson.targets[number] - predicted[:, 0]
+    weight = lesson.weights[number]
+    if weight > 0 and not np.isnan(lesson.targets[number].sum()):
+        readout = coef.reshape(len(coef), -1), intercept.reshape(-1)
+        if lesson.recursive:
+            least_squares(lesson.moments, lesson.rate, lesson.fade, lesson.row, weight, error, readout)
+        else:
+            mean_squares(lesson.rate, lesson.normalised, lesson.row, weight, error, readout)
+
+
+@compiled
+def _run(machine: Any, routing: Any, readout: Any, signals: Array, primed: bool, lesson: Any, out: Array) -> None:
+    links, width, _, is_tanh, leak, gain, input_gain, total, x, z, features, parts = machine
+    heard, seen, centre, size, differenced = routing
+    lanes, steps, outputs = out.shape
+    values = np.empty((outputs, lanes))
+    for number in range(steps):
+        t = len(signals) - steps + number
+        if number or not primed:
+            for channel in range(len(heard)):
+                row, column = t - heard[channel, 0], heard[channel, 1]
+                for lane in range(lanes):
+                    before = signals[row - 1, column, lane] if differenced else 0.0
+                    z[len(x) + channel, lane] = input_gain[channel, lane] * (signals[row, column, lane] - before)
+            step(links, is_tanh, leak, gain, total, x, z, parts)
+        derive(x, features, parts)
+        _read(readout, features, width, seen, signals, t, values)
+        for k in range(outputs):
+            for lane in range(lanes):
+                out[lane, number, k] = values[k, lane]
+        if lesson is not None:
+            for j in range(width):
+                lesson.row[j] = features[j, 0]
+            for tap in range(len(seen)):
+                lesson.row[width + tap] = signals[t - seen[tap, 0], seen[tap, 1], 0]
+            _learn(lesson, number, values, readout[0], readout[1])
+            if len(centre):
+                _read(readout, features, width, seen, signals, t, values)
+            for k in range(len(centre)):
+                if not (lesson.feeds_own or math.isnan(lesson.targets[number, k])):
+                    values[k, 0] = lesson.targets[number, k]
+        for k in range(len(centre)):
+            for lane in range(lanes):
+                signals[t, signals.shape[1] - len(centre) + k, lane] = (values[k, lane] - centre[k]) / size[k]
+
+
+class ClosedLoop:
+    """Lanes with a readout each. A lone readout may be any function from rows of features to rows of outputs."""
+
+    def __init__(self, lanes: Lanes, routing: Routing, readouts: Sequence[Any]) -> None:
+        self.lanes = lanes
+        self._routing = routing
+        self._function = None if isinstance(readouts[0], Readout) else readouts[0]
+        self._width = lanes.wiring.features + len(routing.seen)
+        outputs = len(routing.feedback.size) if self._function else len(readouts[0].intercept)
+        self._coef = aligned(outputs, padded_rows(self._width), lanes.count)
+        self._intercept = np.zeros((outputs, lanes.count))
+        for lane, readout in enumerate([] if self._function else readouts):
+            self._coef[:, : self._width, lane] = readout.coef
+            self._intercept[:, lane] = readout.intercept
+
+    @property
+    def readout(self) -> Readout:
+        """The first lane's, with all that it has learned."""
+        return Readout(self._coef[:, : self._width, 0].copy(), self._intercept[:, 0].copy())
+
+    def run(self, signals: Array, steps: int, *, primed: bool = False, lesson: Lesson | None = None) -> Array:
+        """The outputs (lanes, steps, outputs) of the last ``steps`` rows. If ``primed``, the first has been heard."""
+        routing, feedback = self._routing, self._routing.feedback
+        compiled_routing = routing.heard, routing.seen, feedback.centre, feedback.size, routing.differenced
+        readout = self._coef, self._intercept, np.empty((ROWS, self.lanes.count))
+        out = np.empty((self.lanes.count, steps, len(self._coef)))
+        if self._function is None:
+            _run(self.lanes.machine, compiled_routing, readout, signals, primed, lesson, out)
+            return out
+        lags, columns = routing.seen.T
+        for number, t in enumerate(range(len(signals) - steps, len(signals))):
+            one = out[:, number : number + 1]
+            _run(self.lanes.machine, compiled_routing, readout, signals[: t + 1], primed and not number, None, one)
+            one[0] = self._function(np.append(self.lanes.features, signals[t - lags, columns, 0])[None])
+            signals[t, -len(feedback.size) :, 0] = feedback.apply(one[0, 0])
+        return out
+
+
+def free_runs(
+    network: Network, routing: Routing, readouts: Sequence[Readout], states: Array, signals: Array, steps: int
+) -> Array:
+    """Run each readout from each start: (readouts, starts, steps, outputs).
+
+    Start i has the state ``states[i]``, which has heard the first of the last ``steps`` rows of ``signals[i]``.
+    """
+    which, start = np.divmod(np.arange(len(readouts) * len(states)), len(states))
+    runs = []
+    for batch in full_batches(len(start)):
+        loop = ClosedLoop(network.lanes(states[start[batch]]), routing, [readouts[each] for each in which[batch]])
+        runs.append(loop.run(np.moveaxis(signals[start[batch]], 0, -1).copy(), steps, primed=True))
+    return np.concatenate(runs).reshape(len(readouts), len(states), steps, -1)

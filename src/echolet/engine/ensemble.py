@@ -1,0 +1,62 @@
+"""Several reservoirs with a readout each, which differ in their seed alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.base import clone
+
+from echolet._support.arrays import Array, Layout, check_shapes
+from echolet._support.limits import OVERFLOW
+from echolet.engine.plan import Ridge, train
+from echolet.engine.sums import SumsPlan
+from echolet.engine.task import Checkpoint, Readout, Task
+from echolet.reservoirs.reservoir import Reservoir
+from echolet.validation.folds import Fold
+
+_SEED_STRIDE = 2**32  # further than any search's instances reach
+
+
+@dataclass(frozen=True)
+class Member:
+    reservoir: Reservoir
+    readout: Readout
+    ridge: float
+    end: Checkpoint
+
+    def check(self, channels: int, extras: int, outputs: int) -> None:
+        wiring = self.reservoir.network_.wiring
+        check_shapes(
+            (self.reservoir.fitted_.weights.input, (wiring.units, channels)),
+            (self.readout.coef, (outputs, wiring.features + extras)),
+            (self.readout.intercept, (outputs,)),
+            (self.end.state, (wiring.state_size,)),
+        )
+
+    def states(self, drive: Array, times: Array, resume: bool = False) -> Array:
+        """The features at these rising steps. With ``resume``, the drive is the training one and they lie past it."""
+        wiring, first = self.reservoir.network_.wiring, self.end.steps * resume
+        slots, states = np.full(times[-1] + 1, -1), np.empty((1, len(times), wiring.features))
+        slots[times] = np.arange(len(times))
+        lanes = self.reservoir.network_.lanes(self.end.state[None] if resume else None)
+        lanes.record(drive[first : len(slots)], slots[first:], states)
+        if not np.isfinite(states).all():
+            raise ValueError(OVERFLOW)
+        return states[0]
+
+
+def train_members(
+    reservoir: Reservoir, task: Task, ridge: Ridge, count: int, folds: Sequence[Fold] | None = None
+) -> list[tuple[Member, list[Readout]]]:
+    """Each member, with a readout for each of the ``folds``. The first finds the ridge."""
+    members = []
+    seed = reservoir.random_state
+    for number in range(count):
+        if number and seed is not None:
+            reservoir = clone(reservoir).set_params(random_state=int(seed) + number * _SEED_STRIDE)
+        own, fit = train(reservoir, SumsPlan.for_fit(task, ridge, folds), ridge, Layout(False, None))
+        ridge = fit.ridge
+        members.append((Member(own, fit.readout, ridge, fit.end), fit.by_fold))
+        if not own.network_.wiring.units:  # polynomials alone do not depend on the seed
+            break
+    return members

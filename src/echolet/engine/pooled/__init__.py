@@ -1,0 +1,1 @@
+"""Tasks whose rows are statistics of whole sequences, or labelled steps."""

@@ -1,0 +1,1 @@
+"""Baselines, the held-out test and backtests."""

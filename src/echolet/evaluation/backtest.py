@@ -1,0 +1,220 @@
+"""Forecasts from rolling origins, scored beside the baselines."""
+
+import numbers
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from echolet._support.arrays import Array
+from echolet._support.checks import check_flag, check_integer, check_number
+from echolet._support.text import counted, printable
+from echolet.evaluation.comparison import NETWORK
+from echolet.models.dataset import Dataset
+from echolet.models.forecaster.history import ahead, is_dated
+from echolet.models.protocols import Forecaster, TunableForecaster
+from echolet.validation.losses import LEVEL, Loss, check_level, coverage
+
+_MOST_VALUES = 10_000_000  # origins times steps times targets
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Backtest:
+    """Returned by ``backtest``.
+
+    Attributes
+    ----------
+    scores : DataFrame
+        ``mae``, ``rmse``, ``mase`` and ``smape`` of the network and of each baseline, least MAE first, and the
+        ``coverage`` of the network's intervals.
+    forecasts : DataFrame
+        A row for each ``origin``, ``time`` and ``target``, with ``step``, ``actual``, ``forecast``, ``lower`` and
+        ``upper``. An origin is the last row that its forecast saw.
+    notes : list of str
+        What was run, and whatever makes the scores optimistic.
+    """
+
+    scores: pd.DataFrame
+    forecasts: pd.DataFrame
+    notes: list[str]
+
+    def summary(self) -> str:
+        """The scores and the notes as plain text."""
+        return printable("\n".join([self.scores.to_string(float_format="{:.4g}".format, na_rep=""), "", *self.notes]))
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+
+def backtest(
+    model: Any,
+    y: Any = None,
+    X: Any = None,
+    *,
+    origins: int | None = None,
+    step: int | None = None,
+    start: Any = None,
+    refit: bool = False,
+    level: float = LEVEL,
+) -> Backtest:
+    """Forecast from a row of past origins, and score that beside the baselines. ``model`` is left as it is.
+
+    Parameters
+    ----------
+    model : ESNForecaster or SearchResult
+        Only its parameters are used: a copy is fitted on the rows up to the first origin. A result also tells which
+        rows tuned them.
+    y, X
+        As in ``fit``. Unless given, the data that the model was fitted on.
+    origins : int, optional
+        How many: the latest that a whole horizon follows, or the first from ``start`` on. Given neither, they fill a
+        result's test rows, or else the last fifth.
+    step : int, optional
+        The rows from one origin to the next. The horizon unless given.
+    start : int, float or date, optional
+        Where the first forecast begins: after this count or share of the rows, or at this date.
+    refit : bool
+        Fit the model and the baselines again at each origin.
+    level : float
+        Of the intervals.
+    """
+    own = getattr(model, "best_model", model)
+    searched = None if own is model else model.setup.search_rows
+    if own is None and searched:
+        raise ValueError("The search has not finished, so there is no model to backtest.")
+    if not isinstance(own, TunableForecaster):
+        raise ValueError(f"backtest takes an ESNForecaster or the result of tuning one, not {type(own).__name__}.")
+    trained = own.fitted_.data if hasattr(own, "fitted_") else None
+    if y is None and (trained is None or X is not None):
+        raise ValueError("backtest needs the series y. Only a fitted model can go without, and then without X too.")
+    data = trained if y is None and trained else own.dataset(y, X)
+    seen = _shared_rows(trained, searched or len(trained), data) if trained else 0
+    horizon = check_integer("horizon", own.horizon, 1)
+    level, refit = check_level(level), check_flag("refit", refit)
+    usual = seen if searched and trained and searched < len(trained) and seen else len(data) - len(data) // 5
+    times = _origins(data, horizon, origins, step, start, usual)
+    truth = ahead(data.targets[0].values, times, horizon)
+    if np.isnan(truth).all():
+        raise ValueError("No value is known after these origins, so there is nothing to score.")
+
+    parts = [_Answers.of(own, data, part, level) for part in (times[:, None] if refit else [times])]
+    names = [name for name in parts[0].forecasts if all(name in part.forecasts for part in parts)]
+    answers = {name: np.concatenate([part.forecasts[name] for part in parts]) for name in names}
+    bounds = np.concatenate([part.bounds for part in parts], axis=1)
+    scale = _naive_error(data.targets[0].values[: times[0] + 1], parts[0].season)
+    scores = pd.DataFrame({name: _scores(truth, each, scale) for name, each in answers.items()}).T
+    scores["coverage"] = np.nan
+    if not np.isnan(bounded := np.where(np.isnan(bounds[0]), np.nan, truth)).all():
+        scores.loc[NETWORK, "coverage"] = coverage(bounded, bounds[0], bounds[1])
+
+    span = " to ".join(str(data.index[at]).removesuffix(" 00:00:00") for at in np.unique(times[[0, -1]]))
+    notes = [
+        f"{counted(len(times), 'origin')} ({span}), {counted(horizon, 'step')} ahead, fitted "
+        f"{'again at each' if refit else f'once on the first {times[0] + 1:,} rows'}. "
+        f"MASE has a season of {parts[0].season}, and the intervals a level of {100 * level:g}%.",
+        *parts[0].notices,
+    ]
+    if inside := int((times + 1 < seen).sum()):
+        notes.append(
+            f"At {inside:,} of the {counted(len(times), 'origin')}, the forecast reaches into the rows that "
+            + ("tuned the model, so" if searched else "the model was fitted on. If they also chose its parameters,")
+            + " the network's scores are optimistic."
+        )
+    if parts[0].knows_future:
+        notes.append("The covariates whose future is known took their true values, not forecasts of them.")
+    table = _by_origin(data, times, actual=truth, forecast=answers[NETWORK], lower=bounds[0], upper=bounds[1])
+    return Backtest(scores.sort_values("mae", kind="stable"), table, notes)
+
+
+@dataclass(frozen=True)
+class _Answers:
+    """What one fit says at its origins."""
+
+    forecasts: dict[str, Array]
+    bounds: Array  # (2, origins, steps, channels), NaN if there are none
+    season: int
+    notices: list[str]
+    knows_future: bool
+
+    @classmethod
+    def of(cls, model: TunableForecaster, data: Dataset, times: Array, level: float) -> "_Answers":
+        past = data.head(int(times[0]) + 1)
+        try:
+            fitted: Forecaster = clone(model).fit_dataset(past)
+        except ValueError as error:
+            raise ValueError(f"Cannot fit on the {len(past):,} rows up to an origin. {error}") from None
+        predicted = fitted.predictions(data, times)
+        bounds = fitted.interval(predicted, level) or np.full((2, *predicted.shape), np.nan)
+        notice = fitted.shortfall(level)
+        forecasts = {NETWORK: predicted, **fitted.baselines(past, data, times)}
+        return cls(forecasts, np.array(bounds), fitted.season(), [notice] if notice else [], any(fitted.future))
+
+
+def _shared_rows(trained: Dataset, rows: int, data: Dataset) -> int:
+    """How many rows of ``data`` lie no later than the first ``rows`` of ``trained``. Undated series start together."""
+    if is_dated(trained.targets[0]) and is_dated(data.targets[0]) and trained.index.dtype.kind == data.index.dtype.kind:
+        try:
+            return int((data.index <= trained.index[rows - 1]).sum())
+        except (TypeError, ValueError):  # only one has a time zone, or their periods differ
+            pass
+    return min(rows, len(data))
+
+
+def _origins(data: Dataset, horizon: int, count: int | None, step: int | None, start: Any, usual: int) -> Array:
+    step = horizon if step is None else check_integer("step", step, 1)
+    count = None if count is None else check_integer("origins", count, 1)
+    last = len(data) - 1 - horizon
+    if start is not None:
+        times = np.arange(_rows_before(start, data) - 1, last + 1, step)[:count]
+    else:
+        times = np.arange(last, 0 if count else max(0, min(usual - 2, last - 1)), -step)[:count][::-1]
+    if len(times) < (count or 1):
+        raise ValueError(
+            f"The {len(data):,} rows have room for {counted(len(times), 'origin')} with horizon={horizon} and "
+            f"step={step}{'' if start is None else f' from start={start}'}, not for {count or 1:,}."
+        )
+    if (values := len(times) * horizon * data.targets[0].channels) > _MOST_VALUES:
+        raise ValueError(f"These origins make {values:,} forecasts, and the limit is {_MOST_VALUES:,}. Raise step.")
+    return np.ascontiguousarray(times)
+
+
+def _rows_before(start: Any, data: Dataset) -> int:
+    if isinstance(start, numbers.Integral):
+        return check_integer("start", start, 2, len(data) - 1)
+    if isinstance(start, numbers.Real):
+        return max(2, round(check_number("start", start, 0, 1, above=True) * len(data)))
+    if not is_dated(data.targets[0]):
+        raise ValueError(f"start={start!r} is not allowed: the series has no dates, so give a count or share of rows.")
+    try:
+        rows = int((data.index < start).sum())
+    except (TypeError, ValueError):
+        raise ValueError(f"start={start!r} is neither a count of rows, a share, nor a date like 2024-01-31.") from None
+    if rows < 2:
+        raise ValueError(f"start={start!r} leaves nothing to fit on: the series begins at {data.index[0]}.")
+    return rows
+
+
+def _naive_error(values: Array, season: int) -> Array:
+    """Each channel's mean absolute change over a season, or NaN where it has none."""
+    sizes = pd.DataFrame(values).diff(season).abs().mean().to_numpy()
+    return np.where(sizes > 0, sizes, np.nan)
+
+
+def _scores(truth: Array, predicted: Array, scale: Array) -> dict[str, float]:
+    truth, predicted = (each.reshape(-1, len(scale)) for each in (truth, predicted))
+    with np.errstate(all="ignore"):
+        mae, rmse, smape = (Loss(name).score(truth, predicted)[0] for name in ("mae", "rmse", "smape"))
+        mase = np.nan if np.isnan(truth / scale).all() else Loss("mae").score(truth / scale, predicted / scale)[0]
+    return {"mae": mae, "rmse": rmse, "mase": mase, "smape": smape}
+
+
+def _by_origin(data: Dataset, times: Array, **columns: Array) -> pd.DataFrame:
+    origin, step, channel = np.indices(columns["actual"].shape).reshape(3, -1)
+    labels = data.index[times[origin]], data.index[times[origin] + step + 1]
+    return pd.DataFrame(
+        {"target": np.array(data.targets[0].labels, object)[channel], "step": step + 1}
+        | {name: values.ravel() for name, values in columns.items()},
+        pd.MultiIndex.from_arrays(labels, names=["origin", "time"]),
+    )

@@ -1,0 +1,175 @@
+"""The chosen model against simple baselines, on rows that neither was fitted on."""
+
+import numbers
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from echolet._support.arrays import Array
+from echolet._support.checks import check_integer, check_number
+from echolet._support.text import listed
+from echolet.models.dataset import Dataset
+from echolet.models.protocols import Tunable
+from echolet.storage.registry import stored
+from echolet.validation.classes import balanced_error, error_rate
+from echolet.validation.losses import LEVEL, Loss, coverage
+
+NETWORK = "echo state network"
+_KEPT_VALUES = 200_000  # predictions that are stored for charts
+
+
+def split_test(model: Tunable, data: Dataset, test: Any) -> tuple[Dataset, Dataset]:
+    """The rows that the search may see, and all rows. ``test`` is a share, a count or data of its own."""
+    if test is None or (isinstance(test, numbers.Real) and test == 0):
+        return data, data
+    if isinstance(test, numbers.Integral):
+        rows = check_integer("test", test, 1, len(data) - 1)
+    elif isinstance(test, numbers.Real):
+        rows = max(1, round(check_number("test", test, 0, 0.95, above=True) * len(data)))
+    else:
+        return data, model.with_test(data, model.dataset(*(test if isinstance(test, tuple) else (test,))))
+    if rows >= len(data):
+        raise ValueError(f"test={test} leaves none of the {len(data)} rows to search on.")
+    data = data.ending_with(rows)
+    return data.head(len(data) - rows), data
+
+
+@stored("scores")
+@dataclass(frozen=True)
+class Scores:
+    """One contender's errors. Each is computed for every channel, over all steps ahead, and then averaged."""
+
+    loss: float
+    mae: float
+    rmse: float
+    r2: float
+    mae_by_step: Array
+    accuracy: float | None = None  # these two are for classes
+    balanced_accuracy: float | None = None
+
+    @classmethod
+    def of(cls, loss: Loss, truth: Array, predicted: Array, classes: bool = False) -> "Scores":
+        flat = truth.reshape(-1, truth.shape[2]), predicted.reshape(-1, truth.shape[2])
+        with np.errstate(all="ignore"):
+            (own, r2), (mae, _), (rmse, _) = (each.score(*flat) for each in (loss, Loss("mae"), Loss("rmse")))
+            known = ~np.isnan(truth)
+            by_step = np.where(known, np.abs(predicted - truth), 0).sum(axis=(0, 2)) / known.sum(axis=(0, 2))
+        shares = (1 - error(*flat) for error in (error_rate, balanced_error) if classes)
+        return cls(own, mae, rmse, r2, by_step, *shares)
+
+
+@stored("comparison")
+@dataclass(frozen=True)
+class Comparison:
+    """Attributes
+    ----------
+    kind : {"test", "validation"}
+        "validation" if the search saw these rows, which makes the network's figures optimistic.
+    scores : dict
+        By contender, the network first.
+    fresh_losses : array
+        The network's loss with other random weights.
+    coverage : float or None
+        The share of the true values that fell within a forecaster's 90% intervals.
+    classes : list of str or None
+        A classifier's labels. ``truth`` and ``predicted`` then hold each row's class as a place in this list.
+    """
+
+    kind: str
+    loss_name: str
+    scores: dict[str, Scores]
+    fresh_losses: Array
+    train_rows: int
+    rows: int
+    channels: list[str]
+    # The network's predictions, thinned if there are many: where each was made from, then (times, steps, channels).
+    times: pd.Index
+    truth: Array
+    predicted: Array
+    coverage: float | None
+    classes: list[str] | None = None
+    unit: str = "rows"
+
+    def table(self) -> pd.DataFrame:
+        """A row for each contender, best first."""
+        others = ("accuracy", "balanced_accuracy") if self.classes else ("mae", "rmse", "r2")
+        rows = {
+            name: {self.loss_name: scores.loss, **{other: getattr(scores, other) for other in others}}
+            for name, scores in self.scores.items()
+        }
+        return pd.DataFrame(rows).T.sort_values(self.loss_name, kind="stable")
+
+    def verdict(self) -> str:
+        """Who won, in a sentence or two. A baseline that won is named first."""
+        ours, label = self.scores[NETWORK].loss, self.loss_name.upper() if len(self.loss_name) <= 5 else self.loss_name
+        others = sorted((s.loss, name) for name, s in self.scores.items() if name != NETWORK)
+        best, winner = others[0]
+        where = f"the {self.rows:,} {self.kind} {self.unit}"
+        if best < ours:
+            text = (
+                f"A simple baseline won: {winner} beat the echo state network on {where}, "
+                f"with {label} {best:.4g} against {ours:.4g}{_spread(self.fresh_losses)}."
+            )
+            rest = others[1:]
+        else:
+            result = "tied with the best baseline" if best == ours else "beat every baseline"
+            text = f"The echo state network {result} on {where}, with {label} {ours:.4g}{_spread(self.fresh_losses)}."
+            rest = others
+        if rest:
+            text += f" The network's error is {listed([f'{_margin(ours, v)} {name} ({v:.4g})' for v, name in rest])}."
+        if self.classes:
+            rivals = listed([f"{self.scores[name].accuracy:.1%} for {name}" for _, name in others])
+            text += f" Its accuracy is {self.scores[NETWORK].accuracy:.1%}, against {rivals}."
+        if self.coverage is not None:
+            text += f" Its {LEVEL:.0%} intervals held {self.coverage:.0%} of the true values."
+        if self.kind == "validation":
+            text += f" The search saw these {self.unit}, so pass test= for an unbiased figure."
+        return text
+
+
+def _spread(losses: Array) -> str:
+    return f" ({losses.min():.4g} to {losses.max():.4g} over {len(losses)} fresh instances)" if len(losses) else ""
+
+
+def _margin(ours: float, theirs: float) -> str:
+    if ours == theirs:
+        return "equal to that of"
+    side = "below" if ours < theirs else "above"
+    if min(ours, theirs) <= 0 or not np.isfinite(ours + theirs):
+        return f"{side} that of"
+    if (ratio := max(ours, theirs) / min(ours, theirs)) >= 10:
+        return f"{ratio:,.0f} times {side} that of"
+    change = abs(ours / theirs - 1)
+    return f"{change:.{0 if change >= 0.1 else 1}%} {side} that of"
+
+
+def compare(models: Sequence[Tunable], data: Dataset, start: int, loss: Loss, kind: str, workers: int) -> Comparison:
+    """Fit on the rows before ``start`` and score on the rest. The first model is the chosen one, the others fresh."""
+    train = data.head(start)
+    chosen = models[0].fit_dataset(train)
+    test = chosen.test_set(data, start)
+    if np.isnan(test.truth).all():
+        raise ValueError(f"The last {len(data) - start} rows, which were kept for the {kind}, hold no known target.")
+
+    def fresh_loss(model: Tunable) -> float:
+        try:
+            return Scores.of(loss, test.truth, model.fit_dataset(train).predictions(data, test.times)).loss
+        except ValueError:  # this instance overflowed
+            return np.inf
+
+    classes = None if test.classes is None else list(map(str, test.classes))
+    with ThreadPoolExecutor(workers) as threads:
+        fresh = threads.map(fresh_loss, models[1:])
+        answers = {NETWORK: chosen.predictions(data, test.times), **chosen.baselines(train, data, test.times)}
+        scores = {name: Scores.of(loss, test.truth, each, bool(classes)) for name, each in answers.items()}
+    pair = [each.argmax(axis=2, keepdims=True) if classes else each for each in (test.truth, answers[NETWORK])]
+    kept = slice(None, None, -(-pair[0].size // _KEPT_VALUES))
+    sizes = start, len(data) - start, data.targets[0].labels
+    shown = data.index[test.times[kept]], pair[0][kept], pair[1][kept]
+    bounds = chosen.interval(answers[NETWORK], LEVEL)
+    covered = bounds and coverage(test.truth, *bounds)
+    return Comparison(kind, loss.name, scores, np.array(list(fresh)), *sizes, *shown, covered, classes, test.unit)

@@ -1,0 +1,202 @@
+"""Forecasting a series from its own past."""
+
+import dataclasses
+import warnings
+from collections.abc import Collection, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Self
+
+from sklearn.base import clone
+
+from echolet._support.files import PathLike
+from echolet._support.text import counted
+from echolet.engine.plan import as_ridge
+from echolet.engine.sums import SumsPlan
+from echolet.models.base import Model
+from echolet.models.dataset import Dataset
+from echolet.models.forecaster.blend import DirectPredictor
+from echolet.models.forecaster.fitted import ForecasterFit
+from echolet.models.forecaster.history import as_data, is_dated, labelled, updated
+from echolet.models.forecaster.intervals import CalibrationWarning
+from echolet.models.forecaster.predictor import make_task
+from echolet.models.forecaster.settings import Settings
+from echolet.models.forecaster.strategy import choose_strategy, settled
+from echolet.models.protocols import SearchSpec
+from echolet.reservoirs.reservoir import Reservoir
+from echolet.storage.registry import stored
+from echolet.validation.losses import Loss, check_level
+
+_SEARCHED_ROWS = 20_000  # the latest
+
+
+@stored("ESNForecaster")
+@dataclass(eq=False, repr=False)
+class ESNForecaster(Model):
+    """Echo state networks that continue a series of one or many channels.
+
+    A direct forecast is exponential smoothing with seasons, corrected by a linear readout and by the reservoirs as
+    far as validation trusts them. A recursive one is the reservoirs' own free run. A missing value, or an absent date,
+    takes the last value before it.
+
+    Parameters
+    ----------
+    reservoir : Reservoir, optional
+        Unless given, ``Reservoir()``, whose size ``tune`` is then free to choose.
+    horizon : int
+        How many steps ahead to forecast.
+    strategy : {"auto", "direct", "recursive"}
+        One readout for each step ahead, which suits noisy series, or one for the next step that feeds on its own
+        predictions, which suits clean dynamics and can run past the horizon. "auto" validates both.
+    future : list, optional
+        The columns of ``X``, by name or position, whose future is known. Of the others only the past is used.
+    ridge : float or "auto"
+        The penalty on the reservoirs' readout. "auto" validates in time order.
+    washout : int or "auto"
+        The first rows, which only warm the reservoir. "auto" is a tenth of the series, and at most 300.
+    lags : int or "auto"
+        How many of the latest values the readout sees. "auto" gives a direct readout up to 24 and the values one
+        period before its targets, and a recursive one the latest alone.
+    period : float, list of floats, "auto" or None
+        The lengths of the seasonal cycles in steps. "auto" finds them from the dates and the values.
+    transform : {"auto", "log", "sqrt", None}
+        Applied before a direct forecast, and undone after it.
+    members : int or "auto"
+        How many reservoirs are combined. "auto" is 5, or 1 with ``strategy="recursive"``.
+    calibration : float
+        The share of the latest rows whose errors set the intervals. ``tune`` does not search on them. 0 gives none.
+    scale : bool
+        Standardise the series with the training data's statistics.
+
+    Attributes
+    ----------
+    reservoir_, ridge_, washout_, strategy_
+        What was fitted or chosen. ``reservoir_`` is the first member.
+    periods_, transforms_ : list
+        For each channel, the periods that are taken out and the transform.
+
+    Examples
+    --------
+    >>> wave = np.sin(np.arange(603) / 4)
+    >>> forecast = ESNForecaster(horizon=3).fit(wave[:600]).forecast()
+    >>> bool(np.allclose(forecast, wave[600:], atol=1e-6))
+    True
+    """
+
+    reservoir: Reservoir | None = None
+    _: KW_ONLY
+    horizon: int = 1
+    strategy: str = "auto"
+    future: Sequence[str | int] | None = None
+    ridge: float | str = "auto"
+    washout: int | str = "auto"
+    lags: int | str = "auto"
+    period: float | Sequence[float] | str | None = "auto"
+    transform: str | None = "auto"
+    members: int | str = "auto"
+    calibration: float = 0.2
+    scale: bool = True
+
+    data_names = ("y", "X")
+
+    def fit(self, y: Any, X: Any = None) -> Self:
+        """Fit on a series (steps,) or (steps, channels). The model keeps it, to forecast from its end.
+
+        The covariates ``X`` are matched to ``y`` by date, or else by position. They may run on past its end.
+        """
+        self.fit_dataset(as_data(y, X))
+        return self
+
+    def forecast(self, steps: int | None = None, history: Any = None, X: Any = None) -> Any:
+        """The ``steps`` rows, ``horizon`` unless given, after the training data or after ``history``. It never refits.
+
+        ``X`` holds the covariates of ``history``, and after them the known future. Without ``history`` it may hold
+        the future rows alone. For pandas data the result is indexed by the future dates.
+        """
+        data = self.fitted_.as_history(history, X)
+        return labelled(data, self.fitted_.forecast(data, steps))
+
+    def forecast_interval(
+        self, steps: int | None = None, level: float = 0.9, history: Any = None, X: Any = None
+    ) -> tuple[Any, Any]:
+        """The lower and upper bounds that hold each step's true value with the probability ``level``.
+
+        A ``CalibrationWarning`` says when the held-out errors are too few for the level.
+        """
+        data = self.fitted_.as_history(history, X)
+        if (bounds := self.fitted_.interval(self.fitted_.forecast(data, steps), check_level(level))) is None:
+            cause = "too few known values to hold any out" if self.fitted_.settings.calibration else "calibration=0"
+            raise ValueError(f"This model has no intervals, because it was fitted with {cause}.")
+        if notice := self.fitted_.shortfall(level):
+            warnings.warn(notice, CalibrationWarning, stacklevel=2)
+        return labelled(data, bounds[0]), labelled(data, bounds[1])
+
+    def refit(self, y: Any, X: Any = None) -> Self:
+        """A copy with the same parameters, fitted on the training data brought up to date by ``y`` and ``X``."""
+        model = clone(self)
+        model.fit_dataset(updated(self.fitted_.data, y, X))
+        return model
+
+    def summary(self) -> str:
+        """What the model chose, and how much the reservoirs added over the same model without them."""
+        return " ".join(self.fitted_.remarks())
+
+    def dataset(self, y: Any = None, X: Any = None) -> Dataset:
+        return as_data(y, X)
+
+    def with_test(self, data: Dataset, test: Dataset) -> Dataset:
+        more = test.matched_to(data, "test")
+        first, later = data.targets[0], more.targets[0]
+        if is_dated(first) and is_dated(later) and more.index[0] <= data.index[-1]:
+            raise ValueError(f"The test data begins at {more.index[0]}, but the series runs to {data.index[-1]}.")
+        inputs = data.inputs[0][: len(data)].followed_by(more.inputs[0]) if data.inputs else None
+        return as_data(first.followed_by(later).unwrapped(), inputs)
+
+    def search_spec(self, data: Dataset, names: Collection[str], cv: Any, loss: Any) -> SearchSpec:
+        """The search is for one strategy, which the chosen model keeps, and leaves the calibration rows alone."""
+        spec = super().search_spec(data, names, cv, loss)
+        settings = self._settings(data)
+        _check_length(data, settings)
+        head = data.head(len(data) - settings.held_out(len(data)))
+        seen = head if isinstance(spec.cv, list) else head.tail(_SEARCHED_ROWS)  # listed rows keep their numbers
+        if settings.strategy != "auto" or "strategy" in names:
+            return dataclasses.replace(spec, data=seen)
+        strategy = "direct" if {"period", "transform"} & set(names) else choose_strategy(seen, settings)
+        model = self._with_reservoir(strategy=strategy, members=settings.members)
+        return dataclasses.replace(spec, model=model, data=seen)
+
+    def plan(self, data: Dataset, cv: Any, loss: Loss) -> SumsPlan:
+        task = make_task(data, settled(data, self._settings(data)))
+        return SumsPlan(task, task.folds(cv), loss)
+
+    def fit_dataset(self, data: Dataset) -> ForecasterFit:
+        settings = self._settings(data)
+        _check_length(data, settings)
+        self.fitted_ = ForecasterFit.of(data, settings, clone(self._reservoir()), as_ridge(self.ridge))
+        return self.fitted_
+
+    def _set_attributes(self) -> None:
+        fitted, predictor = self._fitted, self._fitted.predictor
+        self.reservoir_ = fitted.reservoir
+        self.ridge_ = predictor.members[0].ridge
+        self.washout_ = fitted.washout
+        self.strategy_ = fitted.settings.strategy
+        channels = fitted.data.targets[0].channels
+        bases = predictor.feature_map.bases if isinstance(predictor, DirectPredictor) else ()
+        self.periods_ = [base.periods for base in bases] or [()] * channels
+        self.transforms_ = [base.transform.name for base in bases] or [None] * channels
+
+    def _settings(self, data: Dataset) -> Settings:
+        return Settings.of(self.get_params(deep=False), data)
+
+    def save(self, path: PathLike) -> None:
+        """Write the fitted model and its series for ``echolet.load``. A failure leaves an earlier file intact."""
+        self.fitted_.calibrated()
+        super().save(path)
+
+
+def _check_length(data: Dataset, settings: Settings) -> None:
+    if settings.horizon >= len(data) and settings.strategy != "recursive":
+        raise ValueError(
+            f"The series has {counted(len(data), 'step')} to fit on, too few for horizon={settings.horizon}. "
+            "Lower it or pass a longer series."
+        )

@@ -1,0 +1,59 @@
+"""Transforms that steady a variance which grows with the level."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from echolet._support.arrays import Array
+from echolet.engine.scaling import Scaling
+from echolet.storage.registry import stored
+
+NAMES = ("log", "sqrt")
+_HEADROOM = 1.5  # times the largest training value. Set on M1 and M3, where growth seldom compounds for long.
+
+
+def allowed(values: Array) -> list[str | None]:
+    """The transforms that these values can take, None among them."""
+    least = values.min()
+    return [None, *["sqrt"] * int(least >= 0), *["log"] * int(least > 0)]
+
+
+@stored("transform")
+@dataclass(frozen=True)
+class Transform:
+    """The named function, and then ``(value - centre) / size``.
+
+    Later values below ``floor`` are raised to it. Above ``ceiling`` the logarithm goes on along its tangent.
+    """
+
+    name: str | None
+    floor: float
+    ceiling: float
+    centre: float = 0.0
+    size: float = 1.0
+
+    def __post_init__(self) -> None:
+        if self.name not in (None, *NAMES) or not self.size or self.ceiling < self.floor:
+            raise ValueError(f"there is no transform {self.name!r} of size {self.size}")
+
+    @classmethod
+    def of(cls, name: str | None, values: Array, scale: bool) -> "Transform":
+        if name not in allowed(values):
+            raise ValueError(f"transform={name!r} cannot take the value {values.min():g}. Use transform=None.")
+        floor, ceiling = (values.min() / 2, values.max() * _HEADROOM) if name == "log" else (0.0, np.inf)
+        scaling = Scaling.of(cls(name, floor, ceiling).apply(values)[:, None], scale)
+        return cls(name, floor, ceiling, scaling.centre[0], scaling.size[0])
+
+    def apply(self, values: Array) -> Array:
+        if self.name == "log":
+            values = np.log(np.clip(values, self.floor, self.ceiling)) + np.maximum(values / self.ceiling - 1, 0)
+        elif self.name:
+            values = np.sqrt(np.maximum(values, self.floor))
+        return (values - self.centre) / self.size
+
+    def undo(self, values: Array) -> Array:
+        values = values * self.size + self.centre
+        if self.name == "log":
+            top = np.log(self.ceiling)
+            return np.exp(np.minimum(values, top)) + self.ceiling * np.maximum(values - top, 0)
+        return np.maximum(values, 0) ** 2 if self.name else values

@@ -1,0 +1,152 @@
+"""What the layers above ask of a model. A class that derives from a protocol gets its defaults."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Protocol, runtime_checkable
+
+import pandas as pd
+
+from echolet._support.arrays import Array, Layout
+from echolet.engine.plan import Plan
+from echolet.models.dataset import Dataset
+from echolet.reservoirs.reservoir import Reservoir
+from echolet.validation.losses import Loss
+
+_RANGES = {
+    "spectral_radius": (1e-2, 3),
+    "leak_rate": (1e-2, 1),
+    "input_scaling": (1e-4, 10),
+    "bias_scaling": (1e-2, 3),
+    "feedback_scaling": (1e-3, 3),
+}
+
+
+@dataclass(frozen=True)
+class SearchSpec:
+    """How a model is to be searched."""
+
+    model: "Tunable"  # that candidates are copies of. It has a reservoir.
+    data: Dataset  # the part that candidates are scored on
+    cv: Any  # None leaves the folds to the model's plan
+    loss: Loss
+    ranges: Mapping[str, tuple[float, float]] = field(default_factory=_RANGES.copy)  # of the default space
+    has_ridge: bool = True
+    cautious: bool = False  # the model is good as given: its size and ridge stay, and a trial must clearly beat it
+
+
+@dataclass(frozen=True)
+class TestSet:
+    """The steps that a model predicts from, and the truth (steps, horizon, channels or classes)."""
+
+    times: Array
+    truth: Array
+    classes: Array | None = None
+    unit: str = "rows"
+
+
+@runtime_checkable
+class Evaluable(Protocol):
+    """All that a fit has learned."""
+
+    reservoir: Reservoir  # the first, if there are several
+
+    def test_set(self, data: Dataset, start: int) -> TestSet:
+        """The test on the rows from ``start`` on."""
+
+    def predictions(self, data: Dataset, times: Array) -> Array:
+        """The answers at the times of a test set, in the shape of its truth."""
+
+    def baselines(self, seen: Dataset, data: Dataset, times: Array) -> dict[str, Array]:
+        """The answers of simple methods that were fitted on ``seen``, as this model was."""
+
+    def interval(self, predicted: Array, level: float) -> tuple[Array, Array] | None:
+        """The bounds around such answers, if it has any."""
+        return None
+
+    def remarks(self) -> list[str]:
+        """Sentences on what it chose for itself."""
+        return []
+
+    def drive(self, data: Any) -> Array | None:
+        """What the reservoir hears of a user's data. Given None: of the training data, if that was kept."""
+        return None
+
+    def input_layout(self) -> tuple[Layout, int]:
+        """The names and the number of the columns that drive it."""
+        return self.reservoir.fitted_.layout, self.reservoir.n_features_in_
+
+    def fit_columns(self, targets: list[str]) -> dict[str, list[str]]:
+        """The arguments of ``fit`` in their order, each with the columns that went into it."""
+        return {"X": [str(name) for name in self.input_layout()[0].names or ()], "y": targets}
+
+
+@runtime_checkable
+class Forecaster(Evaluable, Protocol):
+    """A fit that continues any history."""
+
+    data: Dataset  # that it was fitted on
+    horizon: int
+    future: tuple[bool, ...]  # marks the covariates whose future is known
+
+    def forecast(self, data: Dataset, steps: int | None = None) -> Array:
+        """The rows after the end of ``data``, (steps, channels)."""
+
+    def season(self) -> int:
+        """The period of the seasonal baseline, and of MASE."""
+        return 1
+
+    def shortfall(self, level: float) -> str | None:
+        """A notice if its intervals rest on too few errors for this level."""
+        return None
+
+    def input_layout(self) -> tuple[Layout, int]:
+        tables = self.data.targets + self.data.inputs
+        names = tuple(name for table in tables for name in table.layout.names or ())
+        layout = Layout(False, names if all(table.layout.names for table in tables) else None)
+        return layout if self.data.inputs else tables[0].layout, sum(table.channels for table in tables)
+
+    def fit_columns(self, targets: list[str]) -> dict[str, list[str]]:
+        names = [str(name) for name in self.input_layout()[0].names or ()]
+        count = self.data.targets[0].channels
+        return {"y": names[:count]} | ({"X": names[count:]} if self.data.inputs else {})
+
+
+@runtime_checkable
+class SequencePredictor(Evaluable, Protocol):
+    """A fit whose input is a list of sequences."""
+
+    def prediction_table(self, sequences: Any, index: pd.Index) -> pd.DataFrame:
+        """Its answers for sequences with these labels."""
+
+
+@runtime_checkable
+class Tunable(Protocol):
+    """An estimator with a ``reservoir`` and a ``ridge`` among its parameters. Once fitted, it has a ``fitted_``."""
+
+    data_names: ClassVar[tuple[str, ...]]  # the arguments of ``fit``
+    reservoir: Any
+    ridge: Any
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]: ...
+
+    def dataset(self, *data: Any, **named: Any) -> Dataset:
+        """Check and copy the arguments of ``fit``."""
+
+    def with_test(self, data: Dataset, test: Dataset) -> Dataset:
+        """``data`` followed by separate test data."""
+
+    def search_spec(self, data: Dataset, names: Collection[str], cv: Any, loss: Any) -> SearchSpec:
+        """For a search of these names, or of the default space if there are none. ``cv`` and ``loss`` are tune's."""
+
+    def plan(self, data: Dataset, cv: Any, loss: Loss) -> Plan[Any]:
+        """What the engine needs to score reservoirs for this model."""
+
+    def fit_dataset(self, data: Dataset) -> Evaluable:
+        """Fit, and return ``fitted_``."""
+
+
+@runtime_checkable
+class TunableForecaster(Tunable, Protocol):
+    """Its fit is a ``Forecaster``."""
+
+    horizon: int

@@ -1,0 +1,38 @@
+"""What a regressor has to beat."""
+
+import dataclasses
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from echolet._support.arrays import Array, as_table
+from echolet.engine.plan import ANY_RIDGE, train
+from echolet.engine.scaling import Scaling
+from echolet.engine.sums import SumsPlan
+from echolet.models.dataset import Dataset, joined
+from echolet.models.regressor.position import NO_FEEDBACK
+from echolet.models.regressor.task import Preprocessing, Regression
+from echolet.reservoirs.reservoir import NoReservoir
+
+_FEATURES = 64  # recent inputs that the linear baseline sees, over all channels
+_ROWS_PER_LAG = 10
+
+
+def baselines(seen: Dataset, data: Dataset, times: Array, washout: int) -> dict[str, Array]:
+    targets = joined(seen.targets)
+    weights = seen.row_weights[:, None] * ~np.isnan(targets)
+    answers = {"mean": np.tile(np.average(np.nan_to_num(targets), 0, weights), (len(times), 1, 1))}
+    if channels := seen.inputs[0].channels:
+        lags = max(1, min(_FEATURES // channels, len(seen) // _ROWS_PER_LAG))
+        seen, data = _with_recent_inputs(seen, lags), _with_recent_inputs(data, lags)
+        scaling = Scaling.of(joined(seen.inputs))
+        task = Regression(seen, Preprocessing(scaling, NO_FEEDBACK, washout, lags * channels, 0.0))
+        _, fit = train(NoReservoir(0), SumsPlan.for_fit(task, ANY_RIDGE), ANY_RIDGE, seen.inputs[0].layout)
+        answers["ridge on recent inputs"] = fit.readout(scaling.apply(joined(data.inputs)[times]))[:, None]
+    return answers
+
+
+def _with_recent_inputs(data: Dataset, lags: int) -> Dataset:
+    padded = (np.pad(table.values, ((lags - 1, 0), (0, 0)), mode="edge") for table in data.inputs)
+    windows = (sliding_window_view(values, lags, axis=0) for values in padded)
+    return dataclasses.replace(data, inputs=tuple(as_table(w.reshape(len(w), -1), "X") for w in windows))

@@ -1,0 +1,70 @@
+"""Checking a regressor's data: inputs, which may be absent, targets, and a weight for each row."""
+
+from typing import Any
+
+import numpy as np
+
+from echolet._support.arrays import Array, Layout, Table, as_table, as_tables, holds_sequences
+from echolet.models.dataset import Dataset, joined
+from echolet.validation.losses import Spread
+
+
+def has_target(data: Dataset) -> Array:
+    """Marks the rows that have all their targets, and some weight."""
+    return ~np.isnan(joined(data.targets)).any(axis=1) & (data.row_weights > 0)
+
+
+def weighted_r2(truth: Array, predicted: Array, weights: Array) -> float:
+    """The mean over the columns, each on the rows in which it is known and has weight."""
+    known = ~np.isnan(truth) & (weights[:, None] > 0)
+    if not known.any():
+        raise ValueError("y is NaN in every row that has weight, so there is nothing to score.")
+    scores = []
+    for column in np.flatnonzero(known.any(axis=0)):
+        true, guessed, share = (a[known[:, column]] for a in (truth[:, column], predicted[:, column], weights))
+        variance = np.average((true - true[0] - np.average(true - true[0], weights=share)) ** 2, weights=share)
+        spread = Spread(np.array([len(true)]), np.ptp(true, keepdims=True), np.array([variance]))
+        scores.append(spread.r2(np.array([np.average((guessed - true) ** 2, weights=share)])))
+    return float(np.mean(scores))
+
+
+def no_input(steps: int, like: Table | None = None) -> Table:
+    return Table(np.empty((steps, 0)), None if like is None else like.index, Layout(False, None))
+
+
+def paired(X: Any, y: Any, sample_weight: Any = None, names: tuple[str, str] = ("X", "y")) -> Dataset:
+    """Without ``X``, the inputs have no channels."""
+    first, second = names
+    inputs = None if X is None else as_tables(X, first)
+    targets = as_tables(y, second, missing=True)
+    inputs = inputs or [no_input(len(table), table) for table in targets]
+    if len(inputs) != len(targets):
+        raise ValueError(f"{first} holds {len(inputs)} sequences and {second} {len(targets)}. They must pair up.")
+    for number, (u, target) in enumerate(zip(inputs, targets, strict=True)):
+        if len(u) != len(target):
+            which = f"[{number}]" if len(inputs) > 1 else ""
+            raise ValueError(
+                f"{first}{which} has {len(u)} steps and {second}{which} has {len(target)}. They must be equal."
+            )
+    if sample_weight is None:
+        return Dataset(tuple(targets), tuple(inputs))
+    return Dataset(tuple(targets), tuple(inputs), _weights(sample_weight, [len(table) for table in targets]))
+
+
+def _weights(given: Any, lengths: list[int]) -> Array:
+    parts = [as_table(part, "sample_weight").values for part in (given if holds_sequences(given) else [given])]
+    if [part.shape for part in parts] != [(steps, 1) for steps in lengths]:
+        shapes = ", ".join(str(part.shape[: 1 + (part.shape[1] > 1)]) for part in parts)
+        raise ValueError(
+            f"sample_weight has the shape {shapes}. It needs one number a step, in an array for each sequence: "
+            f"{', '.join(str((steps,)) for steps in lengths)}."
+        )
+    weights = np.concatenate(parts)[:, 0]
+    if (weights < 0).any():
+        raise ValueError(f"sample_weight holds {weights.min():g} at row {weights.argmin()}. It must not be negative.")
+    return weights
+
+
+def warm(data: Dataset, washout: int) -> Array:
+    """Marks the rows past the washout, of which a short sequence loses only half its length."""
+    return np.concatenate([np.arange(len(table)) >= min(washout, len(table) // 2) for table in data.targets])

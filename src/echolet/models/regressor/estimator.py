@@ -1,0 +1,164 @@
+"""Predicting a target at each step from an input series."""
+
+import copy
+import dataclasses
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import RegressorMixin, clone
+from sklearn.utils import Tags
+
+from echolet._support.arrays import as_tables, holds_sequences
+from echolet.engine.task import Readout
+from echolet.models.dataset import joined
+from echolet.models.regressor.data import paired, warm, weighted_r2
+from echolet.models.regressor.parameters import RegressorParameters
+from echolet.models.regressor.rules import Rule
+from echolet.models.regressor.stream import RegressorStream, StreamState
+from echolet.storage.registry import stored
+
+# scikit-learn's checks that a model of time series cannot meet, for ``check_estimator(expected_failed_checks=...)``.
+EXPECTED_FAILED_CHECKS = {
+    "check_methods_sample_order_invariance": "Rows are time steps, so their order matters.",
+    "check_methods_subset_invariance": "A prediction depends on the rows before it.",
+    "check_sample_weight_equivalence_on_dense_data": "Repeating a time step changes the states that follow it.",
+    "check_fit1d": "A 1-D input is one channel over time.",
+    "check_fit2d_predict1d": "A 1-D input is one channel over time.",
+}
+
+
+@stored("ESNRegressor")
+class ESNRegressor(RegressorMixin, RegressorParameters):
+    """An echo state network that predicts ``y[t]`` from ``X[:t + 1]``.
+
+    The readout minimises ``|y - intercept_ - features @ coef_.T|^2 + ridge |coef_|^2``, where the features are the
+    reservoir's states and then, with ``include_input``, the scaled input. A reservoir with ``feedback_scaling`` also
+    hears the last output: the true one in training, and the model's own in use. ``X`` may then be None.
+
+    Parameters
+    ----------
+    reservoir : Reservoir, optional
+        Unless given, ``Reservoir()``, whose size ``tune`` is then free to choose.
+    ridge : float or "auto"
+        The penalty. "auto" takes the best of a grid on three rolling-origin folds, or 1 if there are too few rows.
+    washout : int or "auto"
+        The rows at the start of each sequence that only warm the reservoir. "auto" is a tenth of the shortest
+        sequence, and at most 300.
+    scale : bool
+        Standardise the input, and any output that is fed back, with the training data's mean and deviation.
+    include_input : bool
+        Let the readout see the input beside the states.
+    noise : float
+        The deviation of Gaussian noise that is added to the states in training. It steadies a loop with feedback.
+    readout : scikit-learn regressor, optional
+        Takes the place of the ridge readout. The model fits a copy, ``readout_``, and cannot be saved.
+
+    Attributes
+    ----------
+    reservoir_, coef_, intercept_, ridge_, washout_
+        What was fitted or chosen.
+    missing_targets_ : int
+        The rows that were left out of the readout because a target was NaN.
+
+    Examples
+    --------
+    >>> u = np.random.default_rng(0).uniform(-1, 1, 2000)
+    >>> ESNRegressor().fit(u, u**2).score(u, u**2) > 0.95
+    True
+    """
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit on one sequence (steps, channels), or on lists of sequences, each of which starts from rest."""
+        self.fit_dataset(paired(X, y, sample_weight))
+        return self
+
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Add rows that continue the last sequence, or a list of new sequences, and solve the readout again.
+
+        The first piece is a ``fit``. It settles the parameters, the scaling, and a ridge or washout left to "auto".
+        """
+        if self.readout is not None:
+            raise ValueError(f"partial_fit needs the ridge readout, not {type(self.readout).__name__}. Use fit.")
+        if not self.__sklearn_is_fitted__():
+            return self.fit(X, y, sample_weight)
+        self.fitted_ = self.fitted_.extended(paired(X, y, sample_weight), not holds_sequences(y))
+        return self
+
+    def predict(self, X: Any, history: Any = None, *, target_history: Any = None) -> Any:
+        """The prediction for each step, starting from rest or after ``history``, the inputs that came before.
+
+        With feedback, ``target_history`` holds the true outputs of those earlier steps, which are fed back in place of
+        the model's own. For a model without input, ``X`` is the number of steps.
+        """
+        tables = self.fitted_.as_inputs(X, "X")
+        inputs = None if history is None else self.fitted_.as_inputs(history, "history")
+        targets = None if target_history is None else as_tables(target_history, "target_history", missing=True)
+        for name, given in (("history", inputs), ("target_history", targets)):
+            if given and len(given) != len(tables):
+                raise ValueError(f"X holds {len(tables)} sequences and {name} {len(given)}. Give one history for each.")
+        nothing = [None] * len(tables)
+        streams = (self.stream(u, target_history=y) for u, y in zip(inputs or nothing, targets or nothing, strict=True))
+        predictions = [stream.run(table) for stream, table in zip(streams, tables, strict=True)]
+        return predictions if holds_sequences(X) else predictions[0]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R^2, column by column and then averaged, over the rows whose target is known.
+
+        With feedback, the true targets drive the washout, and the free run after it is scored.
+        """
+        data = self.fitted_.matched(paired(X, y, sample_weight))
+        times = np.flatnonzero(warm(data, self.washout_ if len(self.fitted_.feedback.size) else 0))
+        return weighted_r2(
+            joined(data.targets)[times], self.fitted_.predictions(data, times)[:, 0], data.row_weights[times]
+        )
+
+    def stream(
+        self,
+        history: Any = None,
+        *,
+        target_history: Any = None,
+        rule: str | None = None,
+        forgetting: float = 1.0,
+        learning_rate: float | None = None,
+    ) -> RegressorStream:
+        """A stream of predictions, at rest or warmed as in ``predict``. With a rule it can learn, even with no fit.
+
+        Parameters
+        ----------
+        rule : {"rls", "force", "lms"}, optional
+            Recursive least squares, the same with the model's own output fed back, or least mean squares.
+        forgetting : float from 0.5 to 1
+            For "rls" and "force": what the weight of all earlier rows is multiplied by at each new one.
+        learning_rate : float, optional
+            For "lms". Unless given, each step takes ``0.5 / (1 + |features|^2)``.
+        """
+        learning = Rule.of(rule, forgetting, learning_rate)
+        if learning:
+            learning.check_model(self.fitted_ if self.__sklearn_is_fitted__() else None, self.readout, self._feeds())
+            if not self.__sklearn_is_fitted__() and history is None and target_history is None:
+                return RegressorStream(StreamState(clone(self), learning))
+        moments = learning.start(self.fitted_) if learning else None
+        own = copy.copy(self)
+        own.fitted_ = dataclasses.replace(self.fitted_, statistics=None)
+        stream = RegressorStream(StreamState(own, learning, self.fitted_.rest(), moments))
+        stream._warm(history, target_history)
+        return stream
+
+    def _set_attributes(self) -> None:
+        fitted = self.fitted_
+        for name in ("coef_", "intercept_", "ridge_", "readout_", "feature_names_in_"):
+            self.__dict__.pop(name, None)
+        self.reservoir_, self.washout_ = fitted.reservoir, fitted.washout
+        self.missing_targets_, self.n_features_in_ = fitted.missing_targets, fitted.reservoir.n_features_in_
+        if isinstance(fitted.readout, Readout):
+            outputs, self.ridge_ = 0 if fitted.outputs.flat else slice(None), fitted.ridge
+            self.coef_, self.intercept_ = fitted.readout.coef[outputs], fitted.readout.intercept[outputs]
+        else:
+            self.readout_ = fitted.readout.estimator
+        names = fitted.reservoir.fitted_.layout.names
+        if names and all(isinstance(name, str) for name in names):
+            self.feature_names_in_ = np.array(names, object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        return dataclasses.replace(tags, target_tags=dataclasses.replace(tags.target_tags, multi_output=True))

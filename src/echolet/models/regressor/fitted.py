@@ -1,0 +1,120 @@
+"""All that a regressor has learned, as it is saved."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from echolet._support.arrays import Array, Layout, Table, as_table, as_tables, check_shapes
+from echolet._support.checks import check_integer
+from echolet._support.limits import OVERFLOW
+from echolet.engine.scaling import Scaling
+from echolet.engine.task import Readout
+from echolet.models.dataset import Dataset, joined
+from echolet.models.protocols import Evaluable, TestSet
+from echolet.models.regressor.baselines import baselines
+from echolet.models.regressor.data import has_target, no_input, warm
+from echolet.models.regressor.position import NO_FEEDBACK, Position
+from echolet.models.regressor.statistics import SufficientStatistics
+from echolet.models.regressor.task import Preprocessing, Regression
+from echolet.readouts.sklearn import SklearnReadout
+from echolet.reservoirs.reservoir import Reservoir
+from echolet.storage.registry import stored
+
+
+@stored("regression")
+@dataclass(frozen=True)
+class RegressorFit(Evaluable):
+    reservoir: Reservoir
+    scaling: Scaling
+    readout: Readout | SklearnReadout
+    outputs: Layout
+    ridge: float
+    washout: int
+    missing_targets: int
+    feedback: Scaling = NO_FEEDBACK  # of the outputs that are fed back
+    statistics: SufficientStatistics | None = None
+
+    def __post_init__(self) -> None:
+        channels, wiring = self.reservoir.n_features_in_, self.reservoir.network_.wiring
+        fed = wiring.channels - channels
+        check_shapes((self.scaling.centre, (channels,)), (self.scaling.size, (channels,)))
+        check_shapes((self.feedback.centre, (fed,)), (self.feedback.size, (fed,)))
+        if isinstance(self.readout, Readout):
+            width, count = wiring.features + channels * bool(self.extras), fed or self.count
+            check_shapes((self.readout.coef, (count, width)), (self.readout.intercept, (count,)))
+            if self.statistics:
+                check_shapes((self.statistics.origin, (1 + width + count,)))
+                self.check(self.statistics.end)
+
+    @property
+    def count(self) -> int:
+        """The number of outputs."""
+        return len(self.readout.intercept) if isinstance(self.readout, Readout) else self.readout.outputs
+
+    @property
+    def extras(self) -> int:
+        """The number of inputs that the readout sees."""
+        width = self.readout.coef.shape[-1] if isinstance(self.readout, Readout) else self.readout.width
+        return width - self.reservoir.network_.wiring.features
+
+    def preprocessing(self) -> Preprocessing:
+        noise = (self.statistics.noise, self.statistics.noise_block) if self.statistics else (0.0,)
+        return Preprocessing(self.scaling, self.feedback, self.washout, self.extras, *noise)
+
+    def rest(self) -> Position:
+        return Position(np.zeros(self.reservoir.network_.wiring.state_size), np.zeros(len(self.feedback.size)), 0)
+
+    def check(self, position: Position) -> None:
+        rest = self.rest()
+        check_shapes((position.state, rest.state.shape), (position.last, rest.last.shape))
+
+    def as_input(self, data: Any, name: str = "X") -> Table:
+        """One sequence with the fitted channels. For a model without input, it is a number of steps."""
+        if not self.reservoir.n_features_in_ and not (isinstance(data, Table) and not data.channels):
+            if isinstance(data, Table) or np.ndim(data):
+                raise ValueError(f"The model was fitted without input, so {name} must be a number of steps.")
+            return no_input(check_integer(name, data, 1))
+        return as_table(data, name).matched_to(*self.input_layout(), name, "ESNRegressor")
+
+    def as_inputs(self, data: Any, name: str) -> list[Table]:
+        sequences = as_tables(data, name) if self.reservoir.n_features_in_ else [data]
+        return [self.as_input(each, name) for each in sequences]
+
+    def as_target(self, table: Table, name: str = "y") -> Table:
+        return table.matched_to(self.outputs, self.count, name, "ESNRegressor")
+
+    def matched(self, data: Dataset) -> Dataset:
+        """The data with its channels as they were in training."""
+        inputs = tuple(map(self.as_input, data.inputs))
+        return Dataset(tuple(map(self.as_target, data.targets)), inputs, data.weights)
+
+    def test_set(self, data: Dataset, start: int) -> TestSet:
+        times = start + np.flatnonzero((warm(data, self.washout) & has_target(data))[start:])
+        return TestSet(times, joined(data.targets)[times, None])
+
+    def predictions(self, data: Dataset, times: Array) -> Array:
+        outputs = Regression(data, self.preprocessing()).outputs_in_use(self.reservoir.network_, self.readout, times)
+        if not np.isfinite(outputs).all():
+            raise ValueError(OVERFLOW)
+        return outputs[:, None]
+
+    def baselines(self, seen: Dataset, data: Dataset, times: Array) -> dict[str, Array]:
+        return baselines(seen, data, times, self.washout)
+
+    def drive(self, data: Any) -> Array | None:
+        return None if data is None else self.scaling.apply(max(self.as_inputs(data, "data"), key=len).values)
+
+    def extended(self, data: Dataset, continues: bool) -> "RegressorFit":
+        """The fit on the earlier rows and these, which go on from the last of them or else start from rest."""
+        data, earlier = self.matched(data), self.statistics
+        if earlier is None:
+            raise ValueError(
+                "This model keeps no sums of its training rows, so partial_fit cannot add to them. That is so after a "
+                "stream, a conversion, a scikit-learn readout or an older file. Call fit, or learn on a stream."
+            )
+        task = Regression(data, self.preprocessing(), earlier.end if continues else None, earlier.rows)
+        statistics, readout = earlier.extended(task, self.reservoir, self.ridge)
+        missing = self.missing_targets + task.missing
+        return dataclasses.replace(self, readout=readout, missing_targets=missing, statistics=statistics)

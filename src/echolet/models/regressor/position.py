@@ -1,0 +1,58 @@
+"""Running a reservoir together with its readout, whose outputs it may be fed."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from echolet._support.arrays import Array, carry_forward
+from echolet.engine.closed_loop import ClosedLoop, Lesson, Routing, taps
+from echolet.engine.scaling import Scaling
+from echolet.reservoirs.lanes import Lanes
+from echolet.storage.registry import stored
+
+NO_FEEDBACK = Scaling(np.empty(0), np.empty(0))
+_BLOCK = 2048  # steps whose states are held at a time on their way to a readout
+
+AnyReadout = Callable[[Array], Array]  # from features (steps, features) to outputs (steps, outputs)
+
+
+@stored("position")
+@dataclass(frozen=True)
+class Position:
+    """Where a sequence has got to."""
+
+    state: Array
+    last: Array  # the scaled output that the next step is fed. It is empty without feedback, and 0 at rest.
+    steps: int  # since rest
+
+
+def teaching(feedback: Scaling, targets: Array, last: Array) -> Array:
+    """What teacher forcing feeds each step, and then the step after. A missing target takes the one before it."""
+    return carry_forward(np.vstack([last, feedback.apply(targets[:, : len(last)])]))
+
+
+def routing(channels: int, extras: int, feedback: Scaling) -> Routing:
+    """The reservoir hears the present inputs and the last outputs. The readout sees the first ``extras`` inputs."""
+    fed = range(channels, channels + len(feedback.size))
+    return Routing(np.vstack([taps([0], range(channels)), taps([1], fed)]), taps([0], range(extras)), feedback)
+
+
+def run_loop(loop: ClosedLoop, inputs: Array, last: Array, lesson: Lesson | None = None) -> Array:
+    """The outputs (lanes, steps, outputs). ``last`` (fed, lanes) is kept up to date."""
+    steps, channels = inputs.shape
+    signals = np.zeros((1 + steps, channels + len(last), loop.lanes.count))
+    signals[0, channels:] = last
+    signals[1:, :channels] = inputs[:, :, None]
+    outputs = loop.run(signals, steps, lesson=lesson)
+    last[:] = signals[-1, channels:]
+    return outputs
+
+
+def respond(lanes: Lanes, routing: Routing, readouts: Sequence[AnyReadout], inputs: Array, last: Array) -> Array:
+    """As ``run_loop``, with a readout for each lane. A lone one that feeds nothing back reads whole blocks."""
+    if len(last) or len(readouts) > 1:
+        return run_loop(ClosedLoop(lanes, routing, readouts), inputs, last)
+    blocks = np.split(inputs, range(_BLOCK, len(inputs), _BLOCK))
+    rows = (np.column_stack([lanes.run(block)[0], block[:, : len(routing.seen)]]) for block in blocks)
+    return np.concatenate([readouts[0](each) for each in rows])[None]

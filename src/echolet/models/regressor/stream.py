@@ -1,0 +1,194 @@
+"""A regressor in step-by-step use: predicting, learning, and being saved part-way."""
+
+import copy
+import dataclasses
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from echolet._support.arrays import Array, Table, as_table
+from echolet._support.files import PathLike
+from echolet._support.limits import OVERFLOW
+from echolet.engine.closed_loop import ClosedLoop
+from echolet.models.dataset import Dataset
+from echolet.models.regressor.data import no_input, paired
+from echolet.models.regressor.fitted import RegressorFit
+from echolet.models.regressor.parameters import RegressorParameters
+from echolet.models.regressor.position import Position, respond, routing, run_loop, teaching
+from echolet.models.regressor.rules import Rule
+from echolet.readouts.online import Moments
+from echolet.reservoirs.stream import one_row
+from echolet.storage import archive
+from echolet.storage.registry import stored
+
+
+@stored("stream")
+@dataclass(frozen=True)
+class StreamState:
+    """All that a stream holds. ``position`` and ``moments`` are None until the model has a readout."""
+
+    model: RegressorParameters
+    rule: Rule | None
+    position: Position | None = None
+    moments: Moments | None = None
+
+    def __post_init__(self) -> None:
+        if self.position or self.model.__sklearn_is_fitted__():
+            self.model.fitted_.check(self.position)
+            if self.rule:
+                self.rule.check(self.moments, self.model.fitted_.readout.coef)  # type: ignore[arg-type]
+
+
+class _Running:
+    """A fitted reservoir part-way through a sequence, with the readout as it now stands. It takes checked arrays."""
+
+    def __init__(self, fitted: RegressorFit, position: Position, moments: Moments | None) -> None:
+        self.fitted, self.readout, self.moments = fitted, fitted.readout, moments
+        self._routing = routing(fitted.reservoir.n_features_in_, fitted.extras, fitted.feedback)
+        self.go_to(position)
+
+    def go_to(self, position: Position) -> None:
+        self.position = position
+        self._lanes = self.fitted.reservoir.network_.lanes(position.state[None])
+
+    @contextmanager
+    def _moving(self, steps: int) -> Iterator[Array]:
+        """Yields the output that is fed back, to be kept up to date. After any failure the steps are undone."""
+        last = self.position.last[:, None].copy()
+        try:
+            yield last
+        except BaseException:
+            self.go_to(self.position)
+            raise
+        self.position = Position(self._lanes.states[0], last[:, 0], self.position.steps + steps)
+
+    def run(self, inputs: Array) -> Array:
+        with self._moving(len(inputs)) as last:
+            (out,) = respond(self._lanes, self._routing, [self.readout], self.fitted.scaling.apply(inputs), last)
+            if not np.isfinite(out).all():
+                raise ValueError(OVERFLOW)
+        return out
+
+    def teach(self, inputs: Array, targets: Array) -> None:
+        with self._moving(len(inputs)) as last:
+            taught = teaching(self.fitted.feedback, targets, last[:, 0])
+            self._lanes.skip(np.column_stack([self.fitted.scaling.apply(inputs), taught[:-1]]))
+            last[:, 0] = taught[-1]
+
+    def learn(self, rule: Rule, inputs: Array, targets: Array, weights: Array) -> Array:
+        fitted = self.fitted
+        moments = self.moments.copy() if self.moments else rule.start(fitted)
+        weights = weights * (self.position.steps + np.arange(len(weights)) >= fitted.washout)
+        lesson = rule.lesson(moments, self._lanes.wiring.features + fitted.extras, targets, weights)
+        loop = ClosedLoop(self._lanes, self._routing, [self.readout])
+        with self._moving(len(inputs)) as last:
+            (out,) = run_loop(loop, fitted.scaling.apply(inputs), last, lesson)
+            readout = loop.readout
+            if not all(np.isfinite(part).all() for part in (out, readout.coef, readout.intercept)):
+                raise ValueError(rule.divergence())
+        self.readout, self.moments = readout, moments
+        return out
+
+
+class RegressorStream:
+    """Holds a regressor's state between calls, and its own copy of the readout. Get one from ``stream()``.
+
+    Feeding a series in pieces gives the same numbers as feeding it whole. A refused call changes nothing.
+    """
+
+    def __init__(self, saved: StreamState) -> None:
+        self._model = saved.model
+        self._rule = saved.rule
+        self._running = _Running(saved.model.fitted_, saved.position, saved.moments) if saved.position else None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return RegressorStream, (self._saved(),)
+
+    @property
+    def state(self) -> Array:
+        """A copy of the reservoir's present state."""
+        return self._begun().position.state.copy()
+
+    @property
+    def model(self) -> Any:
+        """A fitted regressor with the present readout. Later learning leaves it as it is."""
+        self._begun()
+        return copy.deepcopy(self._saved().model)
+
+    def reset(self) -> None:
+        """Return the reservoir to rest. What was learned stays."""
+        if self._running:
+            self._running.go_to(self._running.fitted.rest())
+
+    def step(self, u: Any = None) -> Any:
+        """Feed one time step, a number or one value a channel, and return the output for it."""
+        running = self._begun()
+        row = 1 if u is None and not running.fitted.reservoir.n_features_in_ else one_row(u, "u")
+        return running.fitted.outputs.wrap(running.run(running.fitted.as_input(row, "u").values), None)[0]
+
+    def run(self, u: Any) -> Any:
+        """Feed many time steps, or a number of steps if there is no input, and return the output for each."""
+        running = self._begun()
+        table = running.fitted.as_input(u, "X")
+        return running.fitted.outputs.wrap(running.run(table.values), table.index)
+
+    def learn(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
+        """Predict each step and then learn from its target. Returns those predictions.
+
+        A step is not learned from if its target is NaN, its weight is 0, or it lies within the washout after rest.
+        """
+        data = paired(X, y, sample_weight)
+        if len(data.targets) > 1:
+            raise ValueError(f"A stream takes one sequence at a time, not {len(data.targets)}. Call reset() between.")
+        return self._learn(data.inputs[0], data.targets[0], data.row_weights)
+
+    def learn_step(self, u: Any, target: Any) -> Any:
+        """``learn`` for one time step."""
+        inputs, targets = no_input(1) if u is None else one_row(u, "u"), one_row(target, "target", missing=True)
+        return np.asarray(self._learn(inputs, targets, np.ones(1)))[0]
+
+    def save(self, path: PathLike) -> None:
+        """Write the stream, with its model and all it has learned. ``echolet.load`` resumes it."""
+        archive.write(path, self._saved())
+
+    def _saved(self) -> StreamState:
+        if (running := self._running) is None:
+            return StreamState(self._model, self._rule)
+        model = copy.copy(self._model)
+        model.fitted_ = dataclasses.replace(running.fitted, readout=running.readout)
+        return StreamState(model, self._rule, running.position, running.moments)
+
+    def _begun(self) -> _Running:
+        if self._running is None:
+            raise ValueError("This stream began with no fit and has learned nothing yet. Call learn first.")
+        return self._running
+
+    def _learn(self, inputs: Table, targets: Table, weights: Array) -> Any:
+        if self._rule is None:
+            raise ValueError("This stream has no rule to learn by. Open it with stream(rule='rls'), 'force' or 'lms'.")
+        if (running := self._running) is None:
+            blank = self._model._blank(Dataset((targets,), (inputs,)))
+            running = _Running(blank, blank.rest(), None)
+        fitted = running.fitted
+        out = running.learn(self._rule, fitted.as_input(inputs).values, fitted.as_target(targets).values, weights)
+        self._running = running
+        return fitted.outputs.wrap(out, inputs.index)
+
+    def _warm(self, history: Any, target_history: Any) -> None:
+        """Run through the history, with the true targets fed back if they are given."""
+        running = self._begun()
+        table = None if history is None else running.fitted.as_input(history, "history")
+        if target_history is None:
+            if table is not None:
+                running.run(table.values)
+            return
+        if not len(running.position.last):
+            raise ValueError("target_history is for a model with feedback, and this one's feedback_scaling is 0.")
+        if table is None and running.fitted.reservoir.n_features_in_:
+            raise ValueError("target_history needs history, the inputs at the same steps.")
+        names = "history", "target_history"
+        data = paired(table, as_table(target_history, names[1], missing=True), None, names)
+        running.teach(data.inputs[0].values, running.fitted.as_target(data.targets[0], names[1]).values)

@@ -1,0 +1,224 @@
+"""A reservoir's parameters, and checking them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from echolet._support.checks import check_choice, check_flag, check_integer, check_number
+from echolet._support.estimator import Estimator
+from echolet._support.limits import check_memory
+from echolet.reservoirs.architecture import Architecture
+from echolet.reservoirs.lanes import Gains
+from echolet.reservoirs.topologies import TOPOLOGIES, Graph
+from echolet.reservoirs.weights import INPUT_DISTRIBUTIONS, LINKS, Blueprint, Given
+
+MAX_UNITS = 20_000
+MAX_MONOMIALS = 5000  # each of a fit's several Gram matrices then takes 200 MB
+_MAX_DEGREE = 20
+_MAX_LAYERS = 1000
+
+# A matrix that is used as given leaves these parameters without effect.
+REPLACED = {
+    "weights": ("spectral_radius", "entry_deviation", "topology", "connectivity", "layers", "parallel"),
+    "input_weights": ("input_scaling", "input_connectivity", "input_distribution"),
+    "bias": ("bias_scaling",),
+}
+
+
+@dataclass(eq=False, repr=False)
+class ReservoirParameters(Estimator):
+    """``Reservoir`` describes them."""
+
+    units: int = 100
+    _: KW_ONLY
+    spectral_radius: float = 0.9
+    leak_rate: float | Sequence[float] = 1.0
+    input_scaling: float | Sequence[float] = 1.0
+    bias_scaling: float = 0.5
+    feedback_scaling: float = 0.0
+    connectivity: float | None = None
+    input_connectivity: float = 1.0
+    activation: str = "tanh"
+    topology: Any = "sparse"
+    entry_deviation: float | None = None
+    input_distribution: str = "uniform"
+    jump: int | None = None
+    side_weight: float = 0.5
+    rewiring: float = 0.1
+    weights: Any = None
+    input_weights: Any = None
+    bias: Any = None
+    layers: int = 1
+    parallel: int = 1
+    layer_scaling: float = 1.0
+    plasticity: float | None = None
+    plasticity_rate: float = 5e-4
+    plasticity_epochs: int = 3
+    squares: bool = False
+    delays: int = 0
+    stride: int = 1
+    degree: int = 2
+    random_state: int | None = 0
+
+    _fewest_units = 1
+
+
+def is_matrix(value: Any) -> bool:
+    return isinstance(value, list | tuple) or np.ndim(value) > 0
+
+
+def _given(name: str, value: Any, shape: tuple[int, ...] | None = None) -> Given:
+    """Without a ``shape``, any square one will do. An axis of length 1 may be left out."""
+    try:
+        array = value if sparse.issparse(value) else np.asarray(value)
+    except ValueError:  # rows of unequal length
+        array = np.asarray(None)
+    if array.dtype.kind not in "biuf":
+        raise ValueError(f"{name} must be an array of real numbers, and this {type(value).__name__} is not one.")
+    if shape is None:
+        if array.ndim != 2 or array.shape[0] != array.shape[1] or not 0 < array.shape[0] <= MAX_UNITS:
+            raise ValueError(f"{name} has the shape {array.shape}. It must be square, of 1 to {MAX_UNITS:,} rows.")
+        shape = array.shape
+    elif [n for n in array.shape if n != 1] != [n for n in shape if n != 1]:
+        raise ValueError(f"{name} has the shape {array.shape}, but the units and the input's channels need {shape}.")
+    matrix = sparse.csr_array(array.reshape((shape[0], math.prod(shape[1:]))), dtype=float, copy=True)
+    if not np.isfinite(matrix.data).all():
+        raise ValueError(f"{name} holds NaN or infinity.")
+    return Given.of(matrix)
+
+
+def _check_replaced(own: ReservoirParameters) -> None:
+    for matrix, names in REPLACED.items():
+        for name in names if getattr(own, matrix) is not None else ():
+            if is_matrix(value := getattr(own, name)) or value != getattr(ReservoirParameters, name):
+                hint = " To scale or repeat a matrix, pass it as topology." * (matrix == "weights")
+                raise ValueError(f"{name} cannot be set together with {matrix}, which is used as given.{hint}")
+
+
+def _architecture(own: ReservoirParameters, channels: int) -> Architecture:
+    rate = check_number("plasticity_rate", own.plasticity_rate, 0, 1, above=True)
+    epochs = check_integer("plasticity_epochs", own.plasticity_epochs, 1)
+    aim = None if own.plasticity is None else check_number("plasticity", own.plasticity, 1e-3, 1)
+    if aim and own.activation != "tanh":
+        raise ValueError(f"plasticity={aim} needs activation='tanh'.")
+    built = Architecture(
+        check_integer("layers", own.layers, 1, _MAX_LAYERS),
+        check_integer("parallel", own.parallel, 1, MAX_UNITS),
+        check_flag("squares", own.squares),
+        check_integer("delays", own.delays, 0, MAX_MONOMIALS),
+        check_integer("stride", own.stride, 1),
+        check_integer("degree", own.degree, 1, _MAX_DEGREE),
+        None if aim is None else (aim, rate, epochs),
+    )
+    if built.monomials(channels) > MAX_MONOMIALS:
+        raise ValueError(
+            f"delays={built.delays} and degree={built.degree} on {channels} channel{'s' * (channels > 1)} make "
+            f"{built.monomials(channels):,} polynomial features, and the limit is {MAX_MONOMIALS:,}. Lower either."
+        )
+    if built.span * channels > MAX_UNITS:
+        raise ValueError(
+            f"delays={built.delays} and stride={built.stride} hold {built.span * channels:,} past values, and the "
+            f"limit is {MAX_UNITS:,}. Lower either."
+        )
+    return built
+
+
+def _graph(own: ReservoirParameters, units: int, topology: str | Given) -> Graph:
+    connectivity = LINKS / max(units, LINKS)
+    if own.connectivity is not None:
+        connectivity = check_number("connectivity", own.connectivity, 0, 1, above=True)
+        if connectivity < 1 and not (isinstance(topology, str) and TOPOLOGIES[topology].takes_connectivity):
+            which = repr(topology) if isinstance(topology, str) else "a matrix"
+            raise ValueError(
+                f"connectivity={connectivity} needs topology='sparse' or 'small_world': {which} has its own links."
+            )
+    longest = max(2, units // 2) if topology == "cycle_jumps" else None
+    return Graph(
+        units,
+        connectivity,
+        max(2, math.isqrt(units)) if own.jump is None else check_integer("jump", own.jump, 2, longest),
+        check_number("side_weight", own.side_weight, 0, above=True),
+        check_number("rewiring", own.rewiring, 0, 1),
+    )
+
+
+def _leak(own: ReservoirParameters, reservoirs: int, units: int) -> float | tuple[float, ...]:
+    values = own.leak_rate if isinstance(own.leak_rate, list | tuple) else np.ravel(own.leak_rate).tolist()
+    rates = tuple(check_number("leak_rate", each, 0, 1, above=True) for each in values)
+    if not rates or len(rates) not in (1, reservoirs, reservoirs * units):
+        raise ValueError(
+            f"leak_rate has {len(rates)} values. Give one, one for each reservoir (layers times parallel is "
+            f"{reservoirs}), or one for each of the {reservoirs * units} units."
+        )
+    return rates if len(rates) > 1 else rates[0]
+
+
+def resolve(own: ReservoirParameters, channels: int, fed: int = 0) -> tuple[Blueprint, Gains]:
+    """Check the parameters, and split them into those that shape the matrices and those that multiply them."""
+    _check_replaced(own)
+    built = _architecture(own, channels + fed)
+    units = check_integer("units", own.units, 0 if built.delays else own._fewest_units, MAX_UNITS)
+    topology: str | Given
+    if own.weights is None and not is_matrix(own.topology):
+        topology = check_choice("topology", own.topology, TOPOLOGIES)
+    else:
+        name = "topology" if own.weights is None else "weights"
+        topology = _given(name, getattr(own, name))
+        if units not in (ReservoirParameters.units, topology.matrix.shape[0]):
+            raise ValueError(f"units={units} does not match {name}, whose shape is {topology.matrix.shape}.")
+        units = topology.matrix.shape[0]
+    reservoirs = built.layers * built.parallel
+    if (width := built.features(reservoirs * units, channels + fed)) > MAX_UNITS:
+        raise ValueError(
+            f"units, layers, parallel, squares and delays make {width:,} features, and the limit is {MAX_UNITS:,}."
+        )
+    hearing = units * built.parallel, channels
+    blueprint = Blueprint(
+        _graph(own, units, topology),
+        topology,
+        check_number("input_connectivity", own.input_connectivity, 0, 1, above=True),
+        check_choice("input_distribution", own.input_distribution, INPUT_DISTRIBUTIONS),
+        unit_radius=own.entry_deviation is None and own.weights is None,
+        activation=check_choice("activation", own.activation, ("tanh", "linear")),
+        fed=fed,
+        architecture=built,
+        input=None if own.input_weights is None else _given("input_weights", own.input_weights, hearing),
+        bias=None if own.bias is None else _given("bias", own.bias, (units * reservoirs,)),
+    )
+    advice = "Lower units, or use a sparse topology."
+    check_memory(blueprint.weight_bytes(channels), f"Drawing the weights of {blueprint.units:,} units", advice)
+    scale = "spectral_radius" if own.entry_deviation is None else "entry_deviation"
+    scalings = [check_number("input_scaling", each, 0) for each in np.ravel(own.input_scaling).tolist()]
+    if len(scalings) not in (1, channels):
+        raise ValueError(f"input_scaling has {len(scalings)} values, but the input has {channels} channels.")
+    back = check_number("feedback_scaling", own.feedback_scaling, 0)
+    if fed:
+        scalings = scalings * (channels // len(scalings)) + [back] * fed
+    gains = Gains(
+        check_number(scale, getattr(own, scale), 0) if own.weights is None else 1.0,
+        _leak(own, reservoirs, units),
+        tuple(scalings),
+        check_number("bias_scaling", own.bias_scaling, 0) if own.bias is None else 1.0,
+        check_number("layer_scaling", own.layer_scaling, 0),
+    )
+    return blueprint, gains
+
+
+def searchable(own: ReservoirParameters) -> tuple[str, ...]:
+    """The parameters that a default search may vary: those with an effect, if one value can stand for them."""
+    names = "spectral_radius", "leak_rate", "input_scaling", "bias_scaling", "units", "feedback_scaling"
+    fixed = {name for matrix, some in REPLACED.items() if getattr(own, matrix) is not None for name in some}
+    several, sized = np.size(own.leak_rate) > 1, any(getattr(own, matrix) is not None for matrix in REPLACED)
+    sized, empty = sized or is_matrix(own.topology), own.units == 0
+    causes = {
+        "spectral_radius": empty or own.entry_deviation is not None,
+        "leak_rate": empty or several,
+        "bias_scaling": empty,
+        "units": empty or sized or (several and np.size(own.leak_rate) != own.layers * own.parallel),
+        "feedback_scaling": not own.feedback_scaling,
+    }
+    return tuple(name for name in names if name not in fixed and not causes.get(name))

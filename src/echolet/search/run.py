@@ -1,0 +1,112 @@
+"""One search from its data to its result."""
+
+import functools
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from echolet.evaluation.comparison import Comparison, compare, split_test
+from echolet.models.dataset import Dataset
+from echolet.models.protocols import Tunable
+from echolet.search.auto import auto_search, cautious_search
+from echolet.search.guided.logbook import Logbook
+from echolet.search.guided.outline import Outline, outline
+from echolet.search.guided.stages import FRESH_INSTANCES, Guide
+from echolet.search.options import SearchOptions
+from echolet.search.problem import Problem
+from echolet.search.progress import progress_bar
+from echolet.search.random import random_search
+from echolet.search.result import SearchResult
+from echolet.search.runner import Runner
+from echolet.search.setup import Setup, identify, versions
+from echolet.search.space import Params, checked_space, default_space
+from echolet.search.store import Store
+from echolet.search.trial import Trial
+from echolet.search.workers import start_workers
+
+_FRESH = 5  # instances that show how much of the chosen one's score is luck
+_VALIDATED = 5  # without a test, the baselines are met on one row in so many
+
+
+class AllFailedError(ValueError):
+    """No trial gave a finite loss."""
+
+
+class Search:
+    def __init__(self, model: Tunable, data: Dataset, space: Any, cv: Any, loss: Any, options: SearchOptions) -> None:
+        self._model, self._options = model, options
+        self._train, self._whole = split_test(model, data, options.test)
+        self._default = space is None
+        given = {} if self._default else checked_space(model, space)
+        spec = model.search_spec(self._train, given, cv, loss)
+        self.space = given or default_space(spec, options.method, sized=model.reservoir is not None)
+        self.problem = Problem(spec.model, spec.data, spec.cv, spec.loss)
+        self._method: Callable[..., Trial | None] = auto_search
+        if options.method == "random":
+            self._method = random_search
+        elif spec.cautious and self._default and "ridge" not in self.space:
+            self._method = cautious_search
+
+    @functools.cached_property
+    def _outline(self) -> Outline:
+        trials, per_stage = self._options.trials, self._options.trials_per_stage
+        return outline(self.problem.model, self.space, default=self._default, trials=trials, per_stage=per_stage)
+
+    def setup(self, notes: list[str], command: str | None) -> Setup:
+        options, problem = self._options, self.problem
+        rest = {"method": options.method, "instances": options.instances, "seed": options.seed}
+        if options.guided:
+            rest |= {"trials per stage": self._outline.per_stage, "bounds": "default" if self._default else "hard"}
+        identity = identify(self._model, self._train, self._whole, self.space, problem.cv, problem.loss, **rest)
+        asked = options.method, self.space, problem.loss.name, options.instances, options.seed
+        return Setup(*asked, identity, len(self._whole), len(self._train), notes, command, versions())
+
+    def run(self, setup: Setup, store: Store, folder: Path | None, executor: Any, progress: bool) -> SearchResult:
+        options = self._options
+        budget = self._outline.budget if options.guided else options.trials
+        if not options.guided and budget and (stored := store.extent()[0]) > budget:
+            raise ValueError(
+                f"{folder} already holds {stored} trials, more than trials={budget}. It can only be extended."
+            )
+        logbook = Logbook(store, self.problem, folder)
+        logbook.accept(options.proposal)
+        with start_workers(self.problem, options.workers, executor) as pool, progress_bar(budget, progress) as show:
+            runner = Runner(self.problem, store, pool, options.seed, options.instances, show, options.seconds)
+            if options.guided:
+                guide = Guide(runner, self._outline, logbook.changes)
+                for stage in guide.stages():
+                    logbook.add(stage)
+                    if stage.name == options.stop_after:
+                        trials, offer = store.trials().iloc[: runner.count], logbook.offer()
+                        return SearchResult(setup, trials, {}, math.nan, None, lambda: None, logbook.stages, offer)
+            best = guide.choice() if options.guided else self._method(runner, self.space, budget)
+        result = self._result(runner, best, setup)
+        if options.guided:
+            logbook.add(guide.conclusion(result.comparison))
+            result.stages = logbook.stages
+        return result
+
+    def _result(self, runner: Runner, best: Trial | None, setup: Setup) -> SearchResult:
+        if best is None:
+            raise AllFailedError(f"All {runner.count} trials failed. The first error: {runner.first_error}")
+        params = {name: best.values[name] for name in self.space}
+        model = self.problem.build(params, setup.random_state)
+        model.fit_dataset(self._whole)
+        result = SearchResult(setup, runner.store.trials(), params, best.loss, model, lambda: self._compare(params))
+        if len(self._train) < len(self._whole):
+            result.comparison  # noqa: B018 (a test that was asked for is run now)
+        return result
+
+    def _compare(self, params: Params) -> Comparison | None:
+        options, whole, loss = self._options, self._whole, self.problem.loss
+        first_fresh = options.seed + options.instances
+        fresh = range(first_fresh, first_fresh + (FRESH_INSTANCES if options.guided else _FRESH))
+        models = [self.problem.build(params, seed) for seed in (options.seed, *fresh)]
+        if len(self._train) < len(whole):
+            return compare(models, whole, len(self._train), loss, "test", options.workers)
+        aside = max(1, len(whole) // _VALIDATED)
+        try:
+            return compare(models, whole.ending_with(aside), len(whole) - aside, loss, "validation", options.workers)
+        except ValueError:  # too few rows
+            return None

@@ -1,0 +1,1 @@
+"""The saved form, its checks and its migrations."""

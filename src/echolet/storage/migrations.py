@@ -1,0 +1,51 @@
+"""The chain that brings each part of an older file up to the present format.
+
+A step takes a part's type name and its fields, whose own parts are up to date already, and returns the fields of the
+next format. A released step never changes. It spells out its values, since today's defaults may have been tuned.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+Fields = dict[str, Any]
+Classes = Mapping[str, Any]
+
+
+def _to_format_2(name: str, fields: Fields, classes: Classes) -> Fields:
+    """Format 1 left these constants to the code, and used "memory" for two things."""
+    if name == "anchor":
+        fields["seasons"] = classes["season rules"](
+            cycles=48, window=3000, refresh=40, shortest_stretch=3, longest_stretch=256, band=4
+        )
+        fields["shifts"] = classes["shift rules"](surprise=3.5, streak=3, outlier=8.0, warm_up=20, span=100)
+    constants: dict[str, Fields] = {
+        "calibration": {"pooled": 60, "overlap": 0.25, "marks": 48, "least_level": 0.8},
+        "dataset": {"weights": None},
+        "design": {"input_lags": 4, "future_steps": 48, "trend_span": 32},
+        "forecast settings": {"longest_history": 50_000},
+        "memory": {"noise_block": 128},
+        "pooled": {"class_weights": None},
+        "rule": {"fade": 100.0, "normalised_rate": 0.5},
+        "scales": {"phases": 4, "tie": 1e-9},
+        "scikit-learn readout": {"least_probability": 1e-3},
+    }
+    renamed = {
+        "anchor": {"memory": "discount"},
+        "design": {"anchors": "bases"},
+        "direct forecast": {"design": "feature_map"},
+        "forecast": {"reservoir": "requested"},
+        "recursive forecast": {"recipe": "embedding"},
+        "regression": {"memory": "statistics"},
+    }.get(name, {})
+    fields.pop("encoder", None)  # a cache, which only pickles hold
+    return constants.get(name, {}) | {renamed.get(key, key): value for key, value in fields.items()}
+
+
+_STEPS = [_to_format_2]
+FORMAT = 1 + len(_STEPS)
+
+
+def migrated(name: str, fields: Fields, format: int, classes: Classes) -> Fields:
+    for step in _STEPS[format - 1 :]:
+        fields = step(name, fields, classes)
+    return fields
