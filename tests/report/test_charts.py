@@ -10,7 +10,7 @@ from sklearn.metrics import confusion_matrix
 
 import echolet as el
 from echolet import diagnostics, report
-from echolet.report.drawing import points, thinned
+from echolet.report.chart_parts import points, thinned
 from echolet.report.prediction_charts import confusion_data, draw_forecast
 
 

@@ -17,7 +17,7 @@ _Answer = TypeVar("_Answer")
 
 
 def tune_all(job: "Job", table: "LongTable", folder: Path, workers: int | None, client: Any, overwrite: bool) -> None:
-    from echolet.report.many import write_many_report
+    from echolet.report.page import write_many_report
     from echolet.search.folder import FORECAST_FILE, REPORT_FILE
     from echolet.search.many import tune_table
     from echolet.search.many_folder import SERIES_FOLDER, TABLE_FILE

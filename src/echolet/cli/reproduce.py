@@ -26,7 +26,7 @@ def search(
         raise ValueError(f"--sizes {sizes} is not allowed: give whole numbers with commas, such as 100,200.") from None
 
     from echolet.papers.search import reproduce_search
-    from echolet.report.saving import write_chart
+    from echolet.report.pictures import write_chart
 
     reproduction = reproduce_search(
         trials_per_stage=trials_per_stage,

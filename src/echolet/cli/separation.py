@@ -63,10 +63,10 @@ def separation(
     else:
         raise ValueError(f"--weights {weights} is a law for one unit. Drop --units, or choose iid or symmetric.")
     if chart:
-        from echolet.report import saving
+        from echolet.report import pictures
         from echolet.report import spectrum_charts as charts
 
-        saving.check_chart_path(chart)
+        pictures.check_chart_path(chart)
         if samples is not None and not swept:
             raise ValueError("--chart with --samples needs a sweep: sampling gives only the extreme eigenvalues.")
 
@@ -88,5 +88,5 @@ def separation(
         drawing = chart and charts.spectrum_chart(matrix.eigenvalues, title)
     show(json.dumps(found, indent=2) if as_json else f"{title}\n\n{text}")
     if chart:
-        saving.write_chart(drawing, chart)
+        pictures.write_chart(drawing, chart)
         tell(f"The chart is in {chart}")

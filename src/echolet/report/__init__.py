@@ -10,8 +10,8 @@ from echolet.report.model_charts import (
     separation_chart,
 )
 from echolet.report.page import write_report
+from echolet.report.pictures import write_chart
 from echolet.report.prediction_charts import confusion_chart
-from echolet.report.saving import write_chart
 from echolet.report.search_charts import cost_chart, influence_chart, progress_chart
 
 __all__ = [

@@ -7,12 +7,14 @@ from typing import Any
 import altair as alt
 import jinja2
 import markupsafe
+import pandas as pd
 
 from echolet._support.files import PathLike, write_text
 from echolet._support.text import listed, printable
 from echolet._support.vega import vega_script
 from echolet.report import sections
 from echolet.report.findings import Findings, findings
+from echolet.search.many_result import ManyResult
 from echolet.search.result import SearchResult
 
 
@@ -25,7 +27,7 @@ def _as_text(value: Any) -> Any:
     return printable(value) if type(value) is str else value
 
 
-def templates() -> jinja2.Environment:
+def _templates() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("echolet.report"), autoescape=True, finalize=_as_text, trim_blocks=True
     )
@@ -44,7 +46,7 @@ def page(result: SearchResult, found: Findings) -> str:
             "record": sections.record(result, found),
         }
     vega = vega_script().result().decode()
-    return templates().get_template("page.html").render(subject=listed(names), vega=markupsafe.Markup(vega), **parts)
+    return _templates().get_template("page.html").render(subject=listed(names), vega=markupsafe.Markup(vega), **parts)
 
 
 def write_report(result: SearchResult, path: PathLike) -> Path:
@@ -53,4 +55,17 @@ def write_report(result: SearchResult, path: PathLike) -> Path:
         raise ValueError(f"{path} is a folder. Name a file for the report, such as {Path(path) / 'report.html'}.")
     vega_script()
     write_text(path, page(result, findings(result)))
+    return Path(path)
+
+
+def write_many_report(result: ManyResult, path: PathLike) -> Path:
+    """Write the page of a folder of many series, and return its path."""
+
+    def cell(value: object) -> str:
+        return "" if pd.isna(value) else f"{value:.4g}" if isinstance(value, float) else str(value)
+
+    table = result.table.drop(columns="error").reset_index(allow_duplicates=True)
+    page = _templates().get_template("many.html")
+    rows = [[cell(value) for value in row] for row in table.itertuples(index=False)]
+    write_text(path, page.render(verdict=result.verdict(), header=list(table.columns), rows=rows, errors=result.errors))
     return Path(path)

@@ -10,8 +10,8 @@ import pandas as pd
 
 from echolet._support.arrays import Array
 from echolet._support.text import printable
-from echolet.report import drawing
-from echolet.report.drawing import (
+from echolet.report import chart_parts
+from echolet.report.chart_parts import (
     BLUE,
     GREY,
     as_label,
@@ -38,9 +38,9 @@ def line_data(lines: Mapping[str, pd.Series]) -> tuple[pd.DataFrame, str]:
 
 
 def _two_lines(table: pd.DataFrame, x: alt.X, y: alt.Y, names: list[str]) -> list[Any]:
-    colour, dashes = drawing.named_lines(names, [GREY, BLUE], [[1, 0], [5, 2]])
+    colour, dashes = chart_parts.named_lines(names, [GREY, BLUE], [[1, 0], [5, 2]])
     base, sizes = alt.Chart(table).encode(x, y), table.series.map(table.series.value_counts())
-    dense = sizes.max() > drawing.DRAWN * 0.75  # or the upper line would hide the lower
+    dense = sizes.max() > chart_parts.DRAWN * 0.75  # or the upper line would hide the lower
     line = base.mark_line(strokeWidth=1.1, opacity=0.8) if dense else base.mark_line(strokeWidth=1.6)
     layers = [line.encode(colour, dashes)]
     if (sizes <= _DOTTED).any():
@@ -57,11 +57,11 @@ def draw_forecast(
     table, note = line_data(
         {"observed": history.iloc[-max(_PAST, _PAST_HORIZONS * len(forecast)) :], "forecast": forecast}
     )
-    x, y = drawing.time_axis(forecast.index), value_axis(history.name)
+    x, y = chart_parts.time_axis(forecast.index), value_axis(history.name)
     layers, shading = _two_lines(table, x, y, ["observed", "forecast"]), ""
     if level is not None:
         rows = thinned(forecast.to_numpy(float))
-        low, high = (drawing.finite(np.asarray(bound, float)[rows]) for bound in (lower, upper))
+        low, high = (chart_parts.finite(np.asarray(bound, float)[rows]) for bound in (lower, upper))
         band = alt.Chart(points(forecast, rows).assign(value=low, upper=high)).encode(x, y, y2="upper:Q")
         # An area needs two points.
         shape = band.mark_area if len(rows) > 1 else lambda **style: band.mark_rule(strokeWidth=8, **style)
@@ -74,16 +74,16 @@ def draw_forecast(
 
 def draw_predictions(truth: pd.Series, predicted: pd.Series, title: str, axis: str | None = None) -> Any:
     table, note = line_data({"observed": truth, "predicted": predicted})
-    x, y = drawing.time_axis(truth.index, axis), value_axis(truth.name)
+    x, y = chart_parts.time_axis(truth.index, axis), value_axis(truth.name)
     return finished(alt.layer(*_two_lines(table, x, y, ["observed", "predicted"])), title, note)
 
 
 def draw_residuals(truth: pd.Series, predicted: pd.Series, title: str, axis: str | None = None) -> Any:
-    residuals = pd.Series(drawing.finite(truth.to_numpy(float) - predicted.to_numpy(float)), truth.index)
+    residuals = pd.Series(chart_parts.finite(truth.to_numpy(float) - predicted.to_numpy(float)), truth.index)
     if residuals.isna().all():
         raise ValueError("There are no finite residuals to draw.")
     table, note = line_data({"residual": residuals})
-    x, y = drawing.time_axis(truth.index, axis), value_axis("Observed minus predicted", zero=True)
+    x, y = chart_parts.time_axis(truth.index, axis), value_axis("Observed minus predicted", zero=True)
     dots = alt.Chart(table).mark_circle(size=18, color=BLUE, opacity=0.7)
     zero = alt.Chart(pd.DataFrame({"value": [0]})).mark_rule(color=GREY).encode(y)
     spread = f"Mean {residuals.mean():.3g}, standard deviation {residuals.std(ddof=0):.3g}."
@@ -102,7 +102,7 @@ def draw_horizon(errors: Mapping[str, Array]) -> Any:
     x = alt.X("x:Q", title="Steps ahead", scale=alt.Scale(zero=False, nice=False))
     x["axis"] = alt.Axis(tickCount=min(steps - 1, 6), format=",d", grid=False)
     base = alt.Chart(table).encode(x, value_axis("Mean absolute error", **({"type": "log"} if log else {"zero": True})))
-    styles = drawing.named_lines(list(lines), drawing.COLOURS, drawing.DASHES)
+    styles = chart_parts.named_lines(list(lines), chart_parts.COLOURS, chart_parts.DASHES)
     tips = hover(base, "series:N", alt.Tooltip("x:Q", title="steps ahead"), figure("value", "error"))
     return finished(base.mark_line(strokeWidth=1.8).encode(*styles) + tips, "Error by horizon", note)
 

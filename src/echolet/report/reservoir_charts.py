@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from echolet.diagnostics import MemoryCurve, SeparationSpectrum
-from echolet.report.drawing import BLUE, GREY, figure, finished, hover, named_lines, value_axis
+from echolet.report.chart_parts import BLUE, GREY, figure, finished, hover, named_lines, value_axis
 from echolet.report.prediction_charts import line_data
 
 

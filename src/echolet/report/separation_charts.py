@@ -6,7 +6,7 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
-from echolet.report.saving import picture
+from echolet.report.pictures import picture
 
 # Okabe and Ito's colours. Each curve has its own dashes too, for print.
 _COLOURS = ["#0072B2", "#D55E00", "#000000", "#009E73", "#CC79A7"]

@@ -13,7 +13,7 @@ from typing import Any, ClassVar
 import altair as alt
 
 from echolet.report.axes import Axis
-from echolet.report.drawing import as_label
+from echolet.report.chart_parts import as_label
 
 Spec = dict[str, Any]
 

@@ -12,9 +12,9 @@ from echolet.data.reading.cells import Column
 from echolet.data.reading.codes import without_codes
 from echolet.data.reading.dates import holds_dates
 from echolet.data.reading.options import Options
-from echolet.data.reading.ordering import chosen_times, find_times, put_in_order
 from echolet.data.reading.sources import opened, read_columns
 from echolet.data.reading.spread_dates import gathered, one_row_a_month
+from echolet.data.reading.time_column import chosen_times, find_times, put_in_order
 from echolet.data.reading.values import as_flags, find_decimal_mark, holds_numbers, parse_numbers
 
 _Read = TypeVar("_Read")

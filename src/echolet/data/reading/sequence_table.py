@@ -11,8 +11,8 @@ from echolet.data.reading.cells import Column
 from echolet.data.reading.columns import find_columns
 from echolet.data.reading.dates import holds_dates
 from echolet.data.reading.long import groups
-from echolet.data.reading.ordering import find_times
 from echolet.data.reading.reader import Sheet
+from echolet.data.reading.time_column import find_times
 
 _IDS = ("id", "unique_id", "sequence", "sequence_id", "series", "series_id", "case", "case_id")
 _LABELS = ("label", "class", "target")

@@ -8,7 +8,7 @@ import pandas as pd
 
 from echolet._support.arrays import Array, Table, as_table, carry_forward, holds_sequences
 from echolet._support.checks import suggestion
-from echolet.data.calendars.joining import continued
+from echolet.data.calendars.continuation import continued
 from echolet.data.calendars.timeline import future_index, on_grid
 from echolet.models.dataset import Dataset
 
