@@ -13,8 +13,6 @@ from echolet._support.threads import one_blas_thread
 from echolet.diagnostics.recall import UNSTABLE, WASHOUT, Recall, is_unstable, threshold
 from echolet.diagnostics.system import as_system, generator
 
-__all__ = ["ProcessingCapacity", "processing_capacity"]
-
 MAX_DEGREE = 7
 _STEPS = 12_000
 _TARGETS = WASHOUT  # the most that are tried for one degree

@@ -23,8 +23,6 @@ from echolet.theory.moments import moment_matrix
 from echolet.theory.sampling import HeavyTailWarning, sample_moment_matrix, sample_squared_distance
 from echolet.theory.variance import squared_distance_variance
 
-__all__ = ["Design", "DesignOption", "design"]
-
 MAX_LAGS = 100
 _EXACT_LAGS = min(IID.exact_limit, Symmetric.exact_limit)
 _EXACT_SPREAD_LAGS = 6  # sampling is quicker from here on

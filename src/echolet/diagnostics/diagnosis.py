@@ -16,8 +16,6 @@ from echolet.diagnostics.memory import MemoryCurve, memory_curve
 from echolet.diagnostics.separation import SeparationSpectrum, separation_spectrum
 from echolet.diagnostics.system import as_system
 
-__all__ = ["Diagnosis", "diagnose"]
-
 
 @dataclass(frozen=True)
 class Diagnosis:

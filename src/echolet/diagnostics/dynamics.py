@@ -10,8 +10,6 @@ from echolet._support.arrays import Array
 from echolet._support.threads import one_blas_thread
 from echolet.diagnostics.system import STEPS, System, as_system, generator
 
-__all__ = ["Stability", "stability"]
-
 _MERGED = 1e-6  # of the distance at the start
 _FLAT_SLOPE = 1 - 0.95**2
 

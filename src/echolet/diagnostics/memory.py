@@ -12,8 +12,6 @@ from echolet._support.threads import one_blas_thread
 from echolet.diagnostics.recall import UNSTABLE, WASHOUT, Recall, is_unstable, threshold
 from echolet.diagnostics.system import System, as_system, generator
 
-__all__ = ["MemoryCurve", "memory_curve"]
-
 MAX_SUBSPACE_UNITS = 2000
 _STEPS = 3000
 _BLOCK = 50  # lags tried at a time

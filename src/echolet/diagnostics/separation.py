@@ -13,8 +13,6 @@ from echolet._support.checks import check_integer
 from echolet._support.threads import one_blas_thread
 from echolet.diagnostics.system import System, as_system
 
-__all__ = ["SeparationSpectrum", "separation_spectrum"]
-
 MAX_LAGS = 200
 _MOMENTS = 16  # steps of a driven run that are averaged over
 _VISIBLE = 1e-6  # of the largest eigenvalue: a thousandth of the distance

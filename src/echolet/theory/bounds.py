@@ -12,8 +12,6 @@ from echolet.theory.ensembles import IID, LAWS, Gaussian, Symmetric
 from echolet.theory.moments import MomentMatrix
 from echolet.theory.spectra import BITS, precision
 
-__all__ = ["Statement", "dominance_bounds", "entry_bounds", "growth_bounds", "spectrum_bounds"]
-
 MAX_LAG = 10_000
 
 Kind = Literal["lower bound", "upper bound", "lower bound past an unknown lag", "limit in units", "limit in lags"]

@@ -22,8 +22,6 @@ from echolet.theory.norms import MAX_ENTRIES, Enclosure, enclosed, largest_singu
 from echolet.theory.spectra import precision
 from echolet.theory.variance import lag_gaps
 
-__all__ = ["Concentration"]
-
 _BITS = 256
 
 

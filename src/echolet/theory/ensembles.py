@@ -12,8 +12,6 @@ from flint import fmpz
 from echolet._support.checks import check_choice, check_integer, check_number
 from echolet.theory import wick
 
-__all__ = ["IID", "Scalar", "Symmetric"]
-
 # E w^(2k) at scale 1. Odd moments vanish.
 LAWS: dict[str, Callable[[int], int | Fraction]] = {
     "gaussian": lambda k: math.prod(range(1, 2 * k, 2)),

@@ -14,8 +14,6 @@ from echolet.theory.ensembles import IID, LAWS, Ensemble, Gaussian, Scalar, Symm
 from echolet.theory.moments import moment_matrix
 from echolet.theory.spectra import BITS, precision
 
-__all__ = ["best_symmetric_scale", "large_size_limits", "long_lag_limits"]
-
 MAX_SEARCH_LAG = 500
 
 

@@ -14,8 +14,6 @@ from echolet._support.checks import check_integer
 from echolet.theory.ensembles import Ensemble, check_ensemble, check_reach, rational
 from echolet.theory.spectra import BITS, Spectrum, precision
 
-__all__ = ["MomentMatrix", "expected_squared_distance", "moment_matrix"]
-
 
 def _double(name: str, value: arb | Fraction) -> float:
     """Refuses what a float would turn into infinity, or into a zero that it is not."""

@@ -11,8 +11,6 @@ from numpy.typing import ArrayLike
 
 from echolet._support.arrays import Array
 
-__all__ = ["Enclosure", "partition_norm"]
-
 MAX_ENTRIES = 2**20
 _STARTS, _SWEEPS = 3, 50
 

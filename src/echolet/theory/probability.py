@@ -19,8 +19,6 @@ from echolet.theory.sampling import ENTRY_LAWS, named_law
 from echolet.theory.spectra import BITS, precision
 from echolet.theory.variance import lag_gaps
 
-__all__ = ["SeparationProbability", "admissible_constant", "guaranteed_scale", "root_bound", "separation_probability"]
-
 MAX_DEGREE = 200
 
 # The laws that have a density, at scale 1.

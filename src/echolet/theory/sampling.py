@@ -14,8 +14,6 @@ from echolet._support.threads import one_blas_thread
 from echolet.theory.ensembles import IID, Ensemble, Scalar, Symmetric, check_ensemble
 from echolet.theory.variance import lag_gaps
 
-__all__ = ["HeavyTailWarning", "SampledDistance", "SampledMatrix", "sample_moment_matrix", "sample_squared_distance"]
-
 Generator = np.random.Generator
 
 MAX_LAG = 500

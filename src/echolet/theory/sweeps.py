@@ -12,8 +12,6 @@ from echolet.theory.ensembles import Ensemble, check_ensemble, check_reach
 from echolet.theory.moments import moment_matrix
 from echolet.theory.sampling import MAX_LAG, sample_moment_matrix
 
-__all__ = ["separation_sweep"]
-
 FIGURES = ("min_eigenvalue", "max_eigenvalue", "dominance")
 
 

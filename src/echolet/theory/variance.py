@@ -13,8 +13,6 @@ from echolet.theory.ensembles import GAUSSIANS, Ensemble, Scalar, check_ensemble
 from echolet.theory.fourth_moments import IndependentProducts, Pair, SymmetricProducts
 from echolet.theory.moments import _by_lag, _double
 
-__all__ = ["squared_distance_variance", "variance_polynomial"]
-
 MAX_VARIANCE_LAG = 8  # for more than one unit
 
 
