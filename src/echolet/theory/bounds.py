@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Literal
 
-from flint import arb, fmpq
+from flint import arb
 
 from echolet._support.checks import check_integer
 from echolet.theory.ensembles import IID, LAWS, Gaussian, Symmetric
 from echolet.theory.moments import MomentMatrix
-from echolet.theory.spectra import BITS, precision
+from echolet.theory.spectra import BITS, ball, precision
 
 MAX_LAG = 10_000
 
@@ -35,17 +35,13 @@ class Statement:
         return self.value
 
 
-def ball(value: Fraction | int) -> arb:
-    return arb(fmpq(*value.as_integer_ratio()))
-
-
 def stated(kind: Kind, value: arb | Fraction | int, source: str) -> Statement:
     with precision(BITS):
         number = value if isinstance(value, arb) else ball(value)
         return Statement(kind, float(number), source, -math.inf if number.is_zero() else float(number.log_base(10)))
 
 
-def _check_many(ensemble: Gaussian) -> None:
+def check_many_units(ensemble: Gaussian) -> None:
     if not isinstance(ensemble, IID | Symmetric):
         raise ValueError(f"ensemble={ensemble!r} is not allowed: give an IID(...) or a Symmetric(...).")
 
@@ -74,9 +70,11 @@ def entry_bounds(ensemble: Gaussian, lag: int, other: int) -> tuple[Statement, S
 
     They need more units than (lag + other) / 2. The upper bound is loose by many orders at long lags.
     """
-    _check_many(ensemble)
+    check_many_units(ensemble)
     degree = check_integer("lag", lag, 0, MAX_LAG) + check_integer("other", other, 0, MAX_LAG)
-    units, half, symmetric = ensemble.units, degree // 2, isinstance(ensemble, Symmetric)
+    units = ensemble.units
+    half = degree // 2
+    symmetric = isinstance(ensemble, Symmetric)
     source = "Lemma 12" if symmetric else "Lemma 20"
     if degree % 2:
         return stated("lower bound", 0, source), stated("upper bound", 0, source)
@@ -92,7 +90,7 @@ def entry_bounds(ensemble: Gaussian, lag: int, other: int) -> tuple[Statement, S
 
 def growth_bounds(ensemble: Gaussian, lag: int, other: int) -> dict[int, Statement]:
     """Lemmas 17 and 23: for each step s that they cover, a factor c with B(lag + s, other + s) >= c B(lag, other)."""
-    _check_many(ensemble)
+    check_many_units(ensemble)
     degree = check_integer("lag", lag, 0) + check_integer("other", other, 0)
     units, variance = ensemble.units, ensemble.variance
     if isinstance(ensemble, Symmetric):

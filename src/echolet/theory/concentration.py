@@ -12,15 +12,14 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from flint import arb, fmpq
+from flint import arb
 
 from echolet._support.arrays import Array
 from echolet._support.checks import check_integer, check_number
 from echolet.theory.ensembles import Ensemble, Scalar, Symmetric, check_ensemble
-from echolet.theory.moments import _double
+from echolet.theory.moments import checked_float, lag_gaps
 from echolet.theory.norms import MAX_ENTRIES, Enclosure, enclosed, largest_singular_value
-from echolet.theory.spectra import precision
-from echolet.theory.variance import lag_gaps
+from echolet.theory.spectra import ball, precision
 
 _BITS = 256
 
@@ -88,7 +87,9 @@ class Concentration:
                 f"ensemble={ensemble!r} is not allowed: the theorem needs Gaussian weights. "
                 "squared_distance_variance takes any law."
             )
-        gaps, units, symmetric = lag_gaps(x, y), ensemble.units, isinstance(ensemble, Symmetric)
+        gaps = lag_gaps(x, y)
+        units = ensemble.units
+        symmetric = isinstance(ensemble, Symmetric)
         self.degree = 2 * len(gaps) - 2
         self.variables = units * (units + 1) // 2 if symmetric else units**2
         if self.degree * math.log2(self.variables) > math.log2(MAX_ENTRIES):
@@ -102,12 +103,11 @@ class Concentration:
         # The tensors are those of a state whose largest coefficient is 1, which keeps them within a float's range.
         top = max(map(abs, exact)) or Fraction(1)
         with precision(_BITS):
-            self._factor = arb(fmpq(*top.as_integer_ratio())) ** 2 * (1 if self.degree else units)
+            self._factor = ball(top) ** 2 * (1 if self.degree else units)
             # For one unit they grow like (2T)!, and only arb has the exponents for that.
-            scaled = [arb(fmpq(*(c / top).as_integer_ratio())) if units == 1 else float(c / top) for c in exact]
-            self._tensors = _expected_derivatives(
-                _variable_of_each_weight(units if self.degree else 1, symmetric), scaled
-            )
+            scaled = [ball(c / top) if units == 1 else float(c / top) for c in exact]
+            weights = _variable_of_each_weight(units if self.degree else 1, symmetric)
+            self._tensors = _expected_derivatives(weights, scaled)
         self._flattened = functools.cache(
             lambda k, axes: largest_singular_value(self._tensors[k], self.variables**axes)
         )
@@ -120,9 +120,9 @@ class Concentration:
         """The mean of the derivative tensor, with ``order`` axes, or none for one unit. Order 0 is the mean itself."""
         tensor = self._tensors[check_integer("order", order, 0, self.degree)]
         if self.variables == 1:
-            return np.array(_double("The derivative", (self._factor * tensor[0]).mid()))
+            return np.array(checked_float("The derivative", (self._factor * tensor[0]).mid()))
         peak = float(np.abs(tensor).max())
-        factor = _double("The derivative", self._factor * peak)
+        factor = checked_float("The derivative", self._factor * peak)
         return (tensor / (peak or 1) * factor).reshape((self.variables,) * order)
 
     def norm(self, blocks: Sequence[int]) -> Enclosure:
@@ -136,7 +136,7 @@ class Concentration:
             raise ValueError(
                 f"blocks={blocks!r} is not allowed: give sizes whose sum is 1 to {self.degree}, as in [1]."
             )
-        return Enclosure(*(_double("The norm", end) for end in self._norm(tuple(sorted(sizes, reverse=True)))))
+        return Enclosure(*(checked_float("The norm", end) for end in self._norm(tuple(sorted(sizes, reverse=True)))))
 
     def _norm(self, sizes: tuple[int, ...]) -> tuple[arb, arb]:
         order = sum(sizes)

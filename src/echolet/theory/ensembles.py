@@ -12,6 +12,8 @@ from flint import fmpz
 from echolet._support.checks import check_choice, check_integer, check_number
 from echolet.theory import wick
 
+_MAX_UNITS = 10**15
+
 # E w^(2k) at scale 1. Odd moments vanish.
 LAWS: dict[str, Callable[[int], int | Fraction]] = {
     "gaussian": lambda k: math.prod(range(1, 2 * k, 2)),
@@ -80,7 +82,7 @@ class Gaussian:
     exact_limit: ClassVar[int]
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "units", check_integer("units", self.units, 1, 10**15))
+        object.__setattr__(self, "units", check_integer("units", self.units, 1, _MAX_UNITS))
         check_number("scale", self.scale, 0, above=True)
         check_number("exponent", self.exponent, -4, 4)
 
@@ -105,8 +107,9 @@ class Gaussian:
         if (lag + other) % 2:
             return (0,)
         check_reach(cls, (lag + other) // 2)
-        found = wick.symmetric(lag + other) if cls.topology == "symmetric" else wick.iid(lag, other)
-        return tuple(int(each) for each in found.coeffs())
+        a, b = sorted((lag, other))
+        packed = wick.symmetric(a + b) if cls.topology == "symmetric" else wick.independent(a, b, 0)
+        return tuple(int(each) for each in wick.unpacked(packed).coeffs())
 
     def entry(self, lag: int, other: int) -> Fraction:
         """The moment matrix's exact entry for two lags."""

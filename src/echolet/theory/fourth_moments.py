@@ -6,12 +6,51 @@ These extend the recursions of `wick` to two inner products. Each is a class, so
 import itertools
 import math
 from collections import Counter
+from collections.abc import Iterator
+from functools import cache
 
 from flint import fmpz_mpoly, fmpz_mpoly_ctx, fmpz_poly
 
-from echolet.theory.wick import Traces, _contractions, _diagonal, _factors, _times, iid
+from echolet.theory import wick
 
 Pair = tuple[int, int]
+Traces = tuple[int, ...]  # the powers in a product of traces, rising
+
+
+def _packed(traces: Traces) -> int:
+    return sum(wick.TRACE[power] for power in traces)
+
+
+def _times(traces: Traces, *powers: int) -> Traces:
+    return tuple(sorted(traces + powers))
+
+
+def _factors(traces: Traces) -> Iterator[tuple[int, int, Traces]]:
+    """Each distinct power, how often it occurs, and the product without one copy of it."""
+    for power in set(traces):
+        at = traces.index(power)
+        yield power, traces.count(power), traces[:at] + traces[at + 1 :]
+
+
+@cache
+def _contractions(traces: Traces) -> tuple[tuple[int, Traces], ...]:
+    """What pairing two factors of an orthogonal-ensemble matrix makes of a product of traces, with its count."""
+    return tuple(
+        (count, tuple(power for power, times in wick.factors(product) for _ in range(times)))
+        for product, count in wick.contracted({_packed(traces): 1}).items()
+    )
+
+
+@cache
+def _diagonal(traces: Traces) -> fmpz_poly:
+    """The mean of a product of traces of a diagonal matrix whose entries have the formal variance -1."""
+    return wick.unpacked(wick.diagonal(_packed(traces)))
+
+
+@cache
+def _independent(a: int, b: int, traces: Traces) -> fmpz_poly:
+    """E[tr(W'^a W^b) times the traces], for independent entries."""
+    return wick.unpacked(wick.independent(min(a, b), max(a, b), _packed(traces)))
 
 
 class IndependentProducts:
@@ -38,7 +77,7 @@ class IndependentProducts:
             return self._average(pairs, traces[1:]).left_shift(1)
         (b, a), (c, d) = pairs
         if not b:
-            return iid(c, d, traces).left_shift(1)
+            return _independent(c, d, traces).left_shift(1)
         total = fmpz_poly()
         for k in range(b - 1):
             total += self._average(((a + k, b - 2 - k), (c, d)), traces)

@@ -9,10 +9,10 @@ from scipy import linalg, optimize, special
 
 from echolet._support.checks import check_integer
 from echolet._support.threads import one_blas_thread
-from echolet.theory.bounds import MAX_LAG, Statement, ball, geometric_sum, stated
-from echolet.theory.ensembles import IID, LAWS, Ensemble, Gaussian, Scalar, Symmetric, check_ensemble, rational
+from echolet.theory.bounds import MAX_LAG, Statement, check_many_units, geometric_sum, stated
+from echolet.theory.ensembles import LAWS, Ensemble, Gaussian, Scalar, Symmetric, check_ensemble, rational
 from echolet.theory.moments import moment_matrix
-from echolet.theory.spectra import BITS, precision
+from echolet.theory.spectra import BITS, ball, precision
 
 MAX_SEARCH_LAG = 500
 
@@ -22,9 +22,9 @@ def large_size_limits(ensemble: Gaussian, max_lag: int) -> dict[str, Statement]:
 
     The eigenvalues grow with the size, so their formulas are evaluated at the ensemble's own units.
     """
-    if not isinstance(ensemble, IID | Symmetric):
-        raise ValueError(f"ensemble={ensemble!r} is not allowed: give an IID(...) or a Symmetric(...).")
-    lags, symmetric = check_integer("max_lag", max_lag, 0, MAX_LAG), isinstance(ensemble, Symmetric)
+    check_many_units(ensemble)
+    lags = check_integer("max_lag", max_lag, 0, MAX_LAG)
+    symmetric = isinstance(ensemble, Symmetric)
     units, gain = ensemble.units, ensemble.variance * ensemble.units
     exponent = rational("exponent", ensemble.exponent)
     found: dict[str, Any]

@@ -7,20 +7,20 @@ from itertools import zip_longest
 from typing import Any
 
 import numpy as np
-from flint import arb, fmpq
+from flint import arb
 
 from echolet._support.arrays import Array, as_table
 from echolet._support.checks import check_integer
 from echolet.theory.ensembles import Ensemble, check_ensemble, check_reach, rational
-from echolet.theory.spectra import BITS, Spectrum, precision
+from echolet.theory.spectra import BITS, Spectrum, as_fmpq, ball, precision
 
 
-def _double(name: str, value: arb | Fraction) -> float:
+def checked_float(name: str, value: arb | Fraction) -> float:
     """Refuses what a float would turn into infinity, or into a zero that it is not."""
-    ball = arb(fmpq(*value.as_integer_ratio())) if isinstance(value, Fraction) else value
-    if not ball.is_zero() and not sys.float_info.min <= abs(float(ball)) <= sys.float_info.max:
+    number = ball(value) if isinstance(value, Fraction) else value
+    if not number.is_zero() and not sys.float_info.min <= abs(float(number)) <= sys.float_info.max:
         raise ValueError(
-            f"{name} is {ball.str(3, radius=False)}, which no float can hold. Use a scale nearer 1 or fewer lags, "
+            f"{name} is {number.str(3, radius=False)}, which no float can hold. Use a scale nearer 1 or fewer lags, "
             "or read the moment matrix's entries and eigenvalue_balls."
         )
     return float(value)
@@ -49,7 +49,7 @@ class MomentMatrix:
 
     def to_numpy(self) -> Array:
         """The entries, rounded. A float eigensolver may get the small eigenvalues of this array wholly wrong."""
-        return np.array([[_double("An entry", each) for each in row] for row in self.entries])
+        return np.array([[checked_float("An entry", each) for each in row] for row in self.entries])
 
     @cached_property
     def _spectrum(self) -> Spectrum:
@@ -68,7 +68,7 @@ class MomentMatrix:
     @property
     def eigenvalues(self) -> Array:
         """In rising order. A zero is an exact zero."""
-        return np.array([_double("An eigenvalue", each) for each in self._spectrum.values])
+        return np.array([checked_float("An eigenvalue", each) for each in self._spectrum.values])
 
     @property
     def multiplicities(self) -> tuple[int, ...]:
@@ -78,18 +78,18 @@ class MomentMatrix:
     @property
     def min_eigenvalue(self) -> float:
         """The least expected squared distance that a difference of length 1 can give."""
-        return _double("The smallest eigenvalue", self._spectrum.values[0])
+        return checked_float("The smallest eigenvalue", self._spectrum.values[0])
 
     @property
     def max_eigenvalue(self) -> float:
         """The greatest expected squared distance that a difference of length 1 can give."""
-        return _double("The largest eigenvalue", self._spectrum.values[-1])
+        return checked_float("The largest eigenvalue", self._spectrum.values[-1])
 
     @property
     def dominance(self) -> float:
         """The largest eigenvalue's share of the trace: 1 / (max_lag + 1) at best, and 1 at worst."""
         with precision(BITS):
-            return float(self._spectrum.values[-1] / fmpq(*self.trace.as_integer_ratio()))
+            return float(self._spectrum.values[-1] / as_fmpq(self.trace))
 
     @cached_property
     def _vectors(self) -> Array:
@@ -139,6 +139,14 @@ def _by_lag(series: Any, name: str, time: Any) -> list[Fraction]:
     return [rational(name, each) for each in values[last::-1, 0].tolist()]
 
 
+def lag_gaps(x: Any, y: Any) -> list[Fraction]:
+    """The difference of two series, newest first, without the old values on which they agree."""
+    first = _by_lag(x, "x", None)
+    second = [] if y is None else _by_lag(y, "y", None)
+    gaps = [a - b for a, b in zip_longest(first, second, fillvalue=Fraction())]
+    return gaps[: 1 + max((lag for lag, gap in enumerate(gaps) if gap), default=0)]
+
+
 def expected_squared_distance(
     ensemble: Ensemble, x: Any, y: Any = None, *, times: tuple[int, int] | None = None
 ) -> float:
@@ -161,4 +169,6 @@ def expected_squared_distance(
     second = [] if y is None and times is None else _by_lag(x if y is None else y, "y", other_when)
     gaps = {lag: gap for lag, (a, b) in enumerate(zip_longest(first, second, fillvalue=0)) if (gap := a - b)}
     entries = MomentMatrix(ensemble, max(gaps, default=0)).entries
-    return _double("The distance", sum((gaps[i] * gaps[j] * entries[i][j] for i in gaps for j in gaps), Fraction()))
+    return checked_float(
+        "The distance", sum((gaps[i] * gaps[j] * entries[i][j] for i in gaps for j in gaps), Fraction())
+    )

@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike
 from echolet._support.arrays import Array
 
 MAX_ENTRIES = 2**20
-_STARTS, _SWEEPS = 3, 50
+_RANDOM_STARTS = 3  # of alternating maximisation, which may stop at a local maximum
+_MAX_SWEEPS = 50
 
 
 class Enclosure(NamedTuple):
@@ -74,14 +75,14 @@ def enclosed(tensor: Array, upper: float) -> Enclosure:
     peak = np.unravel_index(np.abs(unit).argmax(), unit.shape)
     starts = [[1.0 * (np.arange(side) == i) for side, i in zip(unit.shape, peak, strict=True)]]
     starts += [[random.random(side) for side in unit.shape]]
-    starts += [[random.standard_normal(side) for side in unit.shape] for _ in range(_STARTS)]
+    starts += [[random.standard_normal(side) for side in unit.shape] for _ in range(_RANDOM_STARTS)]
     return Enclosure(upper * min(1.0, max(_climbed(unit, start) for start in starts)), upper)
 
 
 def _climbed(tensor: Array, vectors: list[Array]) -> float:
     """Replace each vector in turn with the best one for the others. After a sweep all have unit length."""
     best = value = 0.0
-    for _ in range(_SWEEPS):
+    for _ in range(_MAX_SWEEPS):
         later = [np.ones(1)]
         for vector in vectors[:0:-1]:
             later.append(np.outer(vector, later[-1]).ravel())

@@ -9,15 +9,15 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from flint import fmpq, fmpq_poly
+from flint import fmpq_poly
 from scipy import stats
 
 from echolet._support.arrays import Array
 from echolet._support.checks import check_choice, check_number
 from echolet.theory.ensembles import Scalar, rational
+from echolet.theory.moments import lag_gaps
 from echolet.theory.sampling import ENTRY_LAWS, named_law
-from echolet.theory.spectra import BITS, precision
-from echolet.theory.variance import lag_gaps
+from echolet.theory.spectra import BITS, as_fmpq, precision
 
 MAX_DEGREE = 200
 
@@ -107,8 +107,9 @@ def separation_probability(ensemble: Scalar, x: Any, y: Any = None, *, margin: f
             f"The series differ over {len(gaps):,} values, and the limit is {MAX_DEGREE + 1}. "
             "Shorten them, or use sample_squared_distance."
         )
-    *terms, gap, factor = (fmpq(*rational("x", n).as_integer_ratio()) for n in (*gaps, margin, scale))
-    state = fmpq_poly([term * factor**lag for lag, term in enumerate(terms)])
+    gap = as_fmpq(rational("margin", margin))
+    factor = as_fmpq(rational("scale", scale))
+    state = fmpq_poly([as_fmpq(term) * factor**lag for lag, term in enumerate(gaps)])
     exact = _chance_not_negative(state - gap, law) + _chance_not_negative(-state - gap, law)
     bound = scale >= threshold if law == "rademacher" else 2 * _CONTINUOUS[law].sf(threshold / scale)
     return SeparationProbability(min(exact, 1.0), float(bound))

@@ -12,14 +12,15 @@ from echolet._support.arrays import Array
 from echolet._support.checks import check_choice, check_integer
 from echolet._support.threads import one_blas_thread
 from echolet.theory.ensembles import IID, Ensemble, Scalar, Symmetric, check_ensemble
-from echolet.theory.variance import lag_gaps
+from echolet.theory.moments import lag_gaps
 
 Generator = np.random.Generator
 
 MAX_LAG = 500
 MAX_DENSE_UNITS = 5_000
 MAX_SAMPLES = 10_000_000
-MAX_WORK = 2e11  # multiplications, counting 50 for each random number
+MAX_WORK = 2e11  # multiplications
+_DRAW_COST = 50  # multiplications that a random number counts as
 _GROUPS = 50  # of the jackknife
 _BATCH = 2_000_000  # numbers in one array
 _HEAVY = 0.5  # a tail that falls like x**(-1 / index) has no variance from this index on
@@ -136,7 +137,7 @@ def _source(ensemble: Ensemble, max_lag: int, entries: str, samples: int) -> _So
     else:
         source = _dense(ensemble.units, ensemble.deviation, max_lag, entries, isinstance(ensemble, Symmetric))
     size = len(source.start)
-    if (work := size**2 * (max_lag + 50) + size * max_lag**2) * samples > MAX_WORK:
+    if (work := size**2 * (max_lag + _DRAW_COST) + size * max_lag**2) * samples > MAX_WORK:
         raise ValueError(
             f"samples={samples} is past the limit for this size and {max_lag} lags. "
             f"Use fewer units or lags, or at most {int(MAX_WORK / work):,} samples ({2 * _GROUPS} is the least)."
@@ -178,7 +179,9 @@ def _warn_if_heavy(values: Array) -> bool:
     """Hill's estimate of the tail index: the mean log excess of the largest values over the next one."""
     count = int(min(len(values) / 5, 3 * math.sqrt(len(values))))
     threshold, *tail = np.sort(values)[-count - 1 :]
-    index = float(np.mean(np.log(tail)) - math.log(threshold)) if threshold > 0 else math.inf if tail[-1] else 0.0
+    if not tail[-1]:
+        return False
+    index = float(np.mean(np.log(tail)) - math.log(threshold)) if threshold > 0 else math.inf
     if index >= _HEAVY:
         warnings.warn(
             f"The draws are heavy-tailed (tail index {index:.2f}; the limit is {_HEAVY}), so the estimate and its "

@@ -28,6 +28,14 @@ def precision(bits: int) -> Iterator[None]:
         yield
 
 
+def as_fmpq(value: Fraction | int) -> fmpq:
+    return fmpq(*value.as_integer_ratio())
+
+
+def ball(value: Fraction | int) -> arb:
+    return arb(as_fmpq(value))
+
+
 def _roots(polynomial: fmpq_poly) -> list[tuple[arb, int]]:
     """The real roots in rising order with their multiplicities, to the working precision. A zero is exact."""
     roots: Any = polynomial.complex_roots()
@@ -54,7 +62,7 @@ class _Block:
 
     def __init__(self, matrix: Sequence[Sequence[Fraction]], rows: list[int]) -> None:
         self.rows = rows
-        self.matrix = fmpq_mat([[fmpq(*matrix[i][j].as_integer_ratio()) for j in rows] for i in rows])
+        self.matrix = fmpq_mat([[as_fmpq(matrix[i][j]) for j in rows] for i in rows])
         self.polynomial = self.matrix.charpoly()
         with precision(BITS):
             self.values = [root for root, count in _roots(self.polynomial) for _ in range(count)]
@@ -84,7 +92,8 @@ class _Block:
                     made.append(arb_mat([row.entries() for row in rows]))
                 yield made[start]
 
-        roots, found = _roots(self.polynomial), []
+        roots = _roots(self.polynomial)
+        found = []
         for at, (_, count) in enumerate(roots):
             cofactor = arb_poly.from_roots([root for root, _ in roots[:at] + roots[at + 1 :]])
             basis = _eigenspace(krylovs(), arb_mat([cofactor.coeffs()]), count)

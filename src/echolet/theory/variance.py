@@ -11,16 +11,10 @@ from flint import fmpq, fmpq_poly, fmpz_poly
 from echolet._support.checks import check_choice
 from echolet.theory.ensembles import GAUSSIANS, Ensemble, Scalar, check_ensemble
 from echolet.theory.fourth_moments import IndependentProducts, Pair, SymmetricProducts
-from echolet.theory.moments import _by_lag, _double
+from echolet.theory.moments import checked_float, lag_gaps
+from echolet.theory.spectra import as_fmpq
 
 MAX_VARIANCE_LAG = 8  # for more than one unit
-
-
-def lag_gaps(x: Any, y: Any) -> list[Fraction]:
-    """The difference of two series, newest first, without the old values on which they agree."""
-    first, second = _by_lag(x, "x", None), [] if y is None else _by_lag(y, "y", None)
-    gaps = [a - b for a, b in itertools.zip_longest(first, second, fillvalue=Fraction())]
-    return gaps[: 1 + max((lag for lag, gap in enumerate(gaps) if gap), default=0)]
 
 
 @cache
@@ -42,7 +36,7 @@ def _terms(topology: str, gaps: list[Fraction]) -> dict[tuple[int, int], Fractio
             f"The series differ back to lag {len(gaps) - 1}, and the exact variance for more than one unit reaches lag "
             f"{MAX_VARIANCE_LAG}. Shorten them, or use sample_squared_distance."
         )
-    exact = [fmpq(*gap.as_integer_ratio()) for gap in gaps]
+    exact = [as_fmpq(gap) for gap in gaps]
     sums: dict[int, fmpq_poly] = defaultdict(fmpq_poly)
     for ((a, b), (c, d)), covariance in _covariances(topology, len(gaps) - 1).items():
         orders = 2 ** ((a != b) + (c != d) + ((a, b) != (c, d)))
@@ -70,8 +64,8 @@ def variance_polynomial(topology: str, x: Any, y: Any = None) -> dict[tuple[int,
 
 
 def _one_unit(ensemble: Scalar, gaps: list[Fraction]) -> Fraction:
-    moments = [fmpq(*ensemble.moment(order).as_integer_ratio()) for order in range(4 * len(gaps) - 3)]
-    square = fmpq_poly([fmpq(*gap.as_integer_ratio()) for gap in gaps]) ** 2
+    moments = [as_fmpq(ensemble.moment(order)) for order in range(4 * len(gaps) - 3)]
+    square = fmpq_poly([as_fmpq(gap) for gap in gaps]) ** 2
     first, second = (sum(map(fmpq.__mul__, power.coeffs(), moments), fmpq()) for power in (square, square**2))
     variance = second - first**2
     if variance < 0:
@@ -98,6 +92,6 @@ def squared_distance_variance(ensemble: Ensemble, x: Any, y: Any = None) -> floa
         moments = [ensemble.variance ** (k // 2) * Scalar().moment(k) for k in range(4 * len(gaps) - 3)]
         variance = _one_unit(Scalar(moments), gaps)
     else:
-        terms, size, spread = _terms(ensemble.topology, gaps), ensemble.units, ensemble.variance
-        variance = sum((term * size**n * spread**k for (n, k), term in terms.items()), Fraction())
-    return _double("The variance", variance)
+        terms = _terms(ensemble.topology, gaps).items()
+        variance = sum((term * ensemble.units**n * ensemble.variance**k for (n, k), term in terms), Fraction())
+    return checked_float("The variance", variance)
