@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from echolet.data import read_series
-from echolet.data.bundled import BUNDLED
+from echolet.data.reading.sources import BUNDLED
 
 CLEAN = "date,load,temp\n2024-01-12,1200.5,-1.5\n2024-01-13,980.25,\n2024-01-14,1100,3\n"
 HEADER, *BODY = CLEAN.splitlines(keepends=True)

@@ -52,8 +52,9 @@ def fill_inputs(frame: pd.DataFrame, columns: Sequence[str]) -> tuple[pd.DataFra
     blanks = int((~known.iloc[first:]).to_numpy().sum())
     result = frame.copy()
     result[list(columns)] = frame[list(columns)].ffill()
-    done = [f"filled {blanks:,} blank inputs with the last value before each"] * (blanks > 0)
-    done += [f"left out the first {first:,} rows, which have no earlier input to take"] * (first > 0)
+    done = [f"filled {blanks:,} blank inputs with the last value before each"] if blanks else []
+    if first:
+        done.append(f"left out the first {first:,} rows, which have no earlier input to take")
     return result.iloc[first:], f"{listed(done).capitalize()}."
 
 

@@ -67,20 +67,19 @@ def is_date(cell: str) -> bool:
 
 
 def holds_dates(column: Column) -> bool:
-    sample = column.sample()
-    return bool(sample) and 2 * sum(map(is_date, sample)) >= len(sample)
+    return column.holds(is_date)
 
 
 def _day(fields: dict[str, str], day_first: bool | None) -> datetime.date:
     year, month, day = int(fields["year"]), fields.get("month", "1"), fields.get("day", "1")
     if len(fields["year"]) == 2:
-        year += 1900 if year >= 69 else 2000
+        year += 1900 if year >= 69 else 2000  # as strptime reads %y
     if "week" in fields:
         return datetime.date.fromisocalendar(year, int(fields["week"]), 1)
     if "quarter" in fields:
         return datetime.date(year, 3 * int(fields["quarter"]) - 2, 1)
     if "first" in fields:
-        day, month = (fields["first"], fields["second"])[:: 1 if day_first else -1]
+        day, month = (fields["first"], fields["second"]) if day_first else (fields["second"], fields["first"])
     return datetime.date(year, MONTHS.get(month.lower()) or int(month), int(day))
 
 
@@ -182,8 +181,7 @@ def parse_dates(column: Column, day_first: bool | None, notes: list[str]) -> pd.
     if all(map(_ISO.fullmatch, column.cells)):
         with suppress(ValueError):  # the general way below finds the line at fault
             return pd.DatetimeIndex(column.cells.astype("datetime64[us]"))
-    parts = list(map(_split, column.cells))
-    days, clocks, zones = ([each[place] for each in parts] for place in range(3))
+    days, clocks, zones = map(list, zip(*map(_split, column.cells), strict=True))
     wall = pd.DatetimeIndex(_days(column, days, day_first, notes) + _clocks(column, clocks))
     return _with_offsets(column, wall, zones, notes) if any(zones) else wall
 

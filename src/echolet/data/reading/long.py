@@ -1,7 +1,6 @@
 """Many series in one long table, with a column that says whose each row is."""
 
 import dataclasses
-import functools
 from collections.abc import Hashable
 from dataclasses import dataclass
 
@@ -9,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from echolet._support.checks import suggestion
-from echolet.data.reading.cells import Column
+from echolet.data.reading.cells import Column, column_named
 from echolet.data.reading.dates import holds_dates, shown_day_first
 from echolet.data.reading.options import Options
-from echolet.data.reading.reader import Sheet, read_sheet
+from echolet.data.reading.reader import Sheet
+from echolet.data.reading.sources import opened
 
 ID, TIME, TARGET = "unique_id", "ds", "y"  # the layout that needs no options
 
@@ -29,22 +29,22 @@ class LongTable:
 
 def read_table(source: str, id: str | None, options: Options) -> pd.DataFrame | LongTable:
     """A long table if ``id`` is given or the columns show the usual layout, and otherwise one series."""
-    return read_sheet(source, options, functools.partial(_interpret, id=id))
+    with opened(source) as content:
+        return _interpret(Sheet.of(content, options), id)
 
 
 def _interpret(sheet: Sheet, id: str | None) -> pd.DataFrame | LongTable:
-    names = {column.name.casefold(): column for column in sheet.columns}
-    if id is None and not {ID, TIME} <= set(names):
+    names = {column.name.casefold() for column in sheet.columns}
+    if id is None and not {ID, TIME} <= names:
         return sheet.frame(sheet.numeric())
-    id = ID if id is None else id
-    if (ids := next((each for each in sheet.columns if each.name == id), names.get(id.strip().casefold()))) is None:
-        raise ValueError(f"There is no column {id!r} for --id. {suggestion(id, (each.name for each in sheet.columns))}")
+    ids = column_named(sheet.columns, ID if id is None else id, "--id")
     if (blank := ids.cells == "").any():
         raise ValueError(f"Line {ids.lines[blank.argmax()]} has nothing in column {ids.name!r}. Give it an id.")
     rest = Sheet([each for each in sheet.columns if each is not ids], sheet.separator, sheet.options, [])
-    time, day_first = sheet.options.time or (TIME if TIME in names else None), sheet.options.day_first
+    time = sheet.options.time or (TIME if TIME in names else None)
+    day_first = sheet.options.day_first
     numeric = rest.numeric()
-    mark = rest.mark(numeric)
+    mark = rest.decimal_mark(numeric)
     if day_first is None:  # one series may show the order for all
         shown = (shown_day_first(each) for each in rest.columns if holds_dates(each))
         day_first = next((each for each in shown if each is not None), None)

@@ -52,6 +52,5 @@ class Options:
         if self.repeats is not None:
             check_choice("repeats", self.repeats, REPEATS)
         check_flag("keep_codes", self.keep_codes)
-        object.__setattr__(
-            self, "missing", tuple(str(each).strip() for each in np.ravel(np.array(self.missing, object)))
-        )
+        words = np.ravel(np.array(self.missing, object))
+        object.__setattr__(self, "missing", tuple(str(word).strip() for word in words))

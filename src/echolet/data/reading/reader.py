@@ -1,23 +1,19 @@
 """Reading a time series from a file."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
 from echolet.data.reading.cells import Column
-from echolet.data.reading.codes import without_codes
 from echolet.data.reading.dates import holds_dates
 from echolet.data.reading.options import Options
 from echolet.data.reading.sources import opened, read_columns
 from echolet.data.reading.spread_dates import gathered, one_row_a_month
 from echolet.data.reading.time_column import chosen_times, find_times, put_in_order
-from echolet.data.reading.values import as_flags, find_decimal_mark, holds_numbers, parse_numbers
-
-_Read = TypeVar("_Read")
+from echolet.data.reading.values import as_flags, find_decimal_mark, holds_numbers, parse_numbers, without_codes
 
 
 def read_series(
@@ -77,13 +73,9 @@ def read_series(
     (2284, 1)
     """
     options = Options(time, day_first, decimal, separator, encoding, sheet, header, missing, keep_codes, repeats)
-    return read_sheet(source, options, lambda sheet: sheet.frame(sheet.numeric()))
-
-
-def read_sheet(source: str | os.PathLike[str], options: Options, interpret: Callable[["Sheet"], _Read]) -> _Read:
-    """What ``interpret`` makes of the file's table. Its errors name the file."""
     with opened(source) as content:
-        return interpret(Sheet.of(content, options))
+        table = Sheet.of(content, options)
+        return table.frame(table.numeric())
 
 
 @dataclass(frozen=True)
@@ -103,14 +95,16 @@ class Sheet:
     def numeric(self) -> set[str]:
         return {column.name for column in self.columns if holds_numbers(column) and not holds_dates(column)}
 
-    def mark(self, numeric: set[str]) -> str:
+    def decimal_mark(self, numeric: set[str]) -> str:
         given = self.options.decimal
         return given or find_decimal_mark([c for c in self.columns if c.name in numeric], self.separator)
 
     def frame(self, numeric: set[str], keep_steps: bool = False) -> pd.DataFrame:
         """With ``keep_steps``, times that are evenly spaced whole numbers stay as the index."""
-        mark, notes, options, columns = self.mark(numeric), self.notes, self.options, self.columns
-        chosen, timing = chosen_times(columns, options.time), None
+        notes, options, columns = self.notes, self.options, self.columns
+        mark = self.decimal_mark(numeric)
+        chosen = chosen_times(columns, options.time)
+        timing = None
         if chosen is not None:
             if len(chosen) < 2 and (melted := one_row_a_month(columns, notes)) is not columns:
                 columns, chosen, numeric = melted, melted[:1], {melted[1].name}

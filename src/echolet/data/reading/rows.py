@@ -3,12 +3,13 @@
 import csv
 import io
 import re
+from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
 
 import charset_normalizer
+import numpy as np
 
-from echolet.data.reading.aligned import Aligned
 from echolet.data.reading.dates import is_date
 from echolet.data.reading.options import Options
 from echolet.data.reading.values import DECIMAL_OPTION, is_number
@@ -23,6 +24,10 @@ _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _SEPARATOR_LINE = re.compile(r'"?sep=([;,|\t])"?')
 _COMMENT = re.compile(r'\s*"?(?:#(?![A-Z/0]+[!?]|N/A|NA\b|##+$)|//)')
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+(?:\.\d{3})*(?:,\d+(?:[eE][-+]?\d+)?)?")
+# A word is a quotation, a date with its time of day, the heading of such a column, or a run of anything but spaces.
+_WORD = re.compile(r'"[^"]*"|\S*\d[-/.]\d+[-/.]\d+ +\d\d?:\d\d\S*(?: [AP]M\b)?|\b(?i:date +time)\b|\S+')
+_MAX_ALIGNED_WIDTH = 2000  # characters; a longer line is not used to place the columns
+_SAMPLED_LINES = 300
 
 
 @dataclass(frozen=True)
@@ -67,6 +72,41 @@ def _is_value(cell: str) -> bool:
     return is_number(cell) or is_date(cell)
 
 
+def _sampled(lines: list[str]) -> list[str]:
+    return lines[:: len(lines) // _SAMPLED_LINES + 1]
+
+
+@dataclass(frozen=True)
+class _Aligned:
+    """Splits at spaces. ``spans`` are the columns' places in a line, or empty unless values stand under each other."""
+
+    spans: list[tuple[int, int]]
+
+    @classmethod
+    def of(cls, lines: list[str]) -> "_Aligned":
+        sample = (list(_WORD.finditer(line)) for line in _sampled(lines) if len(line) < _MAX_ALIGNED_WIDTH)
+        rows = [row for row in sample if row and 2 * sum(_is_value(word[0]) for word in row) > len(row)]
+        width = max((count, length) for length, count in Counter(map(len, rows)).items())[1] if rows else 0
+        places = np.array([[word.span() for word in row] for row in rows if len(row) == width])
+        if width < 2 or not (places[:, 1:, 0] - places[:, :-1, 1] > 1).any():
+            return cls([])
+        starts, stops = places[:, :, 0].min(axis=0), places[:, :, 1].max(axis=0)
+        return cls(list(zip(starts, stops, strict=True)) if (starts[1:] >= stops[:-1]).all() else [])
+
+    def split(self, line: str) -> tuple[str, ...]:
+        """If the words are more or fewer than the columns, their places show the blanks and the longer names."""
+        words = list(_WORD.finditer(line))
+        if not self.spans or not words or len(words) == len(self.spans):
+            return tuple(word[0].strip('"').strip() for word in words)
+        cells: list[list[str]] = [[] for _ in self.spans]
+        for word in words:
+            overlaps = [min(word.end(), stop) - max(word.start(), start) for start, stop in self.spans]
+            cells[int(np.argmax(overlaps))].append(word[0].strip('"'))
+        if any(len(cell) > 1 and all(map(is_number, cell)) for cell in cells):  # these are not where they belong
+            return tuple(word[0] for word in words)
+        return tuple(" ".join(cell) for cell in cells)
+
+
 def _comma_is_decimal(lines: list[str], decimal: str | None) -> bool:
     """Whether lines such as 12,5 hold one number each."""
     filled = [(line, text.strip()) for line, text in enumerate(lines[:1000], 1) if text.strip()]
@@ -86,7 +126,7 @@ def _comma_is_decimal(lines: list[str], decimal: str | None) -> bool:
 
 
 def _find_separator(lines: list[str], decimal: str | None) -> str:
-    sample = [line.strip(" \r\n") for line in lines[:: len(lines) // 300 + 1] if re.search(r"\d", line)]
+    sample = [line.strip(" \r\n") for line in _sampled(lines) if re.search(r"\d", line)]
     for separator in ";\t|,":
         rows = [_split([line], separator)[0][0] for line in sample]
         split = [row for row in rows if len(row) > 1 and any(map(_is_value, row))]
@@ -104,12 +144,13 @@ def read_rows(content: bytes, options: Options) -> Rows:
     comments = {}
     for place, line in enumerate(lines):
         if _COMMENT.match(line):
-            comments[place + 1], lines[place] = re.sub(r"^\s*[#/]+", lambda sign: " " * len(sign[0]), line), ""
+            comments[place + 1] = re.sub(r"^\s*[#/]+", lambda sign: " " * len(sign[0]), line)
+            lines[place] = ""
         elif line == '""\n':  # how a table of one column tells a missing value from a blank line
             lines[place] = "NA"
     separator = options.separator or (declared[1] if declared else _find_separator(lines, options.decimal))
     if separator == SPACES:
-        split = Aligned.of(lines).split
+        split = _Aligned.of(lines).split
         cells, numbers = list(map(split, lines)), list(range(1, len(lines) + 1))
         return Rows(cells, numbers, separator, {line: split(text) for line, text in comments.items()})
     split_comments = {line: _split([text], separator)[0][0] for line, text in comments.items()}

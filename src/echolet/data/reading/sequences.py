@@ -3,8 +3,7 @@
 import os
 import re
 import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,14 +11,22 @@ import pandas as pd
 
 from echolet._support.arrays import Array
 from echolet._support.text import counted
+from echolet.data.reading.cells import Column, column_named
+from echolet.data.reading.columns import find_columns
+from echolet.data.reading.dates import holds_dates
+from echolet.data.reading.long import groups
 from echolet.data.reading.options import Options
 from echolet.data.reading.reader import Sheet
 from echolet.data.reading.rows import decode
-from echolet.data.reading.sequence_table import from_long_table
 from echolet.data.reading.sources import is_text, opened
+from echolet.data.reading.time_column import find_times
 
 _STAMPED = re.compile(r"\([^()]*,([^(),]*)\)")  # (time,value)
 _UCR_SEPARATOR = re.compile(r" *[\t,] *| +")
+# The usual names of a long table's columns.
+_IDS = ("id", "unique_id", "sequence", "sequence_id", "series", "series_id", "case", "case_id")
+_LABELS = ("label", "class", "target")
+_TIMES = ("time", "t", "step", "timestep", "timestamp", "ds")
 
 
 @dataclass(frozen=True)
@@ -84,10 +91,10 @@ def read_all(
             if not lines:
                 raise ValueError("The file is empty.")
             if lines[0][1].startswith("@"):
-                return _completed(*_from_ts(lines))
+                return _from_ts(lines)
             if not (id or label or inputs or options.time) and _is_ucr(lines[0][1]):
-                return _completed(*_from_ucr(lines))
-        return _completed(*from_long_table(Sheet.of(content, options), id, label, inputs))
+                return _from_ucr(lines)
+        return _from_long_table(Sheet.of(content, options), id, label, inputs)
 
 
 def _numbers(cells: list[str], line: int) -> Array:
@@ -102,7 +109,7 @@ def _numbers(cells: list[str], line: int) -> Array:
     return values
 
 
-def _from_ts(lines: list[tuple[int, str]]) -> tuple[list[Array], Any, list[str]]:
+def _from_ts(lines: list[tuple[int, str]]) -> Sequences:
     start = next((place for place, (_, line) in enumerate(lines) if line.lower() == "@data"), len(lines))
     header = {words[0].lower(): words[1:] for words in (line.split() for _, line in lines[:start])}
     if not (cases := lines[start + 1 :]):
@@ -127,7 +134,8 @@ def _from_ts(lines: list[tuple[int, str]]) -> tuple[list[Array], Any, list[str]]
         sequences.append(np.full((max(map(len, channels)), len(channels)), np.nan))
         for place, channel in enumerate(channels):
             sequences[-1][: len(channel), place] = channel
-    return sequences, np.array(labels) if labels else None, [f"Line {number}" for number, _ in cases]
+    found = Sequences(sequences, np.array(labels) if labels else None, [])
+    return _completed(found, [f"Line {number}" for number, _ in cases])
 
 
 def _ucr_cells(line: str) -> list[str]:
@@ -142,27 +150,68 @@ def _is_ucr(first_line: str) -> bool:
         return False
 
 
-def _from_ucr(lines: list[tuple[int, str]]) -> tuple[list[Array], Any, list[str]]:
+def _from_ucr(lines: list[tuple[int, str]]) -> Sequences:
     sequences, labels = [], []
     for number, line in lines:
         label, *cells = _ucr_cells(line)
         sequences.append(_numbers(cells, number)[:, None])
         written_out = re.fullmatch(r"[-+]?\d+\.\d*([eE][-+]?\d+)?", label) and float(label).is_integer()
         labels.append(str(int(float(label))) if written_out else label.strip())  # older files write 1 as 1.0000e+00
-    return sequences, np.array(labels), [f"Line {number}" for number, _ in lines]
+    return _completed(Sequences(sequences, np.array(labels), []), [f"Line {number}" for number, _ in lines])
 
 
-def _completed(
-    sequences: list[Array], labels: Any, places: list[str], said: Sequence[str] = (), *names: Any
-) -> Sequences:
+def _column(sheet: Sheet, given: str | None, usual: tuple[str, ...], role: str) -> Column | None:
+    if given is not None:
+        return column_named(sheet.columns, given, role)
+    folded = {column.name.casefold(): column for column in sheet.columns}
+    return next((folded[name] for name in usual if name in folded), None)
+
+
+def _from_long_table(sheet: Sheet, id: str | None, label: str | None, inputs: list[str] | None) -> Sequences:
+    """A row for each step, with columns that say whose it is and what its label is."""
+    ids = _column(sheet, id, _IDS, "the ids")
+    labels = _column(sheet, label, _LABELS, "the labels")
+    time, times = sheet.options.time, None
+    if time != "none":
+        dated = (each for each in sheet.columns if each is not ids and each is not labels and holds_dates(each))
+        times = _column(sheet, str(time) if time else None, _TIMES, "the time") or next(dated, None)
+    roles = [column for column in (ids, labels, times) if column is not None]
+    for column in roles:
+        if (blank := column.cells == "" if column is not times else ~column.present).any():
+            raise ValueError(f"Line {column.lines[blank.argmax()]} has nothing in column {column.name!r}.")
+    numeric = sheet.numeric() - {column.name for column in roles}
+    free = {column.name: column for column in sheet.columns if column.name in numeric}
+    if not (channels := find_columns(pd.DataFrame(columns=list(free)), inputs) if inputs else list(free)):
+        raise ValueError("There is no column of numbers beside the ids, the times and the labels.")
+    mark = sheet.decimal_mark(numeric)
+    values = np.column_stack([sheet.numbers(free[name], mark) for name in channels])
+    rows = groups(pd.Series([0] * len(values) if ids is None else ids.cells, dtype=object))
+    if times is not None and (timing := find_times([times], times, sheet.options.day_first, mark, [])):
+        order = pd.factorize(timing[1], sort=True)[0]
+        for name, own in rows.items():
+            rows[name] = own = own[np.argsort(order[own], kind="stable")]
+            if (again := np.diff(order[own]) == 0).any():
+                hint = " Name the column that tells the sequences apart with id (--id)." if ids is None else ""
+                raise ValueError(f"{times.quote(own[again.argmax() + 1])}, a time that its sequence already has.{hint}")
+    targets: Any = None if labels is None else [labels.cells[own].astype(str) for own in rows.values()]
+    if targets is not None and all((own == own[0]).all() for own in targets):
+        targets = np.array([own[0] for own in targets])
+    index = pd.Index(list(rows), name="sequence" if ids is None else ids.name)
+    sequences = [values[own] for own in rows.values()]
+    found = Sequences(sequences, targets, sheet.notes, index, channels, labels.name if labels else "label")
+    return _completed(found, [f"The sequence {name!r}" for name in rows])
+
+
+def _completed(found: Sequences, places: list[str]) -> Sequences:
     """Without padding, and with each other blank filled by the value before it, or else the first after it."""
-    blanks = 0
-    for number, values in enumerate(sequences):
+    sequences, filled = [], 0
+    for values, place in zip(found.values, places, strict=True):
         known = ~np.isnan(values)
         if not known.any(axis=0).all():
-            raise ValueError(f"{places[number]} has no values in channel {known.any(axis=0).argmin()}.")
-        end = len(values) if isinstance(labels, list) else np.flatnonzero(known.any(axis=1))[-1] + 1
-        blanks += (own := int(np.count_nonzero(~known[:end])))
-        sequences[number] = pd.DataFrame(values[:end]).ffill().bfill().to_numpy(copy=True) if own else values[:end]
-    notes = [f"Filled {counted(blanks, 'missing value')}, each with the one before it or else the next."]
-    return Sequences(sequences, labels, [*said, *notes * bool(blanks)], *names)
+            raise ValueError(f"{place} has no values in channel {known.any(axis=0).argmin()}.")
+        end = len(values) if isinstance(found.labels, list) else np.flatnonzero(known.any(axis=1))[-1] + 1
+        blanks = int(np.count_nonzero(~known[:end]))
+        filled += blanks
+        sequences.append(pd.DataFrame(values[:end]).ffill().bfill().to_numpy(copy=True) if blanks else values[:end])
+    note = f"Filled {counted(filled, 'missing value')}, each with the one before it or else the next."
+    return replace(found, values=sequences, notes=[*found.notes, note] if filled else found.notes)

@@ -9,6 +9,7 @@ import sys
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -17,15 +18,19 @@ import pandas as pd
 
 from echolet._support.checks import suggestion
 from echolet._support.limits import MAX_COLUMNS, MAX_FILE_BYTES, check_file_size, check_memory
-from echolet.data.bundled import BUNDLED, bundled_bytes
 from echolet.data.reading.cells import Column
 from echolet.data.reading.options import Options
 from echolet.data.reading.rows import Rows, read_rows
 from echolet.data.reading.table import NoTableError, column_names, find_table
 
-_BYTES_A_CELL, _BYTES_A_CHARACTER = 150, 25  # of memory, while a table is read
+BUNDLED = ("co2", "sunspots", "sunspots-yearly")  # data/series/CREDITS.md says who measured them
+_BYTES_A_CELL = 150  # of memory, while a table is read
+_BYTES_A_CHARACTER = 25  # likewise, for text
 _SMALLER = "Split the file, or leave out columns."
-_WORKBOOK, _PARQUET, _ARRAY = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"), b"PAR1", b"\x93NUMPY"  # how they start
+# How each kind of file starts.
+_WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_PARQUET = b"PAR1"
+_ARRAY = b"\x93NUMPY"
 
 
 @contextmanager
@@ -55,7 +60,7 @@ def _content(name: str) -> bytes:
     """The bytes of a file, a bundled series or, for "-", standard input. Gzip is unpacked."""
     path = Path(os.path.expanduser(name))
     if name in BUNDLED and not path.is_file():
-        return bundled_bytes(name)
+        return (files("echolet.data") / "series" / f"{name}.csv").read_bytes()
     try:
         if name == "-":
             content = sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
@@ -137,7 +142,8 @@ def _of_workbook(content: bytes, options: Options, notes: list[str]) -> list[Col
     for name in names:
         with _damaged("a workbook"):
             grid = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-        cells, own = [tuple(_text(cell, options.decimal) for cell in row) for row in grid], list[str]()
+        cells = [tuple(_text(cell, options.decimal) for cell in row) for row in grid]
+        own: list[str] = []
         try:
             tables[name] = find_table(Rows(cells, list(range(1, len(cells) + 1)), ",", {}), options, own), own
         except NoTableError:
@@ -150,7 +156,7 @@ def _of_workbook(content: bytes, options: Options, notes: list[str]) -> list[Col
     if chosen is None:
         raise ValueError("No sheet holds a table of numbers.")
     if len(book.sheet_names) > 1:
-        choice = f", the longest of {len(tables)} with numbers; choose with sheet (--sheet)" * (len(tables) > 1)
+        choice = f", the longest of {len(tables)} with numbers; choose with sheet (--sheet)" if len(tables) > 1 else ""
         notes.append(f"Read sheet {chosen!r}{choice}.")
     notes += tables[chosen][1]
     return tables[chosen][0]

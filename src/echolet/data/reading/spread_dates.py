@@ -24,6 +24,7 @@ _IN_TURN = ("year", "month", "day", "hour", "minute", "second")
 _RANGES = {"year": (1000, 2299), "month": (1, 12), "quarter": (1, 4), "week": (1, 53), "yearday": (1, 366)}
 _RANGES |= {"day": (1, 31), "hour": (0, 24), "minute": (0, 59), "second": (0, 59)}
 _CLOCK = re.compile(r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AP]M)? ?(?:Z|[-+]\d\d:?\d\d)?|\d\d\.\d\d\.\d\d", re.I)
+_DIGITS_OF_A_DAY = re.compile(r"(?:1[6-9]|2[01])\d\d[01]\d[0-3]\d")
 _WHOLE = re.compile(r"[QMW]?(\d{1,4})(?:[.,]0+)?", re.IGNORECASE)
 
 
@@ -34,21 +35,20 @@ def _number(cell: str, role: str) -> int | None:
 
 
 def _fits(column: Column, role: str, share: float = 0.9) -> bool:
-    sample = column.sample()
     if role == "clock":
-        return bool(sample) and sum(bool(_CLOCK.fullmatch(cell)) for cell in sample) >= share * len(sample)
-    return bool(sample) and sum(_number(cell, role) is not None for cell in sample) >= share * len(sample)
+        return column.holds(_CLOCK.fullmatch, share)
+    return column.holds(lambda cell: _number(cell, role) is not None, share)
 
 
 def _holds_days(column: Column) -> bool:
     """Dates with no time of day."""
-    sample = column.sample()
-    digits = bool(sample) and all(re.fullmatch(r"(?:1[6-9]|2[01])\d\d[01]\d[0-3]\d", cell) for cell in sample)
-    return digits or (holds_dates(column) and all(":" not in c or c.endswith(" 00:00:00") for c in sample))
+    timeless = column.holds(lambda cell: ":" not in cell or cell.endswith(" 00:00:00"), share=1)
+    return column.holds(_DIGITS_OF_A_DAY.fullmatch, share=1) or (timeless and holds_dates(column))
 
 
-def _repeat(parts: dict[str, Column]) -> bool:
-    return len(set(zip(*(each.cells for each in parts.values()), strict=True))) < len(next(iter(parts.values())).cells)
+def _times_repeat(parts: dict[str, Column]) -> bool:
+    rows = list(zip(*(each.cells for each in parts.values()), strict=True))
+    return len(set(rows)) < len(rows)
 
 
 def _by_name(columns: Sequence[Column]) -> dict[str, Column]:
@@ -56,8 +56,12 @@ def _by_name(columns: Sequence[Column]) -> dict[str, Column]:
     for column in columns:
         name = re.sub(r"[ _]+", " ", column.name.casefold()).strip("# ")
         roles = [role for role, pattern in _ROLES.items() if re.fullmatch(pattern, name)]
-        roles += ["minute"] * (name.startswith("mm") and "hour" in found) + ["yearday"] * (name == "day")
-        roles += ["month"] * (name == "period" and column.cells[0].startswith("M"))
+        if name.startswith("mm") and "hour" in found:
+            roles.append("minute")
+        if name == "day":
+            roles.append("yearday")
+        if name == "period" and column.cells[0].startswith("M"):
+            roles.append("month")
         if role := next((each for each in roles if each not in found and _fits(column, each)), None):
             found[role] = column
         elif _holds_days(column) and not _fits(column, "clock"):
@@ -69,8 +73,8 @@ def _by_name(columns: Sequence[Column]) -> dict[str, Column]:
 
 def _in_turn(columns: Sequence[Column], parts: dict[str, Column], chosen: bool) -> dict[str, Column]:
     """Unnamed columns as year, month, day and so on: all if ``chosen``, or else enough to tell the rows apart."""
-    for role, column in zip(_IN_TURN[3 * bool(parts) :], columns, strict=False):
-        if not chosen and (not _fits(column, role, 1) or (parts and not _repeat(parts))):
+    for role, column in zip(_IN_TURN[_IN_TURN.index("hour") :] if parts else _IN_TURN, columns, strict=False):
+        if not chosen and (not _fits(column, role, 1) or (parts and not _times_repeat(parts))):
             break
         parts[role] = column
     return parts
@@ -88,18 +92,18 @@ def _find_parts(columns: list[Column]) -> dict[str, Column]:
         ways = (["month", "day"], ["yearday"], ["week"], ["month"], ["quarter"])
         way = next((roles for roles in ways if set(roles) <= set(named)), [])
         parts = {role: named[role] for role in ["year", *way]}
-        if not way or not _repeat({"year": named["year"]}):
+        if not way or not _times_repeat({"year": named["year"]}):
             return {}
         if "clock" in named and way in ways[:2]:
             parts["clock"] = named["clock"]
     elif all(column.name.startswith("column_") for column in columns[:2]):
         parts = _in_turn(columns[:-1], {}, chosen=False)
-        return {} if len(parts) < 2 or _repeat(parts) else parts
+        return {} if len(parts) < 2 or _times_repeat(parts) else parts
     else:
         return {}
     if "clock" not in parts and {"date", "day", "yearday"} & set(parts):
         for role in ("hour", "minute", "second"):
-            if role not in named or not _repeat(parts):
+            if role not in named or not _times_repeat(parts):
                 break
             parts[role] = named[role]
     return parts if len(parts) > 1 else {}
@@ -138,7 +142,7 @@ def gathered(columns: list[Column], chosen: list[Column], notes: list[str]) -> t
     parts = _by_name(chosen) if chosen else _find_parts(columns)
     if len(parts) < len(chosen) or (chosen and not {"date", "year"} & set(parts)):
         dated = _holds_days(chosen[0])
-        parts = _in_turn(chosen[dated:], {"date": chosen[0]} if dated else {}, chosen=True)
+        parts = _in_turn(chosen[1:] if dated else chosen, {"date": chosen[0]} if dated else {}, chosen=True)
     if not parts:
         return None
     notes.append(f"Made the time from the columns {', '.join(repr(each.name) for each in parts.values())}.")
@@ -150,19 +154,16 @@ def one_row_a_month(columns: list[Column], notes: list[str]) -> list[Column]:
     months = {MONTHS.get(column.name.lower().rstrip(".")): column for column in columns}
     if len(months.keys() - {None}) < 12:
         return columns
-    if (
-        year := next(
-            (column for column in columns if _fits(column, "year") and column.name[:3].lower() not in MONTHS), None
-        )
-    ) is None:
+    years = [column for column in columns if _fits(column, "year") and column.name[:3].lower() not in MONTHS]
+    if not years:
         raise ValueError("The table has a column for each month, but none for the year. Add one.")
+    year = years[0]
     lines = np.repeat(year.lines, 12)
     dates = np.array([f"{cell}-{month:02}" for cell in year.cells for month in range(1, 13)], object)
     values = Column("value", np.column_stack([months[month].cells for month in range(1, 13)]).ravel(), lines)
     known = dates[values.present]
     kept = (dates >= min(known, default="")) & (dates <= max(known, default=""))
-    others = len(columns) - 13
-    notes.append(
-        f"Read the twelve month columns as one series, 'value'{f', and dropped {others} more' * (others > 0)}."
-    )
+    others = len(columns) - 12 - 1  # beside the months and the year
+    dropped = f", and dropped {others} more" if others > 0 else ""
+    notes.append(f"Read the twelve month columns as one series, 'value'{dropped}.")
     return [Column("date", dates[kept], lines[kept]), Column("value", values.cells[kept], lines[kept])]

@@ -43,8 +43,9 @@ def _numeric_times(column: Column, mark: str, notes: list[str], *, chosen: bool,
 
 def chosen_times(columns: list[Column], time: str | Sequence[str] | None) -> list[Column] | None:
     """The columns that ``time`` names, which may list several between commas. None if it says that there is no time."""
+    names = [time] if isinstance(time, str) else time
     found = []
-    for name in [] if time is None else [time] if isinstance(time, str) else time:
+    for name in names or []:
         named = [column for column in columns if column.name == name]
         named = named or [column for column in columns if column.name.casefold() == name.strip().casefold()]
         if not named and name.casefold() == "none":

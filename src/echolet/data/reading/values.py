@@ -1,4 +1,4 @@
-"""Numbers as people write them: either decimal mark, grouped thousands, signs and units."""
+"""Numbers as people write them: either decimal mark, grouped thousands, signs, units, and codes for a gap."""
 
 import re
 import unicodedata
@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from echolet._support.text import counted
 from echolet.data.reading.cells import Column
 
 DECIMAL_OPTION = "decimal (--decimal)"
@@ -25,6 +26,12 @@ _VALID = {
 _FLAGS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 _EITHER_MARK = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _PLAIN_PUNCTUATION = str.maketrans({"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'"})
+
+# Numbers that may stand for a missing value.
+_NINES = [float("9" * whole + "." + "9" * part) for whole in range(2, 10) for part in range(5)]
+_NEGATIVE = [-9.99, -9.999, -888.0, -8888.0, -32767.0, -32768.0, -1e20, -1e30, *(-each for each in _NINES)]
+# A price may well be 99 or 999.99.
+_POSITIVE = [32767.0, 65535.0, 1e20, 1e30, 9.96921e36, *(code for code in _NINES if code >= 999 and code % 1 < 0.95)]
 
 
 def _parts(cell: str) -> tuple[int, str, str] | None:
@@ -46,8 +53,7 @@ def is_number(cell: str) -> bool:
 
 
 def holds_numbers(column: Column) -> bool:
-    sample = column.sample()
-    return bool(sample) and 2 * sum(map(is_number, sample)) >= len(sample)
+    return column.holds(is_number)
 
 
 def as_flags(column: Column) -> np.ndarray | None:
@@ -127,4 +133,30 @@ def parse_numbers(column: Column, mark: str, notes: list[str]) -> np.ndarray:
         )
     values = np.full(len(column.cells), np.nan)
     values[column.present] = numbers
+    return values
+
+
+def _is_evident_code(code: float, count: int, rest: np.ndarray) -> bool:
+    """Whether the code lies far outside the other values, or among them but far too often for chance."""
+    if not len(rest):
+        return code <= -99
+    low, high = rest.min(), rest.max()
+    if code > 0:
+        outside = len(rest) >= 5 and code - high > max(2 * (high - low), high)
+    else:
+        outside = (low >= 0 and code <= -99) or low - code > max((high - low) / (2 if code <= -99 else 0.5), -low / 2)
+    return bool(outside or (abs(code) >= 99 and count >= 3 * np.unique(rest, return_counts=True)[1].max() + 2))
+
+
+def without_codes(name: str, values: np.ndarray, notes: list[str]) -> np.ndarray:
+    """The values with each evident code, such as -999, as NaN."""
+    suspect = np.isin(values, _NEGATIVE + _POSITIVE)
+    rest = values[~suspect & ~np.isnan(values)]
+    for code, count in zip(*np.unique(values[suspect], return_counts=True), strict=True):
+        if _is_evident_code(code, count, rest):
+            values = np.where(values == code, np.nan, values)
+            notes.append(
+                f"Read {counted(count, 'value')} of {code:.12g} in {name!r} as missing; "
+                "keep_codes (--keep-codes) keeps them."
+            )
     return values
