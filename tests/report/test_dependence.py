@@ -214,7 +214,7 @@ def test_an_adaptive_search_is_labelled(auto):
 
 def test_records_against_a_plain_loop(auto):
     trials = read_trials(auto)
-    time, (cost,) = search_data.time_axis(trials), search_data.cost_axes(trials)
+    time, (cost,) = search_data.elapsed_axis(trials), search_data.cost_axes(trials)
     table = auto.trials[auto.trials.status == "screened"]
     for axis, places in ((time, table.elapsed), (cost, table.seconds / table.instances)):
         expected = []

@@ -22,13 +22,13 @@ def label(value: Any, digits: int = 6) -> str:
     if value is None or value is pd.NA or (isinstance(value, float) and math.isnan(value)):
         return "None"
     if isinstance(value, float):
-        return str(int(value)) if value.is_integer() and abs(value) < 1e6 else figure(value, digits)
+        return str(int(value)) if value.is_integer() and abs(value) < 1e6 else numeral(value, digits)
     return printable(str(value))
 
 
-def figure(value: float, digits: int = 3) -> str:
+def numeral(value: float, digits: int = 3) -> str:
     """
-    >>> [figure(value) for value in (1e-9, 0.001, 0.0004, 1234.5, 1e5)]
+    >>> [numeral(value) for value in (1e-9, 0.001, 0.0004, 1234.5, 1e5)]
     ['1e-9', '0.001', '4e-4', '1230', '1e5']
     """
     if not math.isfinite(value):
@@ -39,11 +39,11 @@ def figure(value: float, digits: int = 3) -> str:
     return f"{float(mantissa):.15g}e{int(exponent)}"
 
 
-def figures(values: Sequence[float], digits: int = 3) -> list[str]:
+def numerals(values: Sequence[float], digits: int = 3) -> list[str]:
     """With as many digits as it takes to tell the values apart."""
-    while len({figure(value, digits) for value in values}) < len(set(values)) and digits < 15:
+    while len({numeral(value, digits) for value in values}) < len(set(values)) and digits < 15:
         digits += 1
-    return [figure(value, digits) for value in values]
+    return [numeral(value, digits) for value in values]
 
 
 @dataclass(frozen=True)
@@ -89,15 +89,17 @@ class Axis:
     def text(self, value: float) -> str:
         if math.isnan(value):
             return "None"
-        return self.levels[int(value)] if self.levels else f"{value:.0f}" if self.whole else figure(value)
+        if self.levels:
+            return self.levels[int(value)]
+        return f"{value:.0f}" if self.whole else numeral(value)
 
     def ticks(self, most: int = 4) -> dict[float, str]:
         if self.levels:
-            return {float(k): level for k, level in list(enumerate(self.levels))[:: -(-len(self.levels) // _FEW)]}
+            return {float(k): level for k, level in list(enumerate(self.levels))[:: math.ceil(len(self.levels) / _FEW)]}
         wide = self.log and self.high > 4 * self.low
         values = (_log_ticks if wide else _even_ticks)(self.low, self.high, most, self.whole)
-        digits = next(n for n in range(3, 18) if n == 17 or all(float(figure(at, n)) == at for at in values))
-        return {at: figure(at, digits) for at in values}
+        digits = next(n for n in range(3, 18) if n == 17 or all(float(numeral(at, n)) == at for at in values))
+        return {at: numeral(at, digits) for at in values}
 
     def histogram(self, rows: Any) -> list[tuple[float, float, int]]:
         """The start, end and count of each bar."""
@@ -183,7 +185,7 @@ def parameter_axis(
         listed = (listed or (sampled is None and 2 * distinct <= len(finite))) and distinct <= _FEW
         if log or not listed:
             if log and (finite <= 0).any():
-                raise ValueError(f"{name!r} cannot have a log axis: it holds {figure(finite.min())}.")
+                raise ValueError(f"{name!r} cannot have a log axis: it holds {numeral(finite.min())}.")
             if log is None:
                 log = looks_logarithmic(values) if isinstance(sampled, Choice | None) else sampled.logarithmic
             return number_axis(str(name), values, log, whole, kept.examples() if kept else ())
@@ -196,6 +198,5 @@ def parameter_axis(
     order = sorted(every, key=lambda each: each if _is_number(each) else math.inf)
     places = {level: k for k, level in enumerate(dict.fromkeys(map(label, order)))}
     values = np.array([places[label(value)] for value in present], float)
-    return Axis(
-        printable(str(name)), values, -0.5, len(places) - 0.5, levels=list(places), ordered=numeric and not any(blank)
-    )
+    ordered = numeric and not any(blank)
+    return Axis(printable(str(name)), values, -0.5, len(places) - 0.5, levels=list(places), ordered=ordered)

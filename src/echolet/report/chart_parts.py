@@ -3,6 +3,7 @@
 Users' text goes only into data, chart titles and axis titles. Vega-Lite pastes a field's name or title into code.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 import altair as alt
@@ -13,10 +14,12 @@ from echolet._support.arrays import Array
 from echolet._support.text import printable
 
 # Okabe and Ito's colours. Lines differ in their dashes too, for print.
-BLUE, GREY = "#0072b2", "#555555"
-COLOURS = [BLUE, "#d55e00", "#009e73", "#cc79a7", "#000000", "#e69f00"]
+BLUE = "#0072b2"
+ORANGE = "#d55e00"
+GREY = "#555555"
+COLOURS = [BLUE, ORANGE, "#009e73", "#cc79a7", "#000000", "#e69f00"]
 DASHES = [[1, 0], [7, 3], [2, 2], [8, 3, 2, 3], [4, 4], [1, 3]]
-DRAWN = 800  # points of a line
+MAX_POINTS = 800  # of a line
 _RESERVED = {"if", "constructor", "hasOwnProperty", "isPrototypeOf", "propertyIsEnumerable", "toLocaleString"}
 _RESERVED |= {"toString", "valueOf", "__proto__"}
 _RESERVED |= {f"__{verb}{noun}__" for verb in ("define", "lookup") for noun in ("Getter", "Setter")}
@@ -25,10 +28,10 @@ _RESERVED |= {f"__{verb}{noun}__" for verb in ("define", "lookup") for noun in (
 def as_label(value: object) -> str:
     """Vega's parser mistakes a string that is exactly a reserved word for code. A space after it does not show."""
     text = printable(str(value))
-    return text + " " * (text in _RESERVED)
+    return f"{text} " if text in _RESERVED else text
 
 
-def thinned(values: Array, limit: int = DRAWN) -> Array:
+def thinned(values: Array, limit: int = MAX_POINTS) -> Array:
     """At most ``limit`` positions: both ends, and the lowest and the highest value of each stretch between.
 
     >>> thinned(np.array([0, 1, 9, 2, 3, 4, -9, 5, 6]), 4).tolist()
@@ -45,18 +48,14 @@ def thinned(values: Array, limit: int = DRAWN) -> Array:
     return np.unique(kept)
 
 
-def thinning_note(drawn: int, total: int) -> str:
-    return f"{drawn:,} of {total:,} points are drawn: the lowest and highest of each stretch." * (drawn < total)
-
-
-def is_dated(index: pd.Index) -> bool:
+def _is_dated(index: pd.Index) -> bool:
     return isinstance(index, pd.DatetimeIndex | pd.PeriodIndex)
 
 
 def points(line: pd.Series, rows: Array) -> pd.DataFrame:
     """These rows as ``x``, ``when`` and ``value``. A date's x is its clock time in milliseconds, read as UTC."""
     index = line.index[rows]
-    if is_dated(index):
+    if _is_dated(index):
         clock = index.to_timestamp() if isinstance(index, pd.PeriodIndex) else index.tz_localize(None)
         x = clock.as_unit("us").asi8 / 1000
     elif isinstance(index, pd.TimedeltaIndex):
@@ -67,13 +66,22 @@ def points(line: pd.Series, rows: Array) -> pd.DataFrame:
     return pd.DataFrame({"x": np.asarray(x), "when": when, "value": finite(line.to_numpy(float)[rows])})
 
 
+def line_data(lines: Mapping[str, pd.Series]) -> tuple[pd.DataFrame, str]:
+    """The points of each line, thinned, and a sentence if any were left out."""
+    parts = [points(line, thinned(line.to_numpy(float))).assign(series=name) for name, line in lines.items()]
+    table = pd.concat(parts, ignore_index=True)
+    total = sum(map(len, lines.values()))
+    note = f"{len(table):,} of {total:,} points are drawn: the lowest and highest of each stretch."
+    return table, note if len(table) < total else ""
+
+
 def finite(values: Array) -> Array:
     return np.where(np.isfinite(values), values, np.nan)
 
 
 def time_axis(index: pd.Index, title: str | None = None) -> alt.X:
     axis: dict[str, Any] = {"grid": False, "tickCount": 6, "labelOverlap": True, "labelSeparation": 6}
-    if is_dated(index):
+    if _is_dated(index):
         return alt.X("x:T", scale=alt.Scale(type="utc"), axis=alt.Axis(title=title, **axis))
     unit = "Seconds" if isinstance(index, pd.TimedeltaIndex) else "Step"
     return alt.X("x:Q", scale=alt.Scale(zero=False, nice=False), axis=alt.Axis(title=title or unit, **axis))
@@ -95,12 +103,12 @@ def named_lines(names: list[str], colours: list[str], dashes: list[list[int]]) -
     ]
 
 
-def hover(base: Any, *tooltip: Any) -> Any:
+def hover_layer(base: Any, *tooltips: Any) -> Any:
     """A layer of unseen dots that carry the tooltips."""
-    return base.mark_circle(size=160, opacity=0, aria=False).encode(tooltip=list(tooltip))
+    return base.mark_circle(size=160, opacity=0, aria=False).encode(tooltip=list(tooltips))
 
 
-def figure(field: str, title: str) -> alt.Tooltip:
+def tooltip(field: str, title: str) -> alt.Tooltip:
     return alt.Tooltip(f"{field}:Q", title=title, format=",.5~g")
 
 

@@ -9,15 +9,19 @@ import altair as alt
 import numpy as np
 
 from echolet._support.checks import check_flag
+from echolet._support.text import counted
 from echolet.report import trial_marks as marks
-from echolet.report.axes import Axis, figure, label
-from echolet.report.dependence_data import Column, Dependence, chosen_rows, dependence_data
+from echolet.report.axes import Axis, label, numeral
+from echolet.report.dependence_data import Dependence, Parameter, chosen_rows, dependence_data
 from echolet.report.dependence_legend import KEPT, KEPT_LINE, areas, fills, legends
 from echolet.report.trial_marks import INK, SHAPES, Spec
 from echolet.report.trial_sources import read_trials
 
-_BAR, _TINT = "#f6b04e", "#f8f8f8"
-_ACROSS, _DOWN, _WIDEST = 42, 34, 1060  # pixels between panels, and of the whole matrix
+_BAR = "#f6b04e"
+_TINT = "#f8f8f8"  # behind the diagonal
+_COLUMN_GAP = 42  # pixels between panels
+_ROW_GAP = 34
+_WIDEST = 1060  # pixels of the whole matrix
 _FAILED_AT = 1.14  # as a share of the loss axis
 
 
@@ -57,19 +61,20 @@ def dependence_plot(
     if maximize is not None:
         trials = replace(trials, maximize=check_flag("maximize", maximize))
     data = dependence_data(trials, parameters, log)
-    count, total = len(data.columns), len(trials.loss)
-    side = min((_WIDEST + _ACROSS) // count - _ACROSS, 260 if count == 1 else 170) if count <= 8 else 90
-    width = max(count * (side + _ACROSS) - _ACROSS, 320)
+    count = len(data.columns)
+    side = min((_WIDEST + _COLUMN_GAP) // count - _COLUMN_GAP, 260 if count == 1 else 170) if count <= 8 else 90
+    width = max(count * (side + _COLUMN_GAP) - _COLUMN_GAP, 320)
     panels = [_panel(data, down, across, side) for down in range(count) for across in range(count)]
     tallest = max((bar[2] for column in data.columns for bar in column.bars), default=0)
     if tallest:
         panels += [_distribution(column, side, tallest, first=not k) for k, column in enumerate(data.columns)]
-    matrix = {"concat": panels, "columns": count, "bounds": "flush", "spacing": {"row": _DOWN, "column": _ACROSS}}
+    spacing = {"row": _ROW_GAP, "column": _COLUMN_GAP}
+    matrix = {"concat": panels, "columns": count, "bounds": "flush", "spacing": spacing}
     if title is None:
         where = "" if stage is None else f"Stage {label(stage)}: "
-        title = f"{where}{data.loss.title} over {total:,} trial{'s' * (total > 1)}"
-    titles = ["trial", data.loss.title, *[label(trials.score_name)] * (trials.score is not None)]
-    titles += [*(column.axis.title for column in data.columns), "status"]
+        title = f"{where}{data.loss.title} over {counted(len(trials.loss), 'trial')}"
+    scored = [] if trials.score is None else [label(trials.score_name)]
+    titles = ["trial", data.loss.title, *scored, *(column.axis.title for column in data.columns), "status"]
     return marks.stacked(
         [*legends(data, width), matrix],
         _rows(data),
@@ -80,17 +85,18 @@ def dependence_plot(
 
 
 def _rows(data: Dependence) -> list[Spec]:
-    trials, drawn = data.trials, data.drawn
-    colours, sizes, failed = fills(data), areas(data), trials.status == "failed"
-    heights = np.where(failed, data.loss.at(_FAILED_AT), data.loss.values)
+    trials = data.trials
+    colours, sizes = fills(data), areas(data)
+    heights = np.where(trials.status == "failed", data.loss.at(_FAILED_AT), data.loss.values)
     axes = [column.axis for column in data.columns]
     places = [axis.scattered(seed) for seed, axis in enumerate(axes)]
-    best, chosen, rows = set(data.best.tolist()), set(chosen_rows(trials).tolist()), []
-    for k in drawn.tolist():
+    best, chosen = set(data.best.tolist()), set(chosen_rows(trials).tolist())
+    rows = []
+    for k in data.drawn.tolist():
         status = str(trials.status[k])
-        texts = [label(trials.table.index[k]), figure(trials.loss[k], 4)]
-        texts += [] if trials.score is None else [figure(trials.score[k], 8)]
-        texts += [*(axis.text(axis.values[k]) for axis in axes), status + ", in the best 10%" * (k in best)]
+        texts = [label(trials.table.index[k]), numeral(trials.loss[k], 4)]
+        texts += [] if trials.score is None else [numeral(trials.score[k], 8)]
+        texts += [*(axis.text(axis.values[k]) for axis in axes), f"{status}, in the best 10%" if k in best else status]
         look = {"fill": colours[k], "size": round(float(sizes[k]), 1), "status": status, "best": k in best}
         own = {f"p{column}": float(values[k]) for column, values in enumerate(places)}
         rows.append(marks.row(**own, loss=float(heights[k]), **look, chosen=k in chosen, texts=texts))
@@ -100,7 +106,7 @@ def _rows(data: Dependence) -> list[Spec]:
 def _style(side: int, labelled: bool) -> Spec:
     if not labelled:
         return {"labels": False, "ticks": False, "title": None, "domain": False, "aria": False}
-    return marks.SMALL_AXIS | {"titleLimit": side + _ACROSS - 10}
+    return marks.SMALL_AXIS | {"titleLimit": side + _COLUMN_GAP - 10}
 
 
 def _across(axis: Axis, field: str, side: int, labelled: bool, **style: Any) -> Spec:
@@ -110,7 +116,8 @@ def _across(axis: Axis, field: str, side: int, labelled: bool, **style: Any) -> 
 
 
 def _panel(data: Dependence, down: int, across: int, side: int) -> Spec:
-    column, diagonal = data.columns[across], down == across
+    column = data.columns[across]
+    diagonal = down == across
     above = {"titleAngle": 0, "titleAlign": "left", "titleBaseline": "bottom", "titleX": 0, "titleY": -3}
     named = down == len(data.columns) - 1 and not any(each.bars for each in data.columns)
     x = _across(column.axis, f"p{across}", side, diagonal or named, **({} if named else {"title": None}))
@@ -125,11 +132,10 @@ def _panel(data: Dependence, down: int, across: int, side: int) -> Spec:
         # The diagonal interrupts a row with its own scale, so the row's scale is given again after it.
         axis, style = data.columns[down].axis, _style(side, across in (0, down + 1))
         if across == down + 1:
-            style |= above | {"titleFontWeight": "normal", "labelLimit": _ACROSS - 7}
+            style |= above | {"titleFontWeight": "normal", "labelLimit": _COLUMN_GAP - 7}
         elif not across:
-            style |= {"labelLimit": 70, "titleLimit": side + _DOWN - 6}
+            style |= {"labelLimit": 70, "titleLimit": side + _ROW_GAP - 6}
         y = marks.position(f"p{down}", axis, axis.ticks(), **style)
-    brushed = {"param": "brush"}
     points = {
         "params": [{"name": "brush", "select": {"type": "interval", "encodings": ["x", "y"], "mark": {"stroke": INK}}}],
         "mark": {
@@ -144,7 +150,7 @@ def _panel(data: Dependence, down: int, across: int, side: int) -> Spec:
             "y": y,
             "fill": marks.as_given("fill"),
             "size": marks.as_given("size", "quantitative"),
-            "opacity": {"condition": brushed | {"value": 0.9}, "value": 0.07},
+            "opacity": {"condition": {"param": "brush", "value": 0.9}, "value": 0.07},
         },
     }
     layers = [*(_kept(column) if diagonal else []), points]
@@ -154,7 +160,7 @@ def _panel(data: Dependence, down: int, across: int, side: int) -> Spec:
     return {"layer": layers, "width": side, "height": side, "view": view}
 
 
-def _kept(column: Column) -> list[Spec]:
+def _kept(column: Parameter) -> list[Spec]:
     spans = [{"start": start, "end": end} for start, end in column.kept if start < end]
     values = [{"start": start} for start, end in column.kept if start == end]
     band = {"type": "rect", "color": KEPT, "opacity": 0.75, "aria": False}
@@ -166,7 +172,7 @@ def _kept(column: Column) -> list[Spec]:
     return [layer for layer in layers if layer["data"]["values"]]
 
 
-def _distribution(column: Column, side: int, tallest: int, first: bool) -> Spec:
+def _distribution(column: Parameter, side: int, tallest: int, first: bool) -> Spec:
     axis = column.axis
     counts = Axis("best 10%", np.zeros(0), 0, tallest * 1.05, whole=True)
     bars = {
@@ -185,12 +191,7 @@ def _distribution(column: Column, side: int, tallest: int, first: bool) -> Spec:
         words = f"{'median' if axis.ordered else 'commonest'} {axis.text(column.median)}"
         own = {"values": [{"at": column.median, "text": words}]}
         text = {"type": "text", "x": side / 2, "y": -4, "baseline": "bottom", "fontSize": 10, "limit": side + 30}
-        layers += [
-            {
-                "data": own,
-                "mark": {"type": "rule", "color": INK, "strokeWidth": 1.5},
-                "encoding": {"x": marks.shared("at")},
-            },
-            {"data": own, "mark": text | {"color": INK}, "encoding": {"text": {"field": "text"}}},
-        ]
+        rule = {"type": "rule", "color": INK, "strokeWidth": 1.5}
+        layers.append({"data": own, "mark": rule, "encoding": {"x": marks.shared("at")}})
+        layers.append({"data": own, "mark": text | {"color": INK}, "encoding": {"text": {"field": "text"}}})
     return {"layer": layers, "width": side, "height": 56, "view": {"stroke": "#dddddd"}}

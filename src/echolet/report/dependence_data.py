@@ -9,17 +9,19 @@ import numpy as np
 
 from echolet._support.arrays import Array
 from echolet._support.text import listed
-from echolet.report.axes import Axis, figure, label, number_axis, parameter_axis
+from echolet.report.axes import Axis, label, number_axis, numeral, parameter_axis
 from echolet.report.trial_sources import R2, Trials, check_column
 from echolet.search.distributions import Choice, Distribution
 
 MOST_PARAMETERS = 12
-_MARKS, _FEWEST_DRAWN, _MOST_DRAWN = 24_000, 250, 1500  # in all panels, and trials
+_MARKS = 24_000  # in all panels together
+_FEWEST_DRAWN = 250  # trials
+_MOST_DRAWN = 1500
 _DIVERGED = 1e6  # times the upper quartile of the losses
 
 
 @dataclass(frozen=True)
-class Column:
+class Parameter:
     """A parameter. ``bars`` and ``median`` are of the best trials; of choices, the median is the commonest.
 
     ``kept`` lists the spans that a guided stage kept, in which a single value has no width.
@@ -39,7 +41,7 @@ class Dependence:
     """
 
     trials: Trials
-    columns: list[Column]
+    columns: list[Parameter]
     loss: Axis
     shades: Axis
     sizes: Array | None
@@ -56,7 +58,7 @@ def loss_axis(trials: Trials) -> tuple[Axis, list[str]]:
         top = _DIVERGED * float(np.quantile(known, 0.75, method="lower"))
         if beyond := int((known > top).sum()):
             values = np.minimum(values, top)
-            notes.append(f"Losses above {figure(top)} ({beyond:,}) are drawn at that value.")
+            notes.append(f"Losses above {numeral(top)} ({beyond:,}) are drawn at that value.")
     return number_axis(trials.loss_name, values, log=not trials.maximize), notes
 
 
@@ -73,18 +75,14 @@ def chosen_rows(trials: Trials) -> np.ndarray:
     return np.flatnonzero([trials.chosen is not None and name == trials.chosen for name in trials.table.index])
 
 
-def thinned(trials: Trials, axes: Sequence[Axis], room: int) -> np.ndarray:
+def trials_to_draw(trials: Trials, axes: Sequence[Axis], room: int) -> np.ndarray:
     """At most about ``room`` trials: the best, the chosen, the ends of each axis, some failures, and a sample."""
     count = len(trials.loss)
     if count <= room:
         return np.arange(count)
     shuffled = np.random.default_rng(0).permutation(count)
-    needed = [
-        ranking(trials)[: room // 12],
-        ranking(trials, False)[:10],
-        chosen_rows(trials),
-    ]
-    needed.append(shuffled[trials.status[shuffled] == "failed"][: room // 25])
+    failures = shuffled[trials.status[shuffled] == "failed"][: room // 25]
+    needed = [ranking(trials)[: room // 12], ranking(trials, by_score=False)[:10], chosen_rows(trials), failures]
     for axis in axes:
         if np.isfinite(axis.values).any():
             needed.append(np.array([np.nanargmin(axis.values), np.nanargmax(axis.values)]))
@@ -121,7 +119,7 @@ def _names(trials: Trials, parameters: Sequence[Any] | None) -> tuple[list[Any],
     return names[:MOST_PARAMETERS], notes
 
 
-def _column(axis: Axis, best: np.ndarray, kept: Distribution | None) -> Column:
+def _column(axis: Axis, best: np.ndarray, kept: Distribution | None) -> Parameter:
     values = axis.values[best][np.isfinite(axis.values[best])]
     median = None
     if len(values) and not axis.ordered:
@@ -134,7 +132,7 @@ def _column(axis: Axis, best: np.ndarray, kept: Distribution | None) -> Column:
         spans = [(at - margin, at + margin) for at in map(axis.place, kept.values) if math.isfinite(at)]
     elif kept is not None and not axis.levels:
         spans = [(kept.quantile(0), kept.quantile(1))]
-    return Column(axis, axis.histogram(best), median, spans)
+    return Parameter(axis, axis.histogram(best), median, spans)
 
 
 def _sizes(trials: Trials) -> Array | None:
@@ -161,24 +159,20 @@ def dependence_data(
     trials: Trials, parameters: Sequence[Any] | None = None, log: Collection[Any] | None = None
 ) -> Dependence:
     names, notes = _names(trials, parameters)
-    logs = None if log is None else [log] if isinstance(log, str) else list(log)
-    for name in logs or ():
+    logs = [log] if isinstance(log, str) else list(() if log is None else log)
+    for name in logs:
         check_column(trials.table, "log", name)
-    axes = [
-        parameter_axis(
-            name,
-            trials.table[name],
-            trials.space.get(name),
-            trials.kept.get(name),
-            None if logs is None else name in logs,
-        )
-        for name in names
-    ]
-    order, (loss, capped), count = ranking(trials), loss_axis(trials), len(trials.loss)
+    axes = []
+    for name in names:
+        in_decades = None if log is None else name in logs
+        axes.append(parameter_axis(name, trials.table[name], trials.space.get(name), trials.kept.get(name), in_decades))
+    count = len(trials.loss)
+    order = ranking(trials)
+    loss, capped = loss_axis(trials)
     notes += capped
     best = order[: math.ceil(count / 10)]
     room = min(max(_MARKS // len(axes) ** 2, _FEWEST_DRAWN), _MOST_DRAWN)
-    drawn = thinned(trials, [*axes, loss], room)
+    drawn = trials_to_draw(trials, [*axes, loss], room)
     rank = np.full(count, count)
     rank[order] = np.arange(len(order))
     failed = int((trials.status == "failed").sum())

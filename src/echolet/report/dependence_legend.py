@@ -9,7 +9,7 @@ import numpy as np
 
 from echolet._support.arrays import Array
 from echolet.report import trial_marks as marks
-from echolet.report.axes import Axis, figure, figures, label
+from echolet.report.axes import Axis, label, numeral, numerals
 from echolet.report.dependence_data import Dependence, chosen_rows
 from echolet.report.trial_marks import GREY, INK, SHAPES, Spec
 from echolet.report.trial_sources import R2
@@ -17,7 +17,8 @@ from echolet.report.trial_sources import R2
 # Each ramp also runs from light to dark, and the two differ along blue-yellow, which red-green blindness spares.
 _LOSSES = ("#c6dbef", "#8fb0d9", "#8280bd", "#54278f")
 _BEST = ("#ffe14d", "#fdae32", "#f0641e", "#c4001a")
-KEPT, KEPT_LINE = "#d3ebe6", "#00796b"
+KEPT = "#d3ebe6"
+KEPT_LINE = "#00796b"
 _UPRIGHT = "M-.12,-1H.12V1H-.12Z"
 
 
@@ -50,11 +51,8 @@ def areas(data: Dependence) -> Array:
 def _colour_bar(ramp: Sequence[str], axis: Axis, ticks: dict[float, str]) -> Spec:
     stops = [{"offset": k / (len(ramp) - 1), "color": colour} for k, colour in enumerate(ramp)]
     fill = {"gradient": "linear", "x1": 0, "x2": 1, "y1": 0, "y2": 0, "stops": stops}
-    style = (
-        marks.SMALL_AXIS
-        | {"titleLimit": 230}
-        | {"titleAnchor": "start", "titleY": -26, "titleFontWeight": "normal", "grid": False}
-    )
+    title = {"titleLimit": 230, "titleAnchor": "start", "titleY": -26, "titleFontWeight": "normal"}
+    style = marks.SMALL_AXIS | title | {"grid": False}
     return {
         "data": {"values": [{"start": axis.low, "end": axis.high}]},
         "mark": {"type": "rect", "fill": fill, "aria": False},
@@ -70,7 +68,8 @@ def legends(data: Dependence, width: int) -> list[Spec]:
     scored = trials.loss[trials.status != "failed"]
     if len(scored) > len(data.best) and np.ptp(scored):
         beyond = np.nanmin(data.loss.values) < shades.low or np.nanmax(data.loss.values) > shades.high
-        words = f"{shades.title}, {'higher' if trials.maximize else 'lower'} is better{'; worst capped' * int(beyond)}"
+        capped = "; worst capped" if beyond else ""
+        words = f"{shades.title}, {'higher' if trials.maximize else 'lower'} is better{capped}"
         ramp = _LOSSES if trials.maximize else _LOSSES[::-1]
         bars.append(_colour_bar(ramp, replace(shades, title=words), shades.ticks(5)))
     entries: list[Spec] = []
@@ -78,7 +77,7 @@ def legends(data: Dependence, width: int) -> list[Spec]:
         by = (trials.score, label(trials.score_name)) if data.sizes is not None else (trials.loss, shades.title)
         ends = [float(by[0][k]) for k in data.best[[-1, 0]]] if by[0] is not None else []
         ranks = Axis(f"best 10% by {by[1]}, in order", np.zeros(0), 0, 1)
-        texts = figures([*ends, 1.0] if by[1] == R2 else ends) if all(map(math.isfinite, ends)) else map(figure, ends)
+        texts = numerals([*ends, 1.0] if by[1] == R2 else ends) if all(map(math.isfinite, ends)) else map(numeral, ends)
         bars.append(_colour_bar(_BEST, ranks, dict(zip((0.0, 1.0), texts, strict=False))))
     elif len(data.best):
         entries.append({"text": "best", "fill": _BEST[-1]})

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from echolet._support.checks import check_integer, suggestion
+from echolet._support.text import counted
 from echolet.diagnostics import memory_curve, separation_spectrum
 from echolet.diagnostics.system import as_system
 from echolet.report.findings import Findings, Predictions, findings
@@ -82,10 +83,10 @@ def _pair(found: Findings, channel: int | str, step: int | None) -> tuple[pd.Ser
         steps = pd.RangeIndex(1, reach + 1)
         return pd.Series(truth[0, :reach], steps, name=name), pd.Series(predicted[0, :reach], steps), "", "Steps ahead"
     step = reach if step is None else check_integer("step", step, 1, truth.shape[1])
-    lines = (pd.Series(values[:, step - 1], own.times, name=name) for values in (truth, predicted))
+    observed, expected = (pd.Series(values[:, step - 1], own.times, name=name) for values in (truth, predicted))
     if not own.ahead:
-        return next(lines), next(lines), "", None
-    return next(lines), next(lines), f", {step:,} step{'s' * (step > 1)} ahead", "When the forecast was made"
+        return observed, expected, "", None
+    return observed, expected, f", {counted(step, 'step')} ahead", "When the forecast was made"
 
 
 def predictions_of(found: Findings, channel: int | str, step: int | None = None) -> Any:

@@ -11,41 +11,25 @@ import pandas as pd
 from echolet._support.arrays import Array
 from echolet._support.text import printable
 from echolet.report import chart_parts
-from echolet.report.chart_parts import (
-    BLUE,
-    GREY,
-    as_label,
-    figure,
-    finished,
-    hover,
-    points,
-    thinned,
-    thinning_note,
-    value_axis,
-)
+from echolet.report.chart_parts import BLUE, GREY, finished, hover_layer, line_data, tooltip, value_axis
 
-_PAST, _PAST_HORIZONS = 50, 4  # the history that is drawn: so many rows, or so many horizons if that is more
+_PAST_ROWS = 50  # of history that are drawn
+_PAST_HORIZONS = 4  # or so many horizons, if that is more
 _DOTTED = 30  # a line this short shows its points
 _CLASSES = 20
 _WHEN = alt.Tooltip("when:N", title="time")
 
 
-def line_data(lines: Mapping[str, pd.Series]) -> tuple[pd.DataFrame, str]:
-    """The points of each line, thinned, and a sentence if any were left out."""
-    parts = [points(line, thinned(line.to_numpy(float))).assign(series=name) for name, line in lines.items()]
-    table = pd.concat(parts, ignore_index=True)
-    return table, thinning_note(len(table), sum(map(len, lines.values())))
-
-
 def _two_lines(table: pd.DataFrame, x: alt.X, y: alt.Y, names: list[str]) -> list[Any]:
     colour, dashes = chart_parts.named_lines(names, [GREY, BLUE], [[1, 0], [5, 2]])
-    base, sizes = alt.Chart(table).encode(x, y), table.series.map(table.series.value_counts())
-    dense = sizes.max() > chart_parts.DRAWN * 0.75  # or the upper line would hide the lower
+    base = alt.Chart(table).encode(x, y)
+    sizes = table.series.map(table.series.value_counts())
+    dense = sizes.max() > chart_parts.MAX_POINTS * 0.75  # or the upper line would hide the lower
     line = base.mark_line(strokeWidth=1.1, opacity=0.8) if dense else base.mark_line(strokeWidth=1.6)
     layers = [line.encode(colour, dashes)]
     if (sizes <= _DOTTED).any():
         layers.append(alt.Chart(table[sizes <= _DOTTED]).mark_circle(size=24, opacity=1).encode(x, y, colour))
-    return [*layers, hover(base, "series:N", _WHEN, figure("value", "value"))]
+    return [*layers, hover_layer(base, "series:N", _WHEN, tooltip("value", "value"))]
 
 
 def draw_forecast(
@@ -54,19 +38,18 @@ def draw_forecast(
     """The end of ``history``, whose name titles the axis, then the forecast and any interval of this ``level``."""
     if len({each is None for each in (lower, upper, level)}) > 1:
         raise ValueError("An interval needs all of lower, upper and level.")
-    table, note = line_data(
-        {"observed": history.iloc[-max(_PAST, _PAST_HORIZONS * len(forecast)) :], "forecast": forecast}
-    )
+    past = history.iloc[-max(_PAST_ROWS, _PAST_HORIZONS * len(forecast)) :]
+    table, note = line_data({"observed": past, "forecast": forecast})
     x, y = chart_parts.time_axis(forecast.index), value_axis(history.name)
     layers, shading = _two_lines(table, x, y, ["observed", "forecast"]), ""
     if level is not None:
-        rows = thinned(forecast.to_numpy(float))
+        rows = chart_parts.thinned(forecast.to_numpy(float))
         low, high = (chart_parts.finite(np.asarray(bound, float)[rows]) for bound in (lower, upper))
-        band = alt.Chart(points(forecast, rows).assign(value=low, upper=high)).encode(x, y, y2="upper:Q")
+        band = alt.Chart(chart_parts.points(forecast, rows).assign(value=low, upper=high)).encode(x, y, y2="upper:Q")
         # An area needs two points.
         shape = band.mark_area if len(rows) > 1 else lambda **style: band.mark_rule(strokeWidth=8, **style)
-        tooltip = [_WHEN, figure("value", "lower"), figure("upper", "upper")]
-        layers.insert(0, shape(color=BLUE, opacity=0.2).encode(tooltip=tooltip))
+        tips = [_WHEN, tooltip("value", "lower"), tooltip("upper", "upper")]
+        layers.insert(0, shape(color=BLUE, opacity=0.2).encode(tooltip=tips))
         shading = f"The band is the {100 * level:g}% interval."
     steps = "step" if len(forecast) == 1 else f"{len(forecast):,} steps"
     return finished(alt.layer(*layers), f"Forecast of {history.name} for the next {steps}", shading, note)
@@ -87,7 +70,7 @@ def draw_residuals(truth: pd.Series, predicted: pd.Series, title: str, axis: str
     dots = alt.Chart(table).mark_circle(size=18, color=BLUE, opacity=0.7)
     zero = alt.Chart(pd.DataFrame({"value": [0]})).mark_rule(color=GREY).encode(y)
     spread = f"Mean {residuals.mean():.3g}, standard deviation {residuals.std(ddof=0):.3g}."
-    return finished(dots.encode(x, y, tooltip=[_WHEN, figure("value", "residual")]) + zero, title, spread, note)
+    return finished(dots.encode(x, y, tooltip=[_WHEN, tooltip("value", "residual")]) + zero, title, spread, note)
 
 
 def draw_horizon(errors: Mapping[str, Array]) -> Any:
@@ -103,7 +86,7 @@ def draw_horizon(errors: Mapping[str, Array]) -> Any:
     x["axis"] = alt.Axis(tickCount=min(steps - 1, 6), format=",d", grid=False)
     base = alt.Chart(table).encode(x, value_axis("Mean absolute error", **({"type": "log"} if log else {"zero": True})))
     styles = chart_parts.named_lines(list(lines), chart_parts.COLOURS, chart_parts.DASHES)
-    tips = hover(base, "series:N", alt.Tooltip("x:Q", title="steps ahead"), figure("value", "error"))
+    tips = hover_layer(base, "series:N", alt.Tooltip("x:Q", title="steps ahead"), tooltip("value", "error"))
     return finished(base.mark_line(strokeWidth=1.8).encode(*styles) + tips, "Error by horizon", note)
 
 
@@ -115,7 +98,7 @@ def confusion_data(truth: Any, predicted: Any) -> tuple[pd.DataFrame, str]:
             "Pass two lists of labels of the same length."
         )
     codes, labels = pd.factorize(pd.Series([*truth, *predicted], dtype=object), sort=True, use_na_sentinel=False)
-    names, note = [as_label(label) for label in labels], ""
+    names, note = [chart_parts.as_label(label) for label in labels], ""
     if len(set(names)) < len(names):
         names = [printable(repr(label)) for label in labels]
     if len(names) > _CLASSES:
@@ -139,16 +122,17 @@ def confusion_chart(truth: Any, predicted: Any) -> Any:
     table = table.assign(truth=" " + table.truth, predicted=" " + table.predicted)
     classes, longest = table.truth.nunique(), table.truth.str.len().max()
     plain: dict[str, Any] = {"ticks": False, "domain": False, "labelLimit": 110, "labelPadding": 6}
+    angle = -45 if longest > 5 else 0
     base = alt.Chart(table).encode(
-        alt.X(
-            "predicted:N", title="Predicted", sort=None, axis=alt.Axis(labelAngle=-45 * (longest > 5).item(), **plain)
-        ),
+        alt.X("predicted:N", title="Predicted", sort=None, axis=alt.Axis(labelAngle=angle, **plain)),
         alt.Y("truth:N", title="True", sort=None, axis=alt.Axis(**plain)),
         tooltip=["truth:N", "predicted:N", "count:Q", alt.Tooltip("share:Q", title="of its class", format=".1%")],
     )
     shade = alt.Color("share:Q", scale=alt.Scale(domain=[0, 1], range=["#f4f8fb", "#004a75"]), legend=None)
     ink = alt.condition("datum.share > 0.55", alt.value("white"), alt.value("black"))
     counts = base.transform_filter("datum.count > 0").mark_text().encode(text="count:Q", color=ink)
-    side, shading = int(np.clip(44 * classes, 180, 560)), "The shade is the share of the true class."
+    side = int(np.clip(44 * classes, 180, 560))
     chart = base.mark_rect(stroke="white").encode(shade) + counts
-    return finished(chart, "Confusion matrix", shading, note, width=side, height=side)
+    return finished(
+        chart, "Confusion matrix", "The shade is the share of the true class.", note, width=side, height=side
+    )

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from echolet.diagnostics import MemoryCurve, SeparationSpectrum
-from echolet.report.chart_parts import BLUE, GREY, figure, finished, hover, named_lines, value_axis
-from echolet.report.prediction_charts import line_data
+from echolet.report.chart_parts import BLUE, GREY, finished, hover_layer, line_data, named_lines, tooltip, value_axis
 
 
 def separation_data(spectrum: SeparationSpectrum) -> pd.DataFrame:
@@ -30,7 +29,7 @@ def draw_separation(spectrum: SeparationSpectrum) -> Any:
     y["axis"]["format"] = "~e"
     base = alt.Chart(table).encode(x, y)
     lines = base.mark_line().encode(*named_lines(list(table.series.unique()), [BLUE, GREY], [[1, 0], [5, 2]]))
-    return finished(lines + hover(base, "series:N", "rank:Q", figure("value", "share")), "Separation spectrum")
+    return finished(lines + hover_layer(base, "series:N", "rank:Q", tooltip("value", "share")), "Separation spectrum")
 
 
 def draw_memory(memory: MemoryCurve) -> Any:
@@ -41,4 +40,5 @@ def draw_memory(memory: MemoryCurve) -> Any:
     x["axis"] = alt.Axis(tickCount=min(len(table) - 1, 6), format=",d", grid=False)
     base = alt.Chart(table).encode(x, value_axis("Share of the input recalled", domain=[0, 1]))
     area = base.mark_area(color=BLUE, opacity=0.15, line={"color": BLUE})
-    return finished(area + hover(base, alt.Tooltip("x:Q", title="lag"), figure("value", "share")), "Memory curve", note)
+    tips = hover_layer(base, alt.Tooltip("x:Q", title="lag"), tooltip("value", "share"))
+    return finished(area + tips, "Memory curve", note)

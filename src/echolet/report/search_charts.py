@@ -4,16 +4,19 @@ import altair as alt
 import numpy as np
 
 from echolet.report import trial_marks as marks
-from echolet.report.axes import Axis, figure, label
-from echolet.report.dependence_data import chosen_rows, loss_axis, thinned, thinning_note
-from echolet.report.search_data import cost_axes, influence, records, scored_trials, time_axis
+from echolet.report.axes import Axis, label, numeral
+from echolet.report.chart_parts import BLUE, GREY, ORANGE
+from echolet.report.dependence_data import chosen_rows, loss_axis, thinning_note, trials_to_draw
+from echolet.report.search_data import cost_axes, elapsed_axis, influence, records, scored_trials
 from echolet.report.trial_marks import SHAPES, Spec
 from echolet.report.trial_sources import Trials
 from echolet.search.result import SearchResult
 
-_BLUE, _PALE, _ORANGE = "#0072b2", "#8d9ba8", "#d55e00"
-_FILLS = {"complete": _BLUE, "screened": _PALE}
-_DRAWN, _WIDTH, _HEIGHT = 1000, 600, 240
+_PALE = "#8d9ba8"
+_FILLS = {"complete": BLUE, "screened": _PALE}
+_MOST_DRAWN = 1000  # trials
+_WIDTH = 600
+_HEIGHT = 240
 _DASH = "M-1,-.15H1V.15H-1Z"
 _AXIS = {"labelFontSize": 11, "titleFontSize": 11, "domain": False, "tickColor": "#bbbbbb"}
 
@@ -21,9 +24,9 @@ _AXIS = {"labelFontSize": 11, "titleFontSize": 11, "domain": False, "tickColor":
 def progress_chart(result: SearchResult) -> alt.VConcatChart:
     """Each trial's loss at the time that it ended, and the best so far. A ValueError if no trial has a loss."""
     trials = scored_trials(result)
-    time = time_axis(trials)
+    time = elapsed_axis(trials)
     # Racing comes last in the automatic method, so until then its progress is in the screened trials.
-    lines = {"complete": ("best fully scored so far", _ORANGE), "screened": ("best screened so far", "#555555")}
+    lines = {"complete": ("best fully scored so far", ORANGE), "screened": ("best screened so far", GREY)}
     layers, entries = [], []
     for status, (text, colour) in lines.items():
         if line := _record_line(trials, time, status, colour):
@@ -37,8 +40,8 @@ def progress_chart(result: SearchResult) -> alt.VConcatChart:
 def cost_chart(result: SearchResult) -> alt.VConcatChart:
     """Loss against the size, if that varied, and against the work. A ValueError if no trial has a loss."""
     trials = scored_trials(result)
-    panels = [(axis, _record_line(trials, axis, "complete", _ORANGE)) for axis in cost_axes(trials)]
-    line = {"text": "best fully scored up to here", "shape": _DASH, "fill": _ORANGE, "size": 220}
+    panels = [(axis, _record_line(trials, axis, "complete", ORANGE)) for axis in cost_axes(trials)]
+    line = {"text": "best fully scored up to here", "shape": _DASH, "fill": ORANGE, "size": 220}
     title = "Loss against size and cost" if len(panels) > 1 else "Loss against cost"
     return _scatter(trials, title, panels, [line] if panels[0][1] else [])
 
@@ -57,8 +60,8 @@ def influence_chart(result: SearchResult) -> alt.VConcatChart:
         )
     rows = []
     for place, (name, effect) in enumerate(measured.table.iterrows()):
-        fill = _BLUE if effect.found or measured.adaptive else _PALE
-        texts = [label(name), f"{effect.share:.1%}", figure(effect.p_value, 2)]
+        fill = BLUE if effect.found or measured.adaptive else _PALE
+        texts = [label(name), f"{effect.share:.1%}", numeral(effect.p_value, 2)]
         rows.append({"place": place, "share": float(effect.share), "fill": fill, "text": texts[1], "texts": texts})
     names = Axis("", np.zeros(0), len(rows) - 0.5, -0.5)
     shares = Axis("share of the variation", np.zeros(0), 0, max(1.15 * measured.table.share.max(), 0.05))
@@ -74,12 +77,12 @@ def influence_chart(result: SearchResult) -> alt.VConcatChart:
     ]
     parts = [{"layer": layers, "width": _WIDTH - 120, "height": 26 * len(rows), "view": {"stroke": None}}]
     if not measured.adaptive:
-        kinds = {_BLUE: "matters, alone or in a pair", _PALE: "no influence found"}
+        kinds = {BLUE: "matters, alone or in a pair", _PALE: "no influence found"}
         entries = [{"text": text, "shape": "square", "fill": fill, "size": 130} for fill, text in kinds.items()]
         parts.append(marks.key(entries, _WIDTH - 120))
-    title = marks.heading("Parameter influence" + ", from adaptive samples" * measured.adaptive, notes, _WIDTH - 40)
-    hover = marks.hover(["parameter", "share", "p"][: 2 if measured.adaptive else 3])
-    return marks.stacked(parts, rows, title, transform=[hover], spacing=10)
+    title = "Parameter influence, from adaptive samples" if measured.adaptive else "Parameter influence"
+    hover = marks.hover(["parameter", "share"] if measured.adaptive else ["parameter", "share", "p"])
+    return marks.stacked(parts, rows, marks.heading(title, notes, _WIDTH - 40), transform=[hover], spacing=10)
 
 
 def _record_line(trials: Trials, axis: Axis, status: str, colour: str) -> list[Spec]:
@@ -88,9 +91,8 @@ def _record_line(trials: Trials, axis: Axis, status: str, colour: str) -> list[S
         return []
     rows = [{"place": place, "loss": loss} for place, loss in [*steps, (float(np.nanmax(axis.values)), steps[-1][1])]]
     mark = {"type": "line", "interpolate": "step-after", "color": colour, "strokeWidth": 1.8, "aria": False}
-    return [
-        {"data": {"values": rows}, "mark": mark, "encoding": {"x": marks.shared("place"), "y": marks.shared("loss")}}
-    ]
+    encoding = {"x": marks.shared("place"), "y": marks.shared("loss")}
+    return [{"data": {"values": rows}, "mark": mark, "encoding": encoding}]
 
 
 def _stage_marks(trials: Trials) -> list[Spec]:
@@ -109,13 +111,19 @@ def _scatter(
     trials: Trials, title: str, panels: list[tuple[Axis, list[Spec]]], entries: list[Spec]
 ) -> alt.VConcatChart:
     """Loss against each axis, with that axis's own layers on top."""
-    (loss, capped), axes = loss_axis(trials), [axis for axis, _ in panels]
-    scored, chosen = trials.status != "failed", set(chosen_rows(trials).tolist())
-    drawn = [k for k in thinned(trials, [*axes, loss], _DRAWN).tolist() if scored[k]]
+    loss, capped = loss_axis(trials)
+    axes = [axis for axis, _ in panels]
+    scored = trials.status != "failed"
+    chosen = set(chosen_rows(trials).tolist())
+    drawn = [k for k in trials_to_draw(trials, [*axes, loss], _MOST_DRAWN).tolist() if scored[k]]
     rows, places = [], [axis.scattered(seed) for seed, axis in enumerate(axes)]
     for k in sorted(drawn, key=lambda k: trials.status[k] == "complete"):
         status = str(trials.status[k])
-        texts = [label(trials.table.index[k]), figure(trials.loss[k], 4), *(axis.text(axis.values[k]) for axis in axes)]
+        texts = [
+            label(trials.table.index[k]),
+            numeral(trials.loss[k], 4),
+            *(axis.text(axis.values[k]) for axis in axes),
+        ]
         texts += [trials.table.stage.iloc[k], status]
         own = {f"p{column}": float(values[k]) for column, values in enumerate(places)}
         look = {"fill": _FILLS[status], "shape": SHAPES[status], "chosen": k in chosen}
@@ -137,5 +145,6 @@ def _scatter(
     if failed := int((~scored).sum()):
         notes.append(f"{failed:,} failed trial{'s have' if failed > 1 else ' has'} no loss to draw.")
     hover = marks.hover(["trial", loss.title, *(axis.title for axis in axes), "stage", "status"])
-    parts = [{"hconcat": views, "spacing": 20}, marks.key(kinds + entries + [marks.CHOSEN] * bool(chosen), _WIDTH)]
+    key = marks.key(kinds + entries + ([marks.CHOSEN] if chosen else []), _WIDTH)
+    parts = [{"hconcat": views, "spacing": 20}, key]
     return marks.stacked(parts, rows, marks.heading(title, notes + capped, _WIDTH), transform=[hover], spacing=10)

@@ -29,7 +29,7 @@ def records(trials: Trials, axis: Axis, status: str = "complete") -> list[tuple[
     return list(zip(own.place.tolist(), own.loss.tolist(), strict=True))
 
 
-def time_axis(trials: Trials) -> Axis:
+def elapsed_axis(trials: Trials) -> Axis:
     return number_axis("seconds of search", trials.table.elapsed.to_numpy(float), log=False, also=[0])
 
 

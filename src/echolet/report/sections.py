@@ -1,7 +1,7 @@
 """What the page says and draws, as plain data for the template."""
 
 import numbers
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,7 +20,10 @@ from echolet.report.reservoir_charts import draw_memory, draw_separation
 from echolet.report.search_charts import cost_chart, influence_chart, progress_chart
 from echolet.search.result import SearchResult
 
-_CHANNELS, _BEST_TRIALS, _ERRORS, _ERROR_LENGTH = 3, 10, 8, 400
+_CHANNELS = 3  # that are drawn
+_BEST_TRIALS = 10  # rows of their table
+_ERRORS = 8  # kinds of failure that are listed
+_ERROR_LENGTH = 400  # characters that are quoted of each
 _METHODS = {
     "auto": "The automatic method spreads its first candidates evenly, then samples near the best. Each is screened on "
     "one random reservoir, and only the finalists are scored on all of them.",
@@ -114,7 +117,7 @@ def predictions(found: Findings) -> dict[str, Any]:
     for channel in channels:
         errors += drawn(model_charts.residuals_of, found, channel)
     note = f"The first {_CHANNELS} of {len(found.channels):,} columns are drawn. The scores cover them all."
-    notes = [note] * (len(found.channels) > _CHANNELS)
+    notes = [note] if len(found.channels) > _CHANNELS else []
     if (own := found.predictions) and 1 < len(own.times) < own.rows - own.truth.shape[1]:
         notes.append(f"The charts use {len(own.times):,} times from across the {own.rows:,} {found.kind} rows.")
     return {"figures": figures, "errors": errors, "note": " ".join(notes)}
@@ -155,8 +158,8 @@ def _phases(trials: pd.DataFrame) -> list[str]:
 
 def _dependence(result: SearchResult, stage: str | None = None) -> list[Figure]:
     first = not result.stages or stage == result.stages[0].name
-    title = "Dependence plot" + f" of stage {stage}" * (stage is not None)
-    return drawn(lambda: dependence_plot(result, stage=stage, title=title), title=title, note=_READING * first)
+    title = "Dependence plot" if stage is None else f"Dependence plot of stage {stage}"
+    return drawn(lambda: dependence_plot(result, stage=stage, title=title), title=title, note=_READING if first else "")
 
 
 def _stages(result: SearchResult) -> list[dict[str, Any]]:
@@ -185,30 +188,30 @@ def _failures(trials: pd.DataFrame) -> dict[str, Any] | None:
     kinds = [
         {
             "count": counted(len(own), "trial"),
-            "error": str(error)[:_ERROR_LENGTH] + "…" * (len(str(error)) > _ERROR_LENGTH),
+            "error": str(error)[:_ERROR_LENGTH] + ("…" if len(str(error)) > _ERROR_LENGTH else ""),
             "example": f"trial {own.index[0]}: " + ", ".join(f"{name}={cell(own[name].iloc[0])}" for name in names),
         }
         for error, own in groups[:_ERRORS]
     ]
     rest = sum(len(own) for _, own in groups[_ERRORS:])
-    return {"kinds": kinds, "rest": f"{counted(rest, 'more trial')} failed for other reasons." * bool(rest)}
+    return {"kinds": kinds, "rest": f"{counted(rest, 'more trial')} failed for other reasons." if rest else ""}
 
 
 def search(result: SearchResult) -> dict[str, Any]:
     trials, guided = result.trials, result.setup.method == "guided"
     scored = bool(np.isfinite(trials.loss).any())
 
-    def figures(*charts: tuple[Callable[..., Any], str]) -> Iterable[Figure]:
-        return [figure for draw, title in charts for figure in drawn(draw, result, title=title)] if scored else []
+    def figure(draw: Callable[..., Any], title: str) -> list[Figure]:
+        return drawn(draw, result, title=title) if scored else []
 
     return {
         "text": f"{_tally(result)} {_METHODS.get(result.setup.method, '')}",
         "parameters": {name: cell(value) for name, value in result.best_params.items()},
-        "overview": figures((progress_chart, "Best loss over time"), (influence_chart, "Parameter influence")),
+        "overview": figure(progress_chart, "Best loss over time") + figure(influence_chart, "Parameter influence"),
         "stages": _stages(result) if guided else [],
         "phases": [] if guided else _phases(trials),
         "dependence": _dependence(result) if scored and not guided else [],
-        "cost": figures((cost_chart, "Loss against size and cost")),
+        "cost": figure(cost_chart, "Loss against size and cost"),
         "screened": bool((trials.status == "screened").any()),
         "best": _best_trials(result),
         "failures": _failures(trials),
@@ -224,14 +227,15 @@ def reservoir(result: SearchResult) -> dict[str, Any]:
         memory, dynamics = memory_curve(system), stability(system)
     except ValueError as error:
         return {"text": f"The reservoir could not be measured. {error}"}
-    kind, probed = "linear" if system.linear else "tanh", ", and probed on the first" * (system.drive.shape[1] > 1)
-    inputs = f" through {system.drive.shape[1]:,} inputs" * bool(probed)
+    units = counted(system.units, "linear unit" if system.linear else "tanh unit")
+    inputs = system.drive.shape[1]
+    probed = f" through {inputs:,} inputs, and probed on the first" if inputs > 1 else ""
     separation = f"How far the state moves for each pattern of recent inputs; flatter is more even. {spectrum.meaning}"
     recall = f"How well each past input can be read back from the state. {memory.meaning}"
     if not dynamics.echo_state:
         recall += " This reservoir is slow to forget its start, or never does, which can hide what it holds."
     return {
-        "text": f"{counted(system.units, f'{kind} unit')}, driven by {system.source}{inputs}{probed}.",
+        "text": f"{units}, driven by {system.source}{probed}.",
         "figures": drawn(draw_separation, spectrum, title="Separation spectrum", note=separation)
         + drawn(draw_memory, memory, title="Memory curve", note=recall),
         "stability": f"Whether the reservoir forgets where it started. {dynamics.meaning}",
@@ -249,12 +253,13 @@ def record(result: SearchResult, found: Findings) -> dict[str, Any]:
     if tested := setup.rows - setup.search_rows:
         split = f"The search saw the first {setup.search_rows:,} rows. The last {tested:,} were kept for the test."
     if found.unit == "sequences":
-        split = (
-            f"Of {setup.rows:,} sequences, {f'{tested:,} drawn from all' if tested else 'none'} were kept for a test."
-        )
+        kept = f"{tested:,} drawn from all" if tested else "none"
+        split = f"Of {setup.rows:,} sequences, {kept} were kept for a test."
+    if tested and result.best_params:
+        split += " The chosen model was then fitted on all rows."
     facts = {
         "Data": setup.identity.get("data"),
-        "Split": split + " The chosen model was then fitted on all rows." * bool(tested and result.best_params),
+        "Split": split,
         **{name.capitalize(): setup.identity.get(name) for name in ("folds", "loss")},
         "Space": "\n".join(f"{name}: {each}".replace(", step=None", "") for name, each in setup.space.items()),
         "Seed": str(setup.random_state),

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from echolet._support.arrays import Array
+from echolet.report.chart_parts import BLUE, ORANGE
 
-_BLUE, _ORANGE = "#0072b2", "#d55e00"
 _AXES = {"units": "Units", "lags": "Longest lag", "scale": "Scale"}
 _HEIGHT = alt.Y("log:Q", title="log10 of the eigenvalue").scale(zero=False)
 
@@ -29,7 +29,7 @@ def sweep_chart(table: pd.DataFrame, over: str, title: str) -> Any:
 
     def lines(curves: dict[str, pd.Series], y: alt.Y, name: str) -> Any:
         data = pd.DataFrame({over: table[over], **curves}).melt(over, var_name="curve", value_name=name).dropna()
-        colour = alt.Color("curve:N", title=None, sort=list(curves)).scale(range=[_BLUE, _ORANGE]).legend(orient="top")
+        colour = alt.Color("curve:N", title=None, sort=list(curves)).scale(range=[BLUE, ORANGE]).legend(orient="top")
         return alt.Chart(data, width=340, height=260).mark_line(point=True).encode(x, y, colour)
 
     logs = np.log10(table[["max_eigenvalue", "min_eigenvalue"]].where(lambda values: values > 0))

@@ -17,7 +17,10 @@ from echolet.report.chart_parts import as_label
 
 Spec = dict[str, Any]
 
-INK, GREY, GRID = "#222222", "#6b6b6b", "#ececec"
+INK = "#222222"
+GREY = "#6b6b6b"
+_GRID = "#ececec"
+_LETTER_WIDTH = 5.6  # pixels, at the size of subtitles and legends
 _CROSS = "M-1,-.7L-.7,-1L0,-.3L.7,-1L1,-.7L.3,0L1,.7L.7,1L0,.3L-.7,1L-1,.7L-.3,0Z"
 SHAPES = {"complete": "circle", "screened": "triangle-up", "pruned": "triangle-up", "failed": _CROSS}
 SMALL_AXIS: Spec = {"labelFontSize": 10, "titleFontSize": 11, "tickSize": 3, "tickColor": "#bbbbbb", "domain": False}
@@ -28,11 +31,10 @@ def position(field: str, axis: Axis, ticks: dict[float, str], padding: int = 8, 
     """An x or y channel. The padding keeps whole points inside the panel."""
     scale: Spec = {"type": "log" if axis.log else "linear", "domain": [axis.low, axis.high], "nice": False}
     scale |= {"padding": padding} | ({} if axis.log else {"zero": False})
-    guide = {"values": list(ticks), "title": as_label(axis.title), "gridColor": GRID, "labelColor": "#444444"} | style
+    guide = {"values": list(ticks), "title": as_label(axis.title), "gridColor": _GRID, "labelColor": "#444444"} | style
     if style.get("labels", True):
-        guide["labelExpr"] = (
-            f"{json.dumps(list(map(as_label, ticks.values())))}[indexof({json.dumps(list(ticks))}, datum.value)]"
-        )
+        labels = json.dumps(list(map(as_label, ticks.values())))
+        guide["labelExpr"] = f"{labels}[indexof({json.dumps(list(ticks))}, datum.value)]"
         guide |= {"labelOverlap": style.get("labelOverlap", "greedy"), "labelSeparation": 3, "labelFlush": False}
     if axis.log:
         guide["tickCount"] = 1000  # or Vega blanks the labels between decades
@@ -74,11 +76,10 @@ def row(**fields: Any) -> Spec:
 
 
 def heading(text: str, notes: Sequence[str], width: float) -> Spec:
-    lines = textwrap.wrap(" ".join(notes), int(width / 5.6), max_lines=12)
+    lines = textwrap.wrap(" ".join(notes), int(width / _LETTER_WIDTH), max_lines=12)
     style = {"anchor": "start", "fontSize": 14, "subtitleFontSize": 11, "subtitleColor": "#555555", "offset": 12}
-    return {"text": as_label(text), "limit": width + 60, **style} | (
-        {"subtitle": lines, "subtitlePadding": 5} if lines else {}
-    )
+    subtitle = {"subtitle": lines, "subtitlePadding": 5} if lines else {}
+    return {"text": as_label(text), "limit": width + 60, **style, **subtitle}
 
 
 class _View(alt.SchemaBase):
@@ -100,7 +101,7 @@ def key(entries: Sequence[Spec], width: float) -> Spec:
     """A legend that wraps at ``width``. Each entry has a ``text``, and may have a shape, fill, stroke and size."""
     rows, x, y = [], 6.0, 7
     for entry in entries:
-        length = 30 + 5.6 * len(entry["text"])
+        length = 30 + _LETTER_WIDTH * len(entry["text"])
         if x > 6 and x + length > width + 20:
             x, y = 6, y + 18
         rows.append({"shape": "circle", "fill": GREY, "stroke": "transparent", "size": 60, **entry, "x": x, "y": y})
