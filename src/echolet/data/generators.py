@@ -240,9 +240,9 @@ def narma(
     u, y : ndarray of shape (steps,)
     """
     steps, order = check_integer("steps", steps, 1), check_integer("order", order, 2)
-    alpha, gamma, delta = (
-        check_number(name, value, 0) for name, value in (("alpha", alpha), ("gamma", gamma), ("delta", delta))
-    )
+    alpha = check_number("alpha", alpha, 0)
+    gamma = check_number("gamma", gamma, 0)
+    delta = check_number("delta", delta, 0)
     beta = 0.5 / order if beta is None else check_number("beta", beta, 0)
     transient = 20 * order
     # Second draws have a stream of their own, so that they do not depend on how many first draws were made.

@@ -15,6 +15,7 @@ from scipy import optimize
 
 from echolet._support.arrays import Array
 from echolet._support.checks import check_flag, check_integer, check_number
+from echolet._support.text import counted
 from echolet._support.threads import one_blas_thread
 from echolet.reservoirs.parameters import MAX_UNITS
 from echolet.reservoirs.reservoir import Reservoir
@@ -141,10 +142,11 @@ class Design:
             {each.topology: [f"{each.units:,}", *map(each._cell, labels)] for each in (self.iid, self.symmetric)},
             ["units", *labels.values()],
         )
+        about = "about " if "dominance" in self.iid.errors else ""
         advice = (
-            f"To keep lags 0 to {self.lags} apart, use {self.iid.units:,} unit{'s' * (self.iid.units > 1)} with iid "
+            f"To keep lags 0 to {self.lags} apart, use {counted(self.iid.units, 'unit')} with iid "
             f"Gaussian weights of standard deviation {self.iid.scale:g} / sqrt({self.iid.units}). That is "
-            f"{'about ' * ('dominance' in self.iid.errors)}the smallest size whose dominance ratio is within "
+            f"{about}the smallest size whose dominance ratio is within "
             f"{100 * self.tolerance:g}% of the best possible, 1/{self.lags + 1} = {1 / (self.lags + 1):.4g}."
         )
         remarks = "\n".join(textwrap.fill(remark, 100) for remark in self._remarks())
@@ -184,9 +186,13 @@ def _best_scale(matrix: Array) -> float:
 
 
 def _option(plain: IID | Symmetric, matrix: Array, lags: int, seed: int) -> DesignOption:
-    ensemble, errors = dataclasses.replace(plain, scale=_best_scale(matrix)), {}
-    samples, oldest = _SAMPLES[plain.topology], np.eye(lags + 1)[0]
-    stable = min(ensemble.scale, _stable_scale(plain))
+    scale = _best_scale(matrix)
+    ensemble = dataclasses.replace(plain, scale=scale)
+    stable = min(scale, _stable_scale(plain))
+    stable_dominance = _dominance(matrix, stable)
+    samples = _SAMPLES[plain.topology]
+    oldest = np.eye(lags + 1)[0]
+    errors = {}
     if lags <= _EXACT_LAGS:
         exact = moment_matrix(ensemble, lags)
         dominance, least = exact.dominance, exact.min_eigenvalue
@@ -201,17 +207,7 @@ def _option(plain: IID | Symmetric, matrix: Array, lags: int, seed: int) -> Desi
         distance = sample_squared_distance(ensemble, oldest, samples=samples, random_state=seed)
         spread = distance.deviation.value / distance.mean.value
         errors["spread"] = math.hypot(distance.deviation.error, spread * distance.mean.error) / distance.mean.value
-    return DesignOption(
-        plain.topology,
-        plain.units,
-        ensemble.scale,
-        dominance,
-        least,
-        spread,
-        stable,
-        _dominance(matrix, stable),
-        errors,
-    )
+    return DesignOption(plain.topology, plain.units, scale, dominance, least, spread, stable, stable_dominance, errors)
 
 
 def design(lags: int, *, tolerance: float = 0.1, random_state: int = 0) -> Design:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from echolet._support.checks import check_integer
+from echolet._support.text import counted
 from echolet.diagnostics.capacity import MAX_DEGREE, ProcessingCapacity, processing_capacity
 from echolet.diagnostics.dynamics import Stability, stability
 from echolet.diagnostics.memory import MemoryCurve, memory_curve
@@ -44,7 +45,7 @@ class Diagnosis:
             f"Stability: Lyapunov exponent {self.stability.lyapunov_exponent:.3g}, echo-state test {verdict}, "
             f"saturation {self.stability.saturation:.0%}": self.stability.meaning,
         }
-        units = f"{self.units:,} {self.activation} unit{'s' * (self.units != 1)}"
+        units = counted(self.units, f"{self.activation} unit")
         parts = (f"{title}\n{textwrap.indent(textwrap.fill(text, 98), '  ')}" for title, text in sections.items())
         return "\n\n".join([f"{units} driven by {self.drive}, probed on channel {self.channel}.", *parts])
 

@@ -11,7 +11,7 @@ from echolet._support.threads import one_blas_thread
 from echolet.diagnostics.system import STEPS, System, as_system, generator
 
 _MERGED = 1e-6  # of the distance at the start
-_FLAT_SLOPE = 1 - 0.95**2
+_FLAT_SLOPE = 1 - 0.95**2  # of tanh, where its value is 0.95
 
 
 @dataclass(frozen=True)

@@ -57,7 +57,8 @@ def memory_curve(
     >>> round(memory_curve(Reservoir(30, activation="linear")).capacity, 6)
     29.0
     """
-    simulate, system = check_flag("simulate", simulate), as_system(subject, data, random_state)
+    simulate = check_flag("simulate", simulate)
+    system = as_system(subject, data, random_state)
     channel, rng = system.channel(channel), generator(random_state)
     exact = system.linear and not (simulate or system.polynomial) and system.units <= MAX_SUBSPACE_UNITS
     method = "subspace" if exact else "simulation"
@@ -71,10 +72,12 @@ def memory_curve(
             recall = Recall(system, channel, _STEPS, rng)
             curve = _simulated_curve(recall)
             capacity, caveat = float(curve[1:].sum()), recall.caveat(system.features)
-    slow = " Units that leak this slowly can still follow the average of many." * bool((system.leak < _SLOW).any())
-    return MemoryCurve(
-        curve, capacity, method, _meaning(curve, capacity, system.features) + (caveat if capacity else slow)
-    )
+    meaning = _meaning(curve, capacity, system.features)
+    if capacity:
+        meaning += caveat
+    elif (system.leak < _SLOW).any():
+        meaning += " Units that leak this slowly can still follow the average of many."
+    return MemoryCurve(curve, capacity, method, meaning)
 
 
 def _subspace_curve(system: System, channel: int) -> tuple[Array, float]:

@@ -59,4 +59,5 @@ class Recall:
         return np.where(real, np.maximum(1 - unexplained, 0), 0.0)
 
     def caveat(self, units: int) -> str:
-        return f" The readout saw {self.read:,} of the {units:,} units, so this is a lower bound." * (self.read < units)
+        sentence = f" The readout saw {self.read:,} of the {units:,} units, so this is a lower bound."
+        return sentence if self.read < units else ""

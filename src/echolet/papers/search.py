@@ -26,7 +26,9 @@ from echolet.search.problem import Problem
 from echolet.search.space import Params, Space, draw
 from echolet.validation.losses import Loss
 
-SEARCH_STEPS, TEST_STEPS, INSTANCES = 6000, 2000, 5
+SEARCH_STEPS = 6000
+TEST_STEPS = 2000
+INSTANCES = 5
 SIZES = (100, 200, 400, 800)
 PAPER: dict[str, dict[str, Any]] = {
     "Lorenz": {
@@ -143,7 +145,7 @@ class Reproduction:
             "capped": "Claim 3: capping the radius at 1 can cost accuracy. Likewise, with the median radius found:",
         }
         for rival, heading in claims.items():
-            table = tasks[["random", rival] + ["radius"] * (rival == "capped")].median()
+            table = tasks[["random", rival, "radius"] if rival == "capped" else ["random", rival]].median()
             table["random wins"] = [f"{(own.random < own[rival]).sum()} of {len(own)}" for _, own in tasks]
             parts.append(f"{heading}\n{_text(table.rename_axis(None))}")
         return "\n\n".join(parts)

@@ -15,8 +15,7 @@ from echolet._support.arrays import Array
 from echolet._support.checks import check_integer
 from echolet._support.files import PathLike, replacing, write_csv
 from echolet.report import separation_charts as charts
-from echolet.theory import IID, Scalar, expected_squared_distance, moment_matrix
-from echolet.theory.concentration import Concentration
+from echolet.theory import IID, Concentration, Scalar, expected_squared_distance, moment_matrix
 from echolet.theory.ensembles import GAUSSIANS
 from echolet.theory.limits import large_size_limits
 from echolet.theory.probability import separation_probability
@@ -28,7 +27,8 @@ EXPONENTS = (0.25, 0.45, 0.5, 0.6, 1.0)
 EXAMPLE_5 = {"a": (1, 0, 0), "b": (0.5**0.5, 0, 0.5**0.5), "c": ((2 / 3) ** 0.5, 6**-0.5, 6**-0.5)}
 _ALTERNATING = np.array([(-1) ** t / math.factorial(6 - t) for t in range(6)])
 SERIES = _ALTERNATING / np.linalg.norm(_ALTERNATING)
-_LONG_LAGS, _SHORT_LAGS = range(41), range(21)
+_LONG_LAGS = range(41)
+_SHORT_LAGS = range(21)
 _FEWEST = 10  # draws beyond t, for a point of a sampled tail
 
 

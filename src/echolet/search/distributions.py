@@ -10,7 +10,8 @@ from typing import Any
 from echolet._support.checks import check_flag, check_integer, check_number
 
 _NORMAL = NormalDist()
-_LARGEST_WHOLE = 2**53
+_LARGEST_WHOLE = 2**53  # floats hold every whole number up to here
+_ROUNDING = 1e-9  # of a step: a multiple this far past a bound counts as on it
 _EDGE = 1e-6  # an unbounded distribution is cut at this quantile, and at the opposite one
 
 
@@ -33,7 +34,7 @@ def _stepped(value: float, step: float | None, low: float = -math.inf, high: flo
     if step is None:
         return min(max(value, low), high)
     multiple = round(value / step)
-    multiple += (multiple * step < low - 1e-9 * step) - (multiple * step > high + 1e-9 * step)
+    multiple += (multiple * step < low - _ROUNDING * step) - (multiple * step > high + _ROUNDING * step)
     return multiple * step if isinstance(step, int) else float(min(max(float(f"{multiple * step:.12g}"), low), high))
 
 
@@ -42,7 +43,7 @@ def _check_step(step: float | None, low: float = -math.inf, high: float = math.i
         check_number("step", step, 0, above=True)
         if math.isfinite(low) and math.isinf(max(-low, high) / step):
             raise ValueError(f"step={step} is too small to tell the values between {low} and {high} apart.")
-        if math.isfinite(low) and math.ceil(low / step - 1e-9) * step > high + 1e-9 * step:
+        if math.isfinite(low) and math.ceil(low / step - _ROUNDING) * step > high + _ROUNDING * step:
             raise ValueError(f"No multiple of step={step} lies between {low} and {high}.")
 
 
@@ -76,13 +77,11 @@ class LogUniform(Distribution):
     high: float
     step: float | None = None
 
+    logarithmic = True
+
     def __post_init__(self) -> None:
         check_number("high", self.high, check_number("low", self.low, 0, above=True), above=True)
         _check_step(self.step, self.low, self.high)
-
-    @property
-    def logarithmic(self) -> bool:
-        return True
 
     def quantile(self, share: float) -> float:
         return _stepped(self.low ** (1 - share) * self.high**share, self.step, float(self.low), float(self.high))
@@ -137,14 +136,12 @@ class LogNormal(Distribution):
     factor: float
     step: float | None = None
 
+    logarithmic = True
+
     def __post_init__(self) -> None:
         check_number("median", self.median, 0, above=True)
         check_number("factor", self.factor, 1, above=True)
         _check_step(self.step)
-
-    @property
-    def logarithmic(self) -> bool:
-        return True
 
     def quantile(self, share: float) -> float:
         return _stepped(self.median * self.factor ** _gaussian(share), self.step)

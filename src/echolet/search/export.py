@@ -35,9 +35,10 @@ def to_optuna(table: pd.DataFrame, setup: Setup) -> Any:
     study.set_user_attr("loss", setup.loss_name)
     for position, row in enumerate(table.reset_index().to_dict("records")):
         params = {name: values[position] for name, values in columns.items() if values[position] is not _ABSENT}
-        failed, lucky = row["status"] == "failed", row["status"] == "screened" and row["loss"] <= best
+        failed = row["status"] == "failed"
+        state = states.PRUNED if row["status"] == "screened" and row["loss"] <= best else states.COMPLETE
         trial = optuna.trial.create_trial(
-            state=states.FAIL if failed else states.PRUNED if lucky else states.COMPLETE,
+            state=states.FAIL if failed else state,
             value=None if failed else row["loss"],
             params=params,
             distributions={name: distributions[name] for name in params},
@@ -59,7 +60,9 @@ def _label(value: Any) -> Any:
     """Optuna's categories are single values, so a list becomes its text."""
     if isinstance(value, list | tuple):
         return repr(list(value))
-    return None if _blank(value) else value if isinstance(value, str | int | float) else repr(value)
+    if _blank(value):
+        return None
+    return value if isinstance(value, str | int | float) else repr(value)
 
 
 def _converted(optuna: Any, values: list[Any], given: Distribution | None) -> tuple[list[Any], Any]:

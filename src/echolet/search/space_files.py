@@ -98,7 +98,8 @@ def _entry(each: Distribution) -> str:
         raise ValueError(f"{each!r} cannot be written to a space file, which holds only {', '.join(_KINDS)}.")
     first, second, option = _fields(each)
     pair, setting = [getattr(each, first), getattr(each, second)], getattr(each, option)
-    return f"{{ {type(each).__name__.lower()} = {_text(pair)}{f', {option} = {_text(setting)}' if setting else ''} }}"
+    extra = f", {option} = {_text(setting)}" if setting else ""
+    return f"{{ {type(each).__name__.lower()} = {_text(pair)}{extra} }}"
 
 
 def _text(value: Any) -> str:

@@ -92,6 +92,7 @@ def squared_distance_variance(ensemble: Ensemble, x: Any, y: Any = None) -> floa
         moments = [ensemble.variance ** (k // 2) * Scalar().moment(k) for k in range(4 * len(gaps) - 3)]
         variance = _one_unit(Scalar(moments), gaps)
     else:
-        terms = _terms(ensemble.topology, gaps).items()
-        variance = sum((term * ensemble.units**n * ensemble.variance**k for (n, k), term in terms), Fraction())
+        terms = _terms(ensemble.topology, gaps)
+        spread = ensemble.variance
+        variance = sum((term * ensemble.units**n * spread**k for (n, k), term in terms.items()), Fraction())
     return checked_float("The variance", variance)

@@ -16,7 +16,8 @@ def continued(earlier: pd.DataFrame, newer: pd.DataFrame) -> pd.DataFrame:
     """
     dated = [isinstance(each.index, pd.DatetimeIndex | pd.PeriodIndex) for each in (earlier, newer)]
     if dated[0] != dated[1]:
-        raise ValueError(f"The new data has {'no ' * dated[0]}dates, unlike the data that the model was fitted on.")
+        has = "no dates" if dated[0] else "dates"
+        raise ValueError(f"The new data has {has}, unlike the data that the model was fitted on.")
     if not dated[0]:
         kept = len(earlier) - _overlap(earlier.to_numpy(), newer.to_numpy())
         return pd.concat([earlier.iloc[:kept], newer], ignore_index=True)

@@ -7,10 +7,13 @@ from scipy import fft, ndimage, signal
 from echolet._support.arrays import Array
 from echolet.data.calendars.timeline import calendar_period, step_length
 
-_LEAST_CORRELATION = 0.3
+_LEAST_CORRELATION = 0.3  # of a series with itself a period later
 _YEAR = 365.25
 _USUAL = (4, 5, 7, 12, 24, 48, _YEAR / 7, 96, 144, 168, 288, 336, _YEAR, 672, 1008, 1440)  # what calendars give
-_LINES, _HARMONICS, _PADDING = 4, 7, 8
+_LINES = 4  # of the periodogram, that are followed up
+_HARMONICS = 7  # of each usual period, that a line is compared with
+_PADDING = 8  # the periodogram's grid is so many times finer than the series' own
+_FEWEST_CYCLES = 2.5  # of a likely period, within the series
 
 
 def find_period(values: Array, index: pd.Index | None) -> int | None:
@@ -26,9 +29,8 @@ def find_period(values: Array, index: pd.Index | None) -> int | None:
         return None
     rest, power = rest[:, varying], power[varying]
     size = fft.next_fast_len(2 * len(values))
-    correlation = (fft.irfft(np.abs(fft.rfft(rest, size, axis=0)) ** 2, size, axis=0)[: longest + 1] / power).mean(
-        axis=1
-    )
+    covariance = fft.irfft(np.abs(fft.rfft(rest, size, axis=0)) ** 2, size, axis=0)
+    correlation = (covariance[: longest + 1] / power).mean(axis=1)
     dip = int(np.argmax(np.diff(correlation) > 0))
     peak = dip + int(np.argmax(correlation[dip:]))
     return peak if dip and peak < longest and correlation[peak] > _LEAST_CORRELATION else None
@@ -61,7 +63,7 @@ def likely_periods(series: Array) -> list[float]:
             whole = round(1 / frequency)
             found.append(whole if abs(1 / whole - frequency) < 0.25 / rows else round(1 / frequency, 4))
     found += [7 * period for period in found if period in (24, 48, 96, 144, 288)]
-    return [float(period) for period in dict.fromkeys(found) if 2 <= period <= rows / 2.5]
+    return [float(period) for period in dict.fromkeys(found) if 2 <= period <= rows / _FEWEST_CYCLES]
 
 
 def _lines(series: Array) -> Array:
@@ -72,6 +74,6 @@ def _lines(series: Array) -> Array:
     coarse = ndimage.median_filter(power[::_PADDING], int(np.clip(rows // 12, 7, 41)) | 1, mode="mirror")
     height = power / (np.repeat(coarse, _PADDING)[: len(power)] / np.log(2) + 1e-12 * power.max())
     peaks = signal.find_peaks(np.append(power, 0))[0]
-    peaks = peaks[(height[peaks] > np.log(rows) + 1) & (peaks >= 2.5 * _PADDING)]
+    peaks = peaks[(height[peaks] > np.log(rows) + 1) & (peaks >= _FEWEST_CYCLES * _PADDING)]
     highest, strongest = (peaks[np.argsort(-size[peaks])[:_LINES]] for size in (height, power))
     return np.union1d(highest, strongest[:2]) / (_PADDING * rows)

@@ -14,7 +14,10 @@ from echolet.data.reading.options import Options
 from echolet.data.reading.reader import Sheet
 from echolet.data.reading.sources import opened
 
-ID, TIME, TARGET = "unique_id", "ds", "y"  # the layout that needs no options
+# The layout that needs no options.
+ID = "unique_id"
+TIME = "ds"
+TARGET = "y"
 
 
 @dataclass(frozen=True)

@@ -87,9 +87,8 @@ def _drop_repeats(frame: pd.DataFrame, column: Column, how: str | None, notes: l
     if not repeated.any():
         return frame
     if how:
-        notes.append(
-            f"Took the {how} of the rows that share a time, which leaves {counted(repeated.sum(), 'row')} fewer."
-        )
+        fewer = counted(repeated.sum(), "row")
+        notes.append(f"Took the {how} of the rows that share a time, which leaves {fewer} fewer.")
         groups = frame.groupby(level=0, sort=False)
         return groups.sum(min_count=1) if how == "sum" else groups.agg(how)
     kept = frame[~repeated]

@@ -127,10 +127,8 @@ def parse_numbers(column: Column, mark: str, notes: list[str]) -> np.ndarray:
             numbers = np.array([float(cell.replace(mark, ".")) for cell in filled.cells])
     if numbers is None:
         numbers = _written_numbers(filled, mark, notes)
-    if np.isinf(numbers).any():
-        raise ValueError(
-            f"{filled.quote(np.isinf(numbers).argmax())}, which is infinite. Correct it or leave it blank."
-        )
+    if (infinite := np.isinf(numbers)).any():
+        raise ValueError(f"{filled.quote(infinite.argmax())}, which is infinite. Correct it or leave it blank.")
     values = np.full(len(column.cells), np.nan)
     values[column.present] = numbers
     return values

@@ -58,15 +58,14 @@ def _range(
             return each, "keep", "stays free among {}"
         return Choice([value for value in each.values if value in best]), "narrow", "keeps {}, as in the best 10%"
     own = cloud.coordinates[name]
-    searched = (
-        ranges.coordinates(each, ranges.bounds(each)) if isinstance(each, ranges.Range) else (own.min(), own.max())
-    )
+    ranged = isinstance(each, ranges.Range)
+    searched = ranges.coordinates(each, ranges.bounds(each)) if ranged else (own.min(), own.max())
     start, end, side = cloud.cover(name, *map(float, searched))
     kept = ranges.between(each, start, end, limit, best)
     if kept == each or (name == "ridge" and ranges.is_fixed(kept)):
         return each, "keep", "keeps its range, {}, since the best 10% give no reason to cut it"
     if side:
-        edge, which = (side + 1) // 2, "lower" if side < 0 else "upper"
+        edge, which = (0, "lower") if side < 0 else (1, "upper")
         if side * (ranges.bounds(kept)[edge] - ranges.bounds(each)[edge]) > 0:
             return kept, "reach", f"reaches outward to the range {{}}, since the best 10% crowd its {which} end"
         return kept, "narrow", f"narrows to the range {{}}; the best 10% crowd its {which} end, which is a hard bound"
@@ -80,7 +79,9 @@ def pick(space: Space, trials: Sequence[Trial]) -> tuple[Params, Params, list[De
     picked, decisions = dict(leader), []
     names = [name for name in cloud.coordinates if name != "ridge"]
     for name in names:
-        shape = "unordered" if name not in cloud.ordered else cloud.shape(name) if cloud.can_judge else "sparse"
+        shape = "unordered"
+        if name in cloud.ordered:
+            shape = cloud.shape(name) if cloud.can_judge else "sparse"
         if median := shape in ("U-shaped", "flat"):
             picked[name] = ranges.typical(space[name], [trials[row].params[name] for row in cloud.best])
         reason = {"unordered": f"{name} is a choice", "sparse": f"Too few trials show the shape of {name}'s cloud"}

@@ -114,9 +114,8 @@ def sample(space: Space, count: int, rng: np.random.Generator, lines: Sequence[L
             centre = line.intercept + line.slope * math.log10(params[line.leader])
             start, end = max(centre - line.band, low), min(centre + line.band, high)
             if start <= end:  # else the line has left the range, and the free draw stands
-                params[line.follower] = space[line.follower].quantile(
-                    float((rng.uniform(start, end) - low) / (high - low))
-                )
+                share = float((rng.uniform(start, end) - low) / (high - low))
+                params[line.follower] = space[line.follower].quantile(share)
     return candidates
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from echolet._support.text import counted
 from echolet.search.space import Params, Space
 from echolet.storage.registry import stored
 
@@ -64,7 +65,7 @@ class Stage:
 
     def summary(self) -> str:
         """A heading, and a line for each decision."""
-        count = f" ({len(self.trials):,} trial{'s' * (len(self.trials) > 1)})" if self.trials else ""
+        count = f" ({counted(len(self.trials), 'trial')})" if self.trials else ""
         heading = f"Stage {self.name}: {_TITLES[NAMES.index(self.name)]}{count}"
         return "\n".join([heading, *(f"- {decision.sentence}" for decision in self.decisions)])
 

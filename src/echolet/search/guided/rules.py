@@ -15,10 +15,14 @@ from echolet._support.arrays import Array
 
 LEVEL = 0.05
 FEWEST_TRIALS = 20
-_FEWEST_BEST, _FEWEST_ON_A_LINE, _FEWEST_SPARE = 3, 8, 10
-_DEGREE = 3
+_FEWEST_BEST = 3  # trials that count as the best 10%
+_FEWEST_ON_A_LINE = 8  # trials in the best fifth, for a line to be fitted
+_FEWEST_SPARE = 10  # degrees of freedom that a test must leave
+_DEGREE = 3  # of the polynomial that models one parameter's effect
 _LEAST_SHARE = 0.01  # of the ranks' variance; a smaller effect does not count, however certain
-_LEAST_MARGIN, _EDGE, _REACH = 0.05, 0.2, 0.5  # shares of the searched range
+_LEAST_MARGIN = 0.05  # of the searched range, kept on each side of the best trials
+_EDGE = 0.2  # of the searched range: its end, in which the best trials may crowd
+_REACH = 0.5  # of the searched range, added past a crowded end
 _LEAST_CORRELATION = 0.5
 
 
@@ -101,7 +105,8 @@ class Cloud:
 
     def influence(self, name: str) -> Effect:
         """Whether the parameter moves the ranks given the others, sets the best 10% apart, or acts through a pair."""
-        level, own = LEVEL / 3, self.coordinates[name]
+        level = LEVEL / 3  # shared by those three tests
+        own = self.coordinates[name]
         alone = self._gain(self._others(name), self._terms[name], level)
         found, p_values = alone.found, [alone.p_value]
         if name in self.ordered:
@@ -132,9 +137,8 @@ class Cloud:
 
     def _crowd(self, inside: Array) -> bool:
         """Fisher's one-sided test of whether the best 10% gather among these trials."""
-        return bool(
-            stats.hypergeom.sf(inside[self.best].sum() - 1, self.count, inside.sum(), len(self.best)) < LEVEL / 2
-        )
+        p_value = stats.hypergeom.sf(inside[self.best].sum() - 1, self.count, inside.sum(), len(self.best))
+        return bool(p_value < LEVEL / 2)
 
     def shape(self, name: str) -> str:
         """ "U-shaped" if the loss rises on both sides of the best 10%'s median, "flat" if on neither, else "skewed"."""

@@ -8,8 +8,8 @@ import numpy as np
 from echolet._support.text import listed, shown
 from echolet.evaluation.comparison import Comparison
 from echolet.search.distributions import Choice
-from echolet.search.guided import decisions as judging
 from echolet.search.guided import ranges
+from echolet.search.guided.decisions import narrow, pick
 from echolet.search.guided.outline import Outline, ridges, sizes
 from echolet.search.guided.records import Decision, Stage
 from echolet.search.guided.rules import Line, within_one_error
@@ -19,7 +19,8 @@ from echolet.search.trial import Trial
 
 FRESH_INSTANCES = 30
 _CHECKS = 2  # trials at the end of B and C: the picked values, and the best trial's
-_HELD_DECADES, _RIDGE_DECADES = 2, 4
+_HELD_DECADES = 2  # that stage C searches, around the value that B ended with
+_RIDGE_DECADES = 4  # likewise
 
 
 class Guide:
@@ -94,13 +95,13 @@ class Guide:
         return self._run(ranges.sample(space, count, self._rng, self._lines))
 
     def _tighten(self, trials: list[Trial], *, freeze: bool) -> Space:
-        space, self._lines, decisions = judging.narrow(self._space, trials, self._limits, freeze=freeze)
+        space, self._lines, decisions = narrow(self._space, trials, self._limits, freeze=freeze)
         self._decisions += decisions
         return space
 
     def _settle(self, space: Space, trials: list[Trial]) -> Trial:
         """Values that were picked one by one may be bad together, so they are scored beside the best trial's."""
-        picked, leader, decisions = judging.pick(space, trials)
+        picked, leader, decisions = pick(space, trials)
         self._decisions += decisions
         self._lines = []
         best = min((trial for trial in trials if not trial.error), key=lambda trial: trial.loss)
@@ -108,7 +109,7 @@ class Guide:
             return best
         options = ridges(self._limits["ridge"]) if "ridge" in space else []
         ridge = {"ridge": options[0]} if len(options) == 1 else {}
-        candidates = [picked | ridge] + [leader | ridge] * (picked != leader)
+        candidates = [picked | ridge] if picked == leader else [picked | ridge, leader | ridge]
         ours, *others = self._runner.run(candidates, self._name)
         rival = min([best, *(trial for trial in others if not trial.error)], key=lambda trial: trial.loss)
         passed = not ours.error and within_one_error([ours.loss, rival.loss], [0.0, rival.loss_error]) == 0
@@ -146,10 +147,8 @@ class Guide:
             # The second half may reach outward, since the held value can lie more than a decade from the best.
             count = self._outline.per_stage - _CHECKS
             trials = self._search(self._space, count - count // 2)
-            space = self._space
-            if any(not isinstance(each, Choice) for each in space.values()):
-                space = self._tighten(trials, freeze=False)
-                trials += self._search(space, count // 2)
+            if any(not isinstance(each, Choice) for each in self._space.values()):
+                trials += self._search(self._tighten(trials, freeze=False), count // 2)
             self._chosen = self._settle(self._space, trials)
         proposal = self._values(self._chosen)
         if size := self._outline.size:
