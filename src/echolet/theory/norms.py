@@ -83,7 +83,7 @@ def _climbed(tensor: Array, vectors: list[Array]) -> float:
     """Replace each vector in turn with the best one for the others. After a sweep all have unit length."""
     best = value = 0.0
     for _ in range(_MAX_SWEEPS):
-        later = [np.ones(1)]
+        later: list[Array] = [np.ones(1)]
         for vector in vectors[:0:-1]:
             later.append(np.outer(vector, later[-1]).ravel())
         left = tensor

@@ -15,6 +15,7 @@ _WIDTH = 216
 TRACE = [1 << 8 * power for power in range(70)]
 
 
+@cache
 def unpacked(value: int) -> fmpz_poly:
     """The polynomial whose value at N = 2^_WIDTH this is."""
     digits = []

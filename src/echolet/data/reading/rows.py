@@ -1,6 +1,7 @@
 """From the bytes of a file to rows of cells."""
 
 import csv
+import functools
 import io
 import re
 from collections import Counter
@@ -76,35 +77,30 @@ def _sampled(lines: list[str]) -> list[str]:
     return lines[:: len(lines) // _SAMPLED_LINES + 1]
 
 
-@dataclass(frozen=True)
-class _Aligned:
-    """Splits at spaces. ``spans`` are the columns' places in a line, or empty unless values stand under each other."""
+def _column_spans(lines: list[str]) -> list[tuple[int, int]]:
+    """The places of columns that spaces set apart. There are none unless the values stand under each other."""
+    sample = (list(_WORD.finditer(line)) for line in _sampled(lines) if len(line) < _MAX_ALIGNED_WIDTH)
+    rows = [row for row in sample if row and 2 * sum(_is_value(word[0]) for word in row) > len(row)]
+    width = max((count, length) for length, count in Counter(map(len, rows)).items())[1] if rows else 0
+    places = np.array([[word.span() for word in row] for row in rows if len(row) == width])
+    if width < 2 or not (places[:, 1:, 0] - places[:, :-1, 1] > 1).any():
+        return []
+    starts, stops = places[:, :, 0].min(axis=0), places[:, :, 1].max(axis=0)
+    return list(zip(starts, stops, strict=True)) if (starts[1:] >= stops[:-1]).all() else []
 
-    spans: list[tuple[int, int]]
 
-    @classmethod
-    def of(cls, lines: list[str]) -> "_Aligned":
-        sample = (list(_WORD.finditer(line)) for line in _sampled(lines) if len(line) < _MAX_ALIGNED_WIDTH)
-        rows = [row for row in sample if row and 2 * sum(_is_value(word[0]) for word in row) > len(row)]
-        width = max((count, length) for length, count in Counter(map(len, rows)).items())[1] if rows else 0
-        places = np.array([[word.span() for word in row] for row in rows if len(row) == width])
-        if width < 2 or not (places[:, 1:, 0] - places[:, :-1, 1] > 1).any():
-            return cls([])
-        starts, stops = places[:, :, 0].min(axis=0), places[:, :, 1].max(axis=0)
-        return cls(list(zip(starts, stops, strict=True)) if (starts[1:] >= stops[:-1]).all() else [])
-
-    def split(self, line: str) -> tuple[str, ...]:
-        """If the words are more or fewer than the columns, their places show the blanks and the longer names."""
-        words = list(_WORD.finditer(line))
-        if not self.spans or not words or len(words) == len(self.spans):
-            return tuple(word[0].strip('"').strip() for word in words)
-        cells: list[list[str]] = [[] for _ in self.spans]
-        for word in words:
-            overlaps = [min(word.end(), stop) - max(word.start(), start) for start, stop in self.spans]
-            cells[int(np.argmax(overlaps))].append(word[0].strip('"'))
-        if any(len(cell) > 1 and all(map(is_number, cell)) for cell in cells):  # these are not where they belong
-            return tuple(word[0] for word in words)
-        return tuple(" ".join(cell) for cell in cells)
+def _split_aligned(line: str, spans: list[tuple[int, int]]) -> Row:
+    """If the words are more or fewer than the columns, their places show the blanks and the longer names."""
+    words = list(_WORD.finditer(line))
+    if not spans or not words or len(words) == len(spans):
+        return tuple(word[0].strip('"').strip() for word in words)
+    cells: list[list[str]] = [[] for _ in spans]
+    for word in words:
+        overlaps = [min(word.end(), stop) - max(word.start(), start) for start, stop in spans]
+        cells[int(np.argmax(overlaps))].append(word[0].strip('"'))
+    if any(len(cell) > 1 and all(map(is_number, cell)) for cell in cells):  # these are not where they belong
+        return tuple(word[0] for word in words)
+    return tuple(" ".join(cell) for cell in cells)
 
 
 def _comma_is_decimal(lines: list[str], decimal: str | None) -> bool:
@@ -150,7 +146,7 @@ def read_rows(content: bytes, options: Options) -> Rows:
             lines[place] = "NA"
     separator = options.separator or (declared[1] if declared else _find_separator(lines, options.decimal))
     if separator == SPACES:
-        split = _Aligned.of(lines).split
+        split = functools.partial(_split_aligned, spans=_column_spans(lines))
         cells, numbers = list(map(split, lines)), list(range(1, len(lines) + 1))
         return Rows(cells, numbers, separator, {line: split(text) for line, text in comments.items()})
     split_comments = {line: _split([text], separator)[0][0] for line, text in comments.items()}
