@@ -6,8 +6,15 @@ import numpy as np
 import pytest
 
 from echolet.theory import IID, Scalar, Symmetric, moment_matrix
-from echolet.theory.bounds import dominance_bounds, entry_bounds, growth_bounds, spectrum_bounds
-from echolet.theory.limits import best_symmetric_scale, large_size_limits, long_lag_limits
+from echolet.theory.bounds import (
+    best_symmetric_scale,
+    dominance_bounds,
+    entry_bounds,
+    growth_bounds,
+    large_size_limits,
+    long_lag_limits,
+    spectrum_bounds,
+)
 
 MANY = [kind(units, scale) for kind in (IID, Symmetric) for units in (1, 2, 7, 100) for scale in (0.5, 1, 1.5)]
 ONE = [Scalar(law, scale) for law in ("gaussian", "rademacher", "uniform", "semicircle") for scale in (0.25, 1.5)]

@@ -7,8 +7,7 @@ import pytest
 from flint import fmpq, fmpq_mpoly_ctx
 
 from echolet.theory import IID, Scalar, Symmetric, expected_squared_distance
-from echolet.theory.concentration import Concentration
-from echolet.theory.norms import partition_norm
+from echolet.theory.concentration import Concentration, partition_norm
 from echolet.theory.variance import squared_distance_variance, variance_polynomial
 
 approx = pytest.approx

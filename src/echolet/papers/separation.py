@@ -16,8 +16,8 @@ from echolet._support.checks import check_integer
 from echolet._support.files import PathLike, replacing, write_csv
 from echolet.report import separation_charts as charts
 from echolet.theory import IID, Concentration, Scalar, expected_squared_distance, moment_matrix
+from echolet.theory.bounds import large_size_limits
 from echolet.theory.ensembles import GAUSSIANS
-from echolet.theory.limits import large_size_limits
 from echolet.theory.probability import separation_probability
 from echolet.theory.sampling import sample_squared_distance
 from echolet.theory.variance import squared_distance_variance

@@ -1,11 +1,18 @@
 """How well random linear reservoirs keep different inputs apart, computed exactly."""
 
-from echolet.theory.bounds import Statement, dominance_bounds, entry_bounds, growth_bounds, spectrum_bounds
-from echolet.theory.concentration import Concentration
+from echolet.theory.bounds import (
+    Statement,
+    best_symmetric_scale,
+    dominance_bounds,
+    entry_bounds,
+    growth_bounds,
+    large_size_limits,
+    long_lag_limits,
+    spectrum_bounds,
+)
+from echolet.theory.concentration import Concentration, Enclosure, partition_norm
 from echolet.theory.ensembles import IID, Scalar, Symmetric
-from echolet.theory.limits import best_symmetric_scale, large_size_limits, long_lag_limits
 from echolet.theory.moments import MomentMatrix, expected_squared_distance, moment_matrix
-from echolet.theory.norms import Enclosure, partition_norm
 from echolet.theory.probability import (
     SeparationProbability,
     admissible_constant,

@@ -10,9 +10,9 @@ from flint import fmpq, fmpq_poly, fmpz_poly
 
 from echolet._support.checks import check_choice
 from echolet.theory.ensembles import GAUSSIANS, Ensemble, Scalar, check_ensemble
-from echolet.theory.fourth_moments import IndependentProducts, Pair, SymmetricProducts
 from echolet.theory.moments import checked_float, lag_gaps
 from echolet.theory.spectra import as_fmpq
+from echolet.theory.wick import IndependentProducts, Pair, SymmetricProducts
 
 MAX_VARIANCE_LAG = 8  # for more than one unit
 
