@@ -200,7 +200,7 @@ class Concentration:
         self._flattened = functools.cache(
             lambda k, axes: _largest_singular_value(self._tensors[k], self.variables**axes)
         )
-        self._norms: dict[tuple[int, ...], tuple[arb, arb]] = {}
+        self._norm = functools.cache(self._find_norm)
 
     def __repr__(self) -> str:
         return f"<Concentration of degree {self.degree} for {self.ensemble!r}>"
@@ -227,16 +227,14 @@ class Concentration:
             )
         return Enclosure(*(checked_float("The norm", end) for end in self._norm(tuple(sorted(sizes, reverse=True)))))
 
-    def _norm(self, sizes: tuple[int, ...]) -> tuple[arb, arb]:
+    def _find_norm(self, sizes: tuple[int, ...]) -> tuple[arb, arb]:
         order = sum(sizes)
         if self.variables == 1:
             return (abs(self._factor * self._tensors[order][0]).mid(),) * 2
-        if sizes not in self._norms:
-            merged = {sum(some) for n in range(len(sizes)) for some in itertools.combinations(sizes, n)}
-            upper = min(self._flattened(order, min(axes, order - axes)) for axes in merged)
-            lower, upper = _enclosed(self._tensors[order].reshape([self.variables**size for size in sizes]), upper)
-            self._norms[sizes] = (self._factor * lower).mid(), (self._factor * upper).mid()
-        return self._norms[sizes]
+        merged = {sum(some) for n in range(len(sizes)) for some in itertools.combinations(sizes, n)}
+        upper = min(self._flattened(order, min(axes, order - axes)) for axes in merged)
+        lower, upper = _enclosed(self._tensors[order].reshape([self.variables**size for size in sizes]), upper)
+        return (self._factor * lower).mid(), (self._factor * upper).mid()
 
     def eta(self, t: float) -> Enclosure:
         """The least of (t / norm)^(2 / blocks) over all orders and partitions. This is not a probability.

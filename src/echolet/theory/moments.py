@@ -139,10 +139,10 @@ def _by_lag(series: Any, name: str, time: Any) -> list[Fraction]:
     return [rational(name, each) for each in values[last::-1, 0].tolist()]
 
 
-def lag_gaps(x: Any, y: Any) -> list[Fraction]:
-    """The difference of two series, newest first, without the old values on which they agree."""
-    first = _by_lag(x, "x", None)
-    second = [] if y is None else _by_lag(y, "y", None)
+def lag_gaps(x: Any, y: Any, x_time: int | None = None, y_time: int | None = None) -> list[Fraction]:
+    """The difference of two series up to these times, newest first, without the old values on which they agree."""
+    first = _by_lag(x, "x", x_time)
+    second = [] if y is None else _by_lag(y, "y", y_time)
     gaps = [a - b for a, b in zip_longest(first, second, fillvalue=Fraction())]
     return gaps[: 1 + max((lag for lag, gap in enumerate(gaps) if gap), default=0)]
 
@@ -164,11 +164,8 @@ def expected_squared_distance(
     check_ensemble(ensemble)
     if times is not None and np.shape(times) != (2,):
         raise ValueError(f"times={times!r} is not allowed: give two positions, such as (3, 5).")
-    when, other_when = (None, None) if times is None else times
-    first = _by_lag(x, "x", when)
-    second = [] if y is None and times is None else _by_lag(x if y is None else y, "y", other_when)
-    gaps = {lag: gap for lag, (a, b) in enumerate(zip_longest(first, second, fillvalue=0)) if (gap := a - b)}
-    entries = MomentMatrix(ensemble, max(gaps, default=0)).entries
-    return checked_float(
-        "The distance", sum((gaps[i] * gaps[j] * entries[i][j] for i in gaps for j in gaps), Fraction())
-    )
+    gaps = lag_gaps(x, y) if times is None else lag_gaps(x, x if y is None else y, *times)
+    entries = MomentMatrix(ensemble, len(gaps) - 1).entries
+    lags = [lag for lag, gap in enumerate(gaps) if gap]
+    terms = (gaps[i] * gaps[j] * entries[i][j] for i in lags for j in lags)
+    return checked_float("The distance", sum(terms, Fraction()))

@@ -147,7 +147,7 @@ def _source(ensemble: Ensemble, max_lag: int, entries: str, samples: int) -> _So
 
 def named_law(ensemble: Scalar) -> str:
     """The name of one unit's law, for the results that need more of it than its moments."""
-    if not isinstance(ensemble.law, str) or ensemble.law not in ENTRY_LAWS:
+    if not isinstance(ensemble.law, str):
         raise ValueError(
             f"{ensemble!r} gives moments, and this needs the whole law. Choose from: {', '.join(ENTRY_LAWS)}."
         )

@@ -9,10 +9,12 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
+from functools import cache
 from typing import Any
 
 import numpy as np
 from flint import arb, arb_mat, arb_poly, ctx, fmpq, fmpq_mat, fmpq_poly
+from scipy import linalg
 from scipy.sparse import csgraph
 
 from echolet._support.arrays import Array
@@ -80,23 +82,20 @@ class _Block:
     def _vectors(self) -> list[arb_mat] | None:
         minimal = self.polynomial // self.polynomial.gcd(self.polynomial.derivative())
         matrix, size = arb_mat(self.matrix), len(self.rows)
-        made: list[arb_mat] = []
 
-        def krylovs() -> Iterator[arb_mat]:
-            """For each unit vector e, the rows e, eA, eA^2, ..."""
-            for start in range(size):
-                if start == len(made):
-                    rows = [arb_mat([[int(start == column) for column in range(size)]])]
-                    while len(rows) < minimal.degree():
-                        rows.append(rows[-1] * matrix)
-                    made.append(arb_mat([row.entries() for row in rows]))
-                yield made[start]
+        @cache
+        def krylov(start: int) -> arb_mat:
+            """For one unit vector e, the rows e, eA, eA^2, ..."""
+            rows = [arb_mat([[int(start == column) for column in range(size)]])]
+            while len(rows) < minimal.degree():
+                rows.append(rows[-1] * matrix)
+            return arb_mat([row.entries() for row in rows])
 
         roots = _roots(self.polynomial)
         found = []
         for at, (_, count) in enumerate(roots):
             cofactor = arb_poly.from_roots([root for root, _ in roots[:at] + roots[at + 1 :]])
-            basis = _eigenspace(krylovs(), arb_mat([cofactor.coeffs()]), count)
+            basis = _eigenspace(map(krylov, range(size)), arb_mat([cofactor.coeffs()]), count)
             if basis is None:
                 return None
             found += basis
@@ -121,8 +120,6 @@ class Spectrum:
 
     def vectors(self) -> Array:
         """Orthonormal columns, in the order of ``values``."""
-        vectors, done = np.zeros((len(self.values),) * 2), 0
-        for block in self._blocks:
-            vectors[block.rows, done : done + len(block.rows)] = block.vectors().T
-            done += len(block.rows)
-        return vectors[:, self._order]
+        vectors = linalg.block_diag(*(block.vectors().T for block in self._blocks))
+        rows = np.concatenate([block.rows for block in self._blocks])
+        return vectors[np.argsort(rows)][:, self._order]

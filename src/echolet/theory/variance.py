@@ -30,7 +30,19 @@ def _covariances(topology: str, max_lag: int) -> dict[tuple[Pair, Pair], fmpz_po
     }
 
 
-def _terms(topology: str, gaps: list[Fraction]) -> dict[tuple[int, int], Fraction]:
+def variance_polynomial(topology: str, x: Any, y: Any = None) -> dict[tuple[int, int], Fraction]:
+    """The variance of the squared distance for "iid" or "symmetric" Gaussian weights, at every size and scale.
+
+    An item ``(n, k): c`` is the term c N^n v^k, for N units and weights of variance v. Series run oldest value first,
+    and may differ back to lag 8. Without ``y``, ``x`` is their difference.
+
+    Examples
+    --------
+    >>> variance_polynomial("iid", [3, -2])
+    {(2, 1): Fraction(144, 1), (3, 2): Fraction(162, 1)}
+    """
+    check_choice("topology", topology, GAUSSIANS)
+    gaps = lag_gaps(x, y)
     if len(gaps) > MAX_VARIANCE_LAG + 1:
         raise ValueError(
             f"The series differ back to lag {len(gaps) - 1}, and the exact variance for more than one unit reaches lag "
@@ -47,20 +59,6 @@ def _terms(topology: str, gaps: list[Fraction]) -> dict[tuple[int, int], Fractio
         for n, term in enumerate(sums[k].coeffs())
         if term
     }
-
-
-def variance_polynomial(topology: str, x: Any, y: Any = None) -> dict[tuple[int, int], Fraction]:
-    """The variance of the squared distance for "iid" or "symmetric" Gaussian weights, at every size and scale.
-
-    An item ``(n, k): c`` is the term c N^n v^k, for N units and weights of variance v. Series run oldest value first,
-    and may differ back to lag 8. Without ``y``, ``x`` is their difference.
-
-    Examples
-    --------
-    >>> variance_polynomial("iid", [3, -2])
-    {(2, 1): Fraction(144, 1), (3, 2): Fraction(162, 1)}
-    """
-    return _terms(check_choice("topology", topology, GAUSSIANS), lag_gaps(x, y))
 
 
 def _one_unit(ensemble: Scalar, gaps: list[Fraction]) -> Fraction:
@@ -92,7 +90,7 @@ def squared_distance_variance(ensemble: Ensemble, x: Any, y: Any = None) -> floa
         moments = [ensemble.variance ** (k // 2) * Scalar().moment(k) for k in range(4 * len(gaps) - 3)]
         variance = _one_unit(Scalar(moments), gaps)
     else:
-        terms = _terms(ensemble.topology, gaps)
+        terms = variance_polynomial(ensemble.topology, x, y)
         spread = ensemble.variance
         variance = sum((term * ensemble.units**n * spread**k for (n, k), term in terms.items()), Fraction())
     return checked_float("The variance", variance)
