@@ -10,11 +10,10 @@ import vl_convert
 
 import echolet as el
 from echolet.data import mackey_glass
-from echolet.report import search_data
+from echolet.report import search_charts
 from echolet.report.axes import number_axis, parameter_axis
-from echolet.report.dependence import dependence_plot
+from echolet.report.dependence import dependence_plot, fills
 from echolet.report.dependence_data import dependence_data
-from echolet.report.dependence_legend import fills
 from echolet.report.search_charts import cost_chart, influence_chart, progress_chart
 from echolet.report.trial_sources import read_trials
 from echolet.search import Choice, Integer, LogUniform, SearchResult, Uniform
@@ -199,7 +198,7 @@ def test_the_charts_are_valid_vega_lite(guided):
 def test_influence_is_the_guided_measure(guided):
     result = el.load_run(guided)
     recorded = {each.names[0]: each.facts["share"] for each in result.stages[0].decisions if "share" in each.facts}
-    measured = search_data.influence(result)
+    measured = search_charts.influence(result)
     assert len(recorded) == 2
     assert measured.table.share.to_dict() == pytest.approx(recorded)
     assert not measured.adaptive
@@ -214,14 +213,14 @@ def test_an_adaptive_search_is_labelled(auto):
 
 def test_records_against_a_plain_loop(auto):
     trials = read_trials(auto)
-    time, (cost,) = search_data.elapsed_axis(trials), search_data.cost_axes(trials)
+    time, (cost,) = search_charts.elapsed_axis(trials), search_charts.cost_axes(trials)
     table = auto.trials[auto.trials.status == "screened"]
     for axis, places in ((time, table.elapsed), (cost, table.seconds / table.instances)):
         expected = []
         for place, loss in sorted(zip(places, table.loss, strict=True)):
             if not expected or loss < expected[-1][1]:
                 expected.append((place, loss))
-        assert search_data.records(trials, axis, "screened") == expected
+        assert search_charts.records(trials, axis, "screened") == expected
 
 
 def test_nothing_to_draw(auto):

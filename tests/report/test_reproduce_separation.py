@@ -4,7 +4,6 @@ import pytest
 from scipy import stats
 
 from echolet.papers.separation import separation_figures
-from echolet.report.separation_charts import png
 
 approx = pytest.approx
 
@@ -91,8 +90,7 @@ def test_the_draws_of_figures_10_and_11_have_the_exact_moments(figures, units, e
 
 @pytest.mark.parametrize("number", [1, 3, 5, 9, 10, 11])
 def test_each_layout_draws(figures, number):
-    figure = figures[number]
-    assert png(number, figure.title, figure.choices, figure.data).startswith(b"\x89PNG")
+    assert figures[number].png().startswith(b"\x89PNG")
 
 
 def test_the_command(command, tmp_path):
