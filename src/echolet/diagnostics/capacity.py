@@ -61,9 +61,8 @@ def processing_capacity(
             return ProcessingCapacity({}, np.nan, bar, UNSTABLE)
         recall = Recall(system, channel, _STEPS, generator(random_state))
         by_degree = {each: _of_degree(recall, each, bar) for each in degrees}
-    total = sum(by_degree.values())
-    meaning = _meaning(by_degree, system.features) + recall.caveat(system.features)
-    return ProcessingCapacity(by_degree, total, bar, meaning)
+    meaning = _meaning(by_degree, system.features) + recall.caveat
+    return ProcessingCapacity(by_degree, sum(by_degree.values()), bar, meaning)
 
 
 def _of_degree(recall: Recall, degree: int, bar: float) -> float:

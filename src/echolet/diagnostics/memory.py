@@ -71,7 +71,8 @@ def memory_curve(
         else:
             recall = Recall(system, channel, _STEPS, rng)
             curve = _simulated_curve(recall)
-            capacity, caveat = float(curve[1:].sum()), recall.caveat(system.features)
+            capacity = float(curve[1:].sum())
+            caveat = recall.caveat
     meaning = _meaning(curve, capacity, system.features)
     if capacity:
         meaning += caveat

@@ -30,18 +30,20 @@ class Recall:
 
     def __init__(self, system: System, channel: int, fewest_steps: int, rng: np.random.Generator) -> None:
         read = np.linspace(0, system.features - 1, min(system.features, MAX_READ)).astype(int)
-        self.read, train = len(read), max(fewest_steps, 6 * len(read))
+        train = max(fewest_steps, 6 * len(read))
         self._noise = rng.uniform(-1, 1, WASHOUT + train + train // 2)
         inputs, heard = np.tile(system.drive.mean(axis=0), (len(self._noise), 1)), system.drive[:, channel]
         inputs[:, channel] += self._noise * np.sqrt(3) * (heard.std() if np.ptp(heard) else 1.0)
         states = np.concatenate([block[0][:, read] for block in system.run(inputs)])[WASHOUT:]
         floor = _RIDGE_ROOT * np.abs(states).max() * np.sqrt(train) or 1.0
         states -= states[:train].mean(axis=0)
-        factor = linalg.lapack.dtpqrt(0, min(32, self.read), floor * np.eye(self.read), states[:train])[0]
+        factor = linalg.lapack.dtpqrt(0, min(32, len(read)), floor * np.eye(len(read)), states[:train])[0]
         whitened = linalg.solve_triangular(factor, states.T, trans="T", overwrite_b=True, check_finite=False).T
         self._train, self._test = whitened[:train], whitened[train:]
         # Fitting p weights on n steps inflates the error on new steps by p / (n - p), which is taken out again.
         self._inflation = train / (train - 2 - np.linalg.norm(self._train) ** 2)
+        partial = f" The readout saw {len(read):,} of the {system.features:,} units, so this is a lower bound."
+        self.caveat = partial if len(read) < system.features else ""
 
     def delayed(self, degree: int) -> Array:
         """A view (lags, steps) of the Legendre polynomial of the input at each lag."""
@@ -57,7 +59,3 @@ class Recall:
         real = agreement.sum(axis=1) > threshold * np.linalg.norm(agreement, axis=1)
         unexplained = np.sum((predictions - test) ** 2, axis=1) / np.sum(test**2, axis=1) / self._inflation
         return np.where(real, np.maximum(1 - unexplained, 0), 0.0)
-
-    def caveat(self, units: int) -> str:
-        sentence = f" The readout saw {self.read:,} of the {units:,} units, so this is a lower bound."
-        return sentence if self.read < units else ""

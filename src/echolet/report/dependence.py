@@ -82,13 +82,8 @@ def dependence_plot(
         title = f"{where}{data.loss.title} over {counted(len(trials.loss), 'trial')}"
     scored = [] if trials.score is None else [label(trials.score_name)]
     titles = ["trial", data.loss.title, *scored, *(column.axis.title for column in data.columns), "status"]
-    return marks.stacked(
-        [*_legends(data, width), matrix],
-        _rows(data),
-        marks.heading(title, data.notes, width),
-        transform=[marks.hover(titles)],
-        spacing=14,
-    )
+    parts = [*_legends(data, width), matrix]
+    return marks.stacked(parts, _rows(data), marks.heading(title, data.notes, width), titles, spacing=14)
 
 
 def _rows(data: Dependence) -> list[Spec]:

@@ -1,6 +1,7 @@
 """What the dependence plot shows, computed apart from its drawing."""
 
 import math
+import statistics
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -121,11 +122,8 @@ def _names(trials: Trials, parameters: Sequence[Any] | None) -> tuple[list[Any],
 
 def _column(axis: Axis, best: np.ndarray, kept: Distribution | None) -> Parameter:
     values = axis.values[best][np.isfinite(axis.values[best])]
-    median = None
-    if len(values) and not axis.ordered:
-        median = max(values.tolist(), key=values.tolist().count)
-    elif len(values):
-        median = float(np.sort(values)[(len(values) - 1) // 2])  # one of the values, as in the guided method
+    typical = statistics.median_low if axis.ordered else statistics.mode  # one of the values, as in the guided method
+    median = typical(values.tolist()) if len(values) else None
     spans = []
     if isinstance(kept, Choice):
         margin = 0.5 if axis.discrete and len(kept.values) > 1 else 0

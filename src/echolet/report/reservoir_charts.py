@@ -10,7 +10,7 @@ from echolet.diagnostics import MemoryCurve, SeparationSpectrum
 from echolet.report.chart_parts import BLUE, GREY, finished, hover_layer, line_data, named_lines, tooltip, value_axis
 
 
-def separation_data(spectrum: SeparationSpectrum) -> pd.DataFrame:
+def draw_separation(spectrum: SeparationSpectrum) -> Any:
     """Each eigenvalue's share of the sum, by rank. Zeros are left out, having no place on a log axis."""
     curves = {"this reservoir": spectrum.eigenvalues, "with linear units": spectrum.linear_eigenvalues}
     if not spectrum.eigenvalues.any():
@@ -18,11 +18,7 @@ def separation_data(spectrum: SeparationSpectrum) -> pd.DataFrame:
     if np.array_equal(spectrum.eigenvalues, spectrum.linear_eigenvalues):
         del curves["with linear units"]
     rows = [(name, rank, v / own.sum()) for name, own in curves.items() for rank, v in enumerate(own, 1) if v > 0]
-    return pd.DataFrame(rows, columns=["series", "rank", "value"])
-
-
-def draw_separation(spectrum: SeparationSpectrum) -> Any:
-    table = separation_data(spectrum)
+    table = pd.DataFrame(rows, columns=["series", "rank", "value"])
     x = alt.X("rank:Q", title="Pattern of inputs, strongest first", axis=alt.Axis(tickMinStep=1, grid=False))
     x["scale"] = alt.Scale(domain=[1, len(spectrum.eigenvalues)], nice=False)
     y = value_axis("Share of the separation", type="log")

@@ -147,8 +147,8 @@ def influence_chart(result: SearchResult) -> alt.VConcatChart:
         entries = [{"text": text, "shape": "square", "fill": fill, "size": 130} for fill, text in kinds.items()]
         parts.append(marks.key(entries, _WIDTH - 120))
     title = "Parameter influence, from adaptive samples" if measured.adaptive else "Parameter influence"
-    hover = marks.hover(["parameter", "share"] if measured.adaptive else ["parameter", "share", "p"])
-    return marks.stacked(parts, rows, marks.heading(title, notes, _WIDTH - 40), transform=[hover], spacing=10)
+    tips = ["parameter", "share"] if measured.adaptive else ["parameter", "share", "p"]
+    return marks.stacked(parts, rows, marks.heading(title, notes, _WIDTH - 40), tips)
 
 
 def _record_line(trials: Trials, axis: Axis, status: str, colour: str) -> list[Spec]:
@@ -210,7 +210,7 @@ def _scatter(
     notes = [thinning_note(len(drawn), len(scored))] if len(drawn) < scored.sum() else []
     if failed := int((~scored).sum()):
         notes.append(f"{failed:,} failed trial{'s have' if failed > 1 else ' has'} no loss to draw.")
-    hover = marks.hover(["trial", loss.title, *(axis.title for axis in axes), "stage", "status"])
+    tips = ["trial", loss.title, *(axis.title for axis in axes), "stage", "status"]
     key = marks.key(kinds + entries + ([marks.CHOSEN] if chosen else []), _WIDTH)
     parts = [{"hconcat": views, "spacing": 20}, key]
-    return marks.stacked(parts, rows, marks.heading(title, notes + capped, _WIDTH), transform=[hover], spacing=10)
+    return marks.stacked(parts, rows, marks.heading(title, notes + capped, _WIDTH), tips)

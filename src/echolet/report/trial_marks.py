@@ -51,7 +51,7 @@ def as_given(field: str, kind: str = "nominal") -> Spec:
     return {"field": field, "type": kind, "scale": None, "legend": None}
 
 
-def hover(titles: Sequence[str]) -> Spec:
+def _hover(titles: Sequence[str]) -> Spec:
     """A transform that pairs the titles with each row's texts, for the mark property ``HOVER``.
 
     Vega-Lite's own tooltips paste titles into code unescaped. The first title is Echolet's. A space after each other
@@ -89,12 +89,12 @@ class _View(alt.SchemaBase):
     _class_is_valid_at_instantiation = False
 
 
-def stacked(parts: list[Spec], rows: list[Spec], title: Spec, **properties: Any) -> alt.VConcatChart:
-    """An Altair chart of these parts, one under another, which holds the rows once."""
+def stacked(parts: list[Spec], rows: list[Spec], title: Spec, tips: list[str], spacing: int = 10) -> alt.VConcatChart:
+    """An Altair chart of these parts, one under another, which holds the rows once. ``tips`` titles their texts."""
     described = " ".join([f"{title['text']}.", *title.get("subtitle", [])])
     views: Any = [_View(**{"data": alt.Undefined} | part) for part in parts]
     data: Any = {"values": rows}
-    return alt.VConcatChart(data, views, title=title, description=described, **properties)
+    return alt.VConcatChart(data, views, title=title, description=described, transform=[_hover(tips)], spacing=spacing)
 
 
 def key(entries: Sequence[Spec], width: float) -> Spec:

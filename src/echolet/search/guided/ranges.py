@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 import math
+import statistics
 from collections.abc import Sequence
 from typing import Any
 
@@ -32,10 +33,6 @@ def varied(space: Space) -> Space:
 
 def fixed(space: Space) -> Params:
     return {name: each.quantile(0.5) for name, each in space.items() if is_fixed(each)}
-
-
-def fixing(params: Params) -> Space:
-    return {name: Choice([value]) for name, value in params.items()}
 
 
 def is_continuous(each: Distribution | None) -> bool:
@@ -78,7 +75,7 @@ def typical(each: Distribution, values: Sequence[Any]) -> Any:
     """The median, which is one of the values; of choices, the commonest, and the earliest if they tie."""
     if isinstance(each, Choice):
         return max(values, key=list(values).count)
-    return sorted(values)[(len(values) - 1) // 2]
+    return statistics.median_low(values)
 
 
 def between(each: Distribution, start: float, end: float, limit: Distribution, inside: Sequence[Any]) -> Distribution:

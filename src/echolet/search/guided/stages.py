@@ -123,7 +123,7 @@ class Guide:
         return ours if passed else rival
 
     def _values(self, trial: Trial) -> Space:
-        return ranges.fixing({name: trial.values[name] for name in self._space})
+        return {name: Choice([trial.values[name]]) for name in self._space}
 
     def _wide(self) -> Stage:
         for name, until in ((self._outline.held, "C"), (self._outline.size, "D")):
