@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from echolet.data.calendars.timeline import calendar_period, describe_step, future_index, on_grid
+from echolet.data.calendars.periods import calendar_period
+from echolet.data.calendars.timeline import describe_step, future_index, on_grid
 
 STEPS = [
     ("250ms", "250 milliseconds", None),

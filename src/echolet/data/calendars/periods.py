@@ -5,10 +5,16 @@ import pandas as pd
 from scipy import fft, ndimage, signal
 
 from echolet._support.arrays import Array
-from echolet.data.calendars.timeline import calendar_period, step_length
+from echolet.data.calendars.timeline import step_length
 
 _LEAST_CORRELATION = 0.3  # of a series with itself a period later
 _YEAR = 365.25
+# How many of each unit make a day, a week and a year, where that is more than one.
+_CYCLES: dict[str, tuple[float, ...]] = {
+    unit: (day, 7 * day, _YEAR * day) for unit, day in {"second": 86_400, "minute": 1440, "hour": 24}.items()
+}
+_CYCLES |= {"day": (7, _YEAR), "business day": (5, _YEAR * 5 / 7)}
+_CYCLES |= {"week": (_YEAR / 7,), "month": (12,), "quarter": (4,)}
 _USUAL = (4, 5, 7, 12, 24, 48, _YEAR / 7, 96, 144, 168, 288, 336, _YEAR, 672, 1008, 1440)  # what calendars give
 _LINES = 4  # of the periodogram, that are followed up
 _HARMONICS = 7  # of each usual period, that a line is compared with
@@ -41,10 +47,20 @@ def calendar_periods(index: pd.Index) -> list[float]:
     if (length := step_length(index)) is None:
         return []
     count, unit = length
-    a_day = {"second": 86_400, "minute": 1440, "hour": 24, "day": 1}
-    cycles = {name: (steps, 7 * steps, _YEAR * steps) for name, steps in a_day.items()}
-    others = {"business day": (5, _YEAR * 5 / 7), "week": (_YEAR / 7,), "month": (12,), "quarter": (4,)}
-    return [cycle / count for cycle in {**cycles, **others}.get(unit, ()) if cycle >= 2 * count]
+    return [cycle / count for cycle in _CYCLES.get(unit, ()) if cycle >= 2 * count]
+
+
+def calendar_period(index: pd.Index) -> int | None:
+    """The number of steps in the calendar's natural cycle, or None if there is no such cycle.
+
+    The cycle is a day for steps from a second up to a day, a week for days and business days, and a year for weeks,
+    months and quarters.
+    """
+    if (length := step_length(index)) is None:
+        return None
+    count, unit = length
+    cycle = int(_CYCLES[unit][0]) if unit in _CYCLES else 1
+    return cycle // count if cycle > count and cycle % count == 0 else None
 
 
 def likely_periods(series: Array) -> list[float]:

@@ -1,4 +1,4 @@
-"""The step between the rows of a series: absent dates, future dates and the calendar's cycle."""
+"""The step between the rows of a series: absent dates and future dates."""
 
 from dataclasses import dataclass
 from typing import Literal, TypeVar
@@ -222,17 +222,3 @@ def describe_step(index: pd.Index) -> str | None:
         return None
     count, unit = length
     return f"{count} {unit}{'' if count == 1 else 's'}"
-
-
-def calendar_period(index: pd.Index) -> int | None:
-    """The number of steps in the calendar's natural cycle, or None if there is no such cycle.
-
-    The cycle is a day for steps from a second up to a day, a week for days and business days, and a year for weeks,
-    months and quarters.
-    """
-    if (length := step_length(index)) is None:
-        return None
-    count, unit = length
-    cycles = {"second": 86_400, "minute": 1440, "hour": 24, "day": 7, "business day": 5}
-    cycle = {**cycles, "week": 52, "month": 12, "quarter": 4}.get(unit, 1)
-    return cycle // count if cycle > count and cycle % count == 0 else None

@@ -11,8 +11,7 @@ from echolet.data.reading.cells import Column
 from echolet.data.reading.dates import holds_dates
 from echolet.data.reading.options import Options
 from echolet.data.reading.sources import opened, read_columns
-from echolet.data.reading.spread_dates import gathered, one_row_a_month
-from echolet.data.reading.time_column import chosen_times, find_times, put_in_order
+from echolet.data.reading.time_column import chosen_times, find_times, gathered, one_row_a_month, put_in_order
 from echolet.data.reading.values import as_flags, find_decimal_mark, holds_numbers, parse_numbers, without_codes
 
 
@@ -118,7 +117,8 @@ class Sheet:
             elif (flags := as_flags(column)) is not None:
                 values[column.name] = flags
             else:
-                notes.append(_why_dropped(column))
+                reason = f"holds text such as {column.filled.cells[0]!r}" if column.present.any() else "is empty"
+                notes.append(f"Dropped column {column.name!r}, which {reason}.")
         if not values:
             raise ValueError(f"There is no column of numbers to use. {' '.join(notes)}".strip())
         frame = pd.DataFrame(values)
@@ -136,8 +136,3 @@ class Sheet:
         codes = pd.to_numeric([word.replace(mark, ".") for word in self.options.missing], errors="coerce")
         values[np.isin(values, codes)] = np.nan
         return values if self.options.keep_codes else without_codes(column.name, values, self.notes)
-
-
-def _why_dropped(column: Column) -> str:
-    reason = f"holds text such as {column.filled.cells[0]!r}" if column.present.any() else "is empty"
-    return f"Dropped column {column.name!r}, which {reason}."

@@ -101,9 +101,8 @@ def _numbers(cells: list[str], line: int) -> Array:
     try:
         values = np.array([cell if cell.strip() not in ("", "?") else "nan" for cell in cells], float)
     except ValueError as error:
-        raise ValueError(
-            f"Line {line} has a value that is not a number: {str(error).partition(': ')[2][:40]}."
-        ) from None
+        value = str(error).partition(": ")[2][:40]
+        raise ValueError(f"Line {line} has a value that is not a number: {value}.") from None
     if np.isinf(values).any():
         raise ValueError(f"Line {line} has an infinite value. Correct it, or mark it as missing with NaN.")
     return values
