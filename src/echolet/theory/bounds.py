@@ -19,9 +19,9 @@ from echolet.theory.moments import MomentMatrix, moment_matrix
 from echolet.theory.spectra import BITS, ball, precision
 
 MAX_LAG = 10_000
+MAX_SEARCH_LAG = 500
 
 Kind = Literal["lower bound", "upper bound", "lower bound past an unknown lag", "limit in units", "limit in lags"]
-MAX_SEARCH_LAG = 500
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ factors tr W^k. Each recursion for two inner products is a class, so that its me
 import itertools
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 from functools import cache
 
 from flint import fmpz_mpoly, fmpz_mpoly_ctx, fmpz_poly
@@ -17,8 +16,8 @@ from flint import fmpz_mpoly, fmpz_mpoly_ctx, fmpz_poly
 # A coefficient of degree 2k counts at most 3^k (2k - 1)!! signed pairings, which fits up to k = 34.
 _WIDTH = 216
 _TRACE = [1 << 8 * power for power in range(70)]
+
 Pair = tuple[int, int]
-Traces = tuple[int, ...]  # the powers in a product of traces, rising
 
 
 @cache
@@ -107,28 +106,10 @@ def symmetric(degree: int) -> int:
     return total
 
 
-def _packed(traces: Traces) -> int:
-    return sum(_TRACE[power] for power in traces)
-
-
-def _times(traces: Traces, *powers: int) -> Traces:
-    return tuple(sorted(traces + powers))
-
-
-def _each_factor(traces: Traces) -> Iterator[tuple[int, int, Traces]]:
-    """Each distinct power, how often it occurs, and the product without one copy of it."""
-    for power in set(traces):
-        at = traces.index(power)
-        yield power, traces.count(power), traces[:at] + traces[at + 1 :]
-
-
 @cache
-def _contractions(traces: Traces) -> tuple[tuple[int, Traces], ...]:
-    """What pairing two factors of an orthogonal-ensemble matrix makes of a product of traces, with its count."""
-    return tuple(
-        (count, tuple(power for power, times in _factors(product) for _ in range(times)))
-        for product, count in _contracted({_packed(traces): 1}).items()
-    )
+def _contractions(traces: int) -> dict[int, int]:
+    """The same few products recur under many forms."""
+    return _contracted({traces: 1})
 
 
 class IndependentProducts:
@@ -139,30 +120,30 @@ class IndependentProducts:
     """
 
     def __init__(self) -> None:
-        self._known: dict[tuple[tuple[Pair, ...], Traces], fmpz_poly] = {}
+        self._known: dict[tuple[tuple[Pair, ...], int], fmpz_poly] = {}
 
-    def __call__(self, *pairs: Pair) -> fmpz_poly:
-        return fmpz_poly() if sum(map(sum, pairs)) % 2 else self._average(pairs, ())
+    def __call__(self, one: Pair, other: Pair) -> fmpz_poly:
+        return self._average((one, other), 0)
 
-    def _average(self, pairs: tuple[Pair, ...], traces: Traces) -> fmpz_poly:
+    def _average(self, pairs: tuple[Pair, ...], traces: int) -> fmpz_poly:
         key = tuple(sorted([(a, b) if a >= b else (b, a) for a, b in pairs])), traces
         if key not in self._known:
             self._known[key] = self._reduced(*key)
         return self._known[key]
 
-    def _reduced(self, pairs: tuple[Pair, ...], traces: Traces) -> fmpz_poly:
-        if traces and not traces[0]:
-            return self._average(pairs, traces[1:]).left_shift(1)
+    def _reduced(self, pairs: tuple[Pair, ...], traces: int) -> fmpz_poly:
+        if traces & 255:  # tr W^0 is N
+            return self._average(pairs, traces - _TRACE[0]).left_shift(1)
         (b, a), (c, d) = pairs
         if not b:
-            return unpacked(independent(d, c, _packed(traces))).left_shift(1)
+            return unpacked(independent(d, c, traces)).left_shift(1)
         total = fmpz_poly()
         for k in range(b - 1):
             total += self._average(((a + k, b - 2 - k), (c, d)), traces)
         for k in range(a):
-            total += self._average(((a - 1 - k, b - 1), (c, d)), _times(traces, k))
-        for k, count, others in _each_factor(traces):
-            total += k * count * self._average(((a + k - 1, b - 1), (c, d)), others)
+            total += self._average(((a - 1 - k, b - 1), (c, d)), traces + _TRACE[k])
+        for k, count in _factors(traces):
+            total += k * count * self._average(((a + k - 1, b - 1), (c, d)), traces - _TRACE[k])
         for hit, other in ((c, d), (d, c)):
             for k in range(hit):
                 total += self._average(((a + k, other), (b - 1, hit - 1 - k)), traces)
@@ -179,42 +160,43 @@ class SymmetricProducts:
     def __init__(self) -> None:
         self._ring = fmpz_mpoly_ctx.get(("N", "t"), "lex")
         self._size, self._step = self._ring.gens()
-        self._known: dict[tuple[Traces, Traces], fmpz_mpoly] = {}
+        self._known: dict[tuple[int, int], fmpz_mpoly] = {}
 
-    def __call__(self, *pairs: Pair) -> fmpz_poly:
-        forms = _times((), *map(sum, pairs))
-        terms = {} if sum(forms) % 2 else self._series(forms, ()).to_dict()
+    def __call__(self, one: Pair, other: Pair) -> fmpz_poly:
+        terms = self._series(_TRACE[sum(one)] + _TRACE[sum(other)], 0).to_dict()
         shares = (fmpz_poly([count // math.factorial(j)]).left_shift(n) for (n, j), count in terms.items())
         return sum(shares, fmpz_poly())
 
-    def _series(self, forms: Traces, traces: Traces) -> fmpz_mpoly:
-        """The sum over j of t^j times the diagonal average of D^j of the product."""
+    def _series(self, forms: int, traces: int) -> fmpz_mpoly:
+        """The sum over j of t^j times the diagonal average of D^j of the product. Forms are held like traces."""
         if (forms, traces) not in self._known:
-            if forms and not forms[0]:
-                total = self._size * self._series(forms[1:], traces)
-            elif traces and not traces[0]:
-                total = self._size * self._series(forms, traces[1:])
+            if forms & 255:
+                total = self._size * self._series(forms - _TRACE[0], traces)
+            elif traces & 255:
+                total = self._size * self._series(forms, traces - _TRACE[0])
             else:
                 total = self._ring.constant(0)
                 for product, count in self._pairings(forms, traces).items():
                     total += count * self._series(*product)
-                terms = enumerate(unpacked(_diagonal(_packed(forms + traces))).coeffs())
+                terms = enumerate(unpacked(_diagonal(forms + traces)).coeffs())
                 total = self._step * total + self._ring.from_dict({(n, 0): count for n, count in terms})
             self._known[forms, traces] = total
         return self._known[forms, traces]
 
     @staticmethod
-    def _pairings(forms: Traces, traces: Traces) -> Counter[tuple[Traces, Traces]]:
-        found: Counter[tuple[Traces, Traces]] = Counter()
-        for k, count, rest in _each_factor(forms):
+    def _pairings(forms: int, traces: int) -> Counter[tuple[int, int]]:
+        found: Counter[tuple[int, int]] = Counter()
+        powers = [k for k, count in _factors(forms) for _ in range(count)]
+        for k in powers:
+            rest = forms - _TRACE[k]
             for j in range(k - 1):
-                found[_times(rest, k - 2 - j), _times(traces, j)] += count * (k - 1 - j)
-                found[_times(rest, k - 2), traces] += count * (k - 1 - j)
-            for m, again, others in _each_factor(traces):
-                found[_times(rest, k + m - 2), others] += 2 * k * m * count * again
-        if len(forms) == 2:
-            for i, j in itertools.product(*map(range, forms)):
-                found[_times((), i + j, sum(forms) - 2 - i - j), traces] += 2
-        for count, product in _contractions(traces):
+                found[rest + _TRACE[k - 2 - j], traces + _TRACE[j]] += k - 1 - j
+                found[rest + _TRACE[k - 2], traces] += k - 1 - j
+            for m, count in _factors(traces):
+                found[rest + _TRACE[k + m - 2], traces - _TRACE[m]] += 2 * k * m * count
+        if len(powers) == 2:
+            for i, j in itertools.product(*map(range, powers)):
+                found[_TRACE[i + j] + _TRACE[sum(powers) - 2 - i - j], traces] += 2
+        for product, count in _contractions(traces).items():
             found[forms, product] += count
         return found
