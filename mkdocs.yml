@@ -29,36 +29,40 @@ validation:
   omitted_files: warn
 nav:
   - Start: index.md
-  - Tasks:
-      - Command line: commands.md
-      - Reading files: data.md
-      - Forecasting: forecasting.md
-      - Backtesting: backtesting.md
-      - Many series: many.md
-      - System identification: identification.md
-      - Classification: classification.md
-      - Online learning: online.md
-      - The report: report.md
-      - From ReservoirPy: reservoirpy.md
-  - Models:
-      - Models: models.md
-      - The reservoir: reservoir.md
-      - Architectures: architectures.md
-      - Diagnostics: diagnostics.md
-  - Search:
-      - Methods: search.md
-      - Spaces, folds and losses: spaces.md
-      - Guided search: guided.md
-      - Dependence plot: dependence.md
-      - Resuming: resuming.md
-      - Clusters: clusters.md
-  - Theory:
-      - Separation: separation.md
-      - Bounds: theory.md
-      - Concentration: concentration.md
+  - Tutorial: tutorial.md
+  - Guides:
+      - data.md
+      - forecasting.md
+      - backtesting.md
+      - many.md
+      - regression.md
+      - identification.md
+      - classification.md
+      - online.md
+      - search.md
+      - guided.md
+      - resuming.md
+      - clusters.md
+      - report.md
+      - dependence.md
+      - architectures.md
+      - diagnostics.md
+      - separation.md
+      - reservoirpy.md
+  - Explanations:
+      - models.md
+      - how-forecasts-work.md
+      - how-searches-work.md
+      - how-diagnostics-work.md
+      - theory.md
+      - concentration.md
   - Reference:
-      - API: api.md
-      - Formats and compatibility: formats.md
-      - Limits: limits.md
-      - Benchmarks: benchmarks.md
-      - Inside Echolet: internals.md
+      - commands.md
+      - api.md
+      - reservoir.md
+      - spaces.md
+      - reading.md
+      - formats.md
+      - limits.md
+      - benchmarks.md
+      - internals.md
