@@ -28,28 +28,28 @@ FILES = {
     "Weekly CO2": ("co2_weekly.csv", "co2", 26, [52]),
     "Melbourne temperature": ("daily-min-temperatures.csv", "Temp", 7, [365]),
     "Laser": ("santafe_laser.txt", 0, 20, [8]),
-    "Transformer load*": ("ETTh1.csv", "MUFL", 24, [24]),
+    "Transformer load": ("ETTh1.csv", "MUFL", 24, [24]),
 }
-PACKAGED = {  # a star marks the series that no design choice has looked at
+PACKAGED = {
     "British electricity": ("forecast/taylor", -1, 48, [48, 336]),
     "Australian gas": ("forecast/gas", -1, 12, [12]),
     "US gasoline": ("fpp2/gasoline", -1, 13, [52]),
     "US births": ("mosaicData/Births", "births", 14, [7, 365]),
     "Tree rings": ("datasets/treering", -1, 10, []),
-    "Bank calls*": ("fpp2/calls", -1, 24, [169]),
-    "Café spending*": ("fpp2/auscafe", -1, 12, [12]),
-    "Gold price*": ("forecast/gold", -1, 10, []),
-    "Canadian gas*": ("fpp3/canadian_gas", "Volume", 12, [12]),
-    "DAX*": ("datasets/EuStockMarkets", "DAX", 10, []),
-    "Drug sales*": ("fpp2/a10", -1, 12, [12]),
+    "Bank calls": ("fpp2/calls", -1, 24, [169]),
+    "Café spending": ("fpp2/auscafe", -1, 12, [12]),
+    "Gold price": ("forecast/gold", -1, 10, []),
+    "Canadian gas": ("fpp3/canadian_gas", "Volume", 12, [12]),
+    "DAX": ("datasets/EuStockMarkets", "DAX", 10, []),
+    "Drug sales": ("fpp2/a10", -1, 12, [12]),
 }
 SHORT = {  # a collection, its period, and which of those series are taken
     "M3 monthly": ("M3", 12, slice(3, None, 20)),
     "M3 quarterly": ("M3", 4, slice(5, None, 15)),
     "M3 yearly": ("M3", 1, slice(7, None, 15)),
     "Tourism monthly": ("Tourism", 12, slice(5, None, 12)),
-    "M1 quarterly*": ("M1", 4, slice(None, None, 4)),
-    "Tourism yearly*": ("Tourism", 1, slice(None, None, 10)),
+    "M1 quarterly": ("M1", 4, slice(None, None, 4)),
+    "Tourism yearly": ("Tourism", 1, slice(None, None, 10)),
 }
 
 
@@ -164,7 +164,6 @@ if __name__ == "__main__":
     if "long" in arguments.parts:
         rows = [long_row(*each) for each in long_series(arguments.data)]
         print_table(rows)
-        for label, own in (("All", rows), ("Starred", [row for row in rows if "*" in row["Series"]])):
-            print(f"{label}: geometric mean ratio {np.exp(np.mean(np.log([row['Ratio'] for row in own]))):.3f}")
+        print(f"Geometric mean ratio {np.exp(np.mean(np.log([row['Ratio'] for row in rows]))):.3f}")
     if "short" in arguments.parts:
         print_table(short_row(name, *each) for name, each in SHORT.items())

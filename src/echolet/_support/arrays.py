@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from echolet._support.checks import check_integer
+
 Array = NDArray[Any]
 
 _LARGEST = 1e140  # sums of squares of larger values would overflow
@@ -157,3 +159,7 @@ def check_shapes(*pairs: tuple[Any, tuple[int, ...]]) -> None:
 def check_steps(steps: Array, first: int) -> None:
     if steps.dtype != np.int64 or steps.ndim != 1 or steps[0] != first or (steps[1:] <= steps[:-1]).any():
         raise ValueError(f"the lags or steps do not rise from {first}")
+
+
+def generator(random_state: int | None) -> np.random.Generator:
+    return np.random.default_rng(None if random_state is None else check_integer("random_state", random_state, 0))

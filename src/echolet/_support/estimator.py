@@ -11,7 +11,7 @@ from echolet._support.checks import check_names
 
 
 @functools.cache
-def parameter_names(kind: Any) -> tuple[str, ...]:
+def parameter_names(kind: Any, /) -> tuple[str, ...]:
     return tuple(sorted(inspect.signature(kind.__init__).parameters.keys() - {"self"}))
 
 
@@ -22,12 +22,12 @@ class Estimator(BaseEstimator):
 
     def __new__(cls, *args: Any, **params: Any) -> Self:
         if cls.__module__.startswith("echolet."):  # a user's subclass may take more
-            check_names(params, parameter_names(cls), cls.__name__)
+            check_names(params, parameter_names(cls), cls.__name__)  # type: ignore[arg-type]
         return super().__new__(cls)
 
     def set_params(self, **params: Any) -> Self:
         """Change parameters. They take effect at the next ``fit``."""
-        check_names([name.partition("__")[0] for name in params], parameter_names(type(self)), type(self).__name__)
+        check_names([name.partition("__")[0] for name in params], self.get_params(deep=False), type(self).__name__)
         return super().set_params(**params)
 
     def __sklearn_is_fitted__(self) -> bool:

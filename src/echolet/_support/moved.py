@@ -1,6 +1,7 @@
 """Where names of format 1's release live now. Its manual names two of them, and its pickles name the rest."""
 
 import importlib
+import sys
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from types import ModuleType
@@ -41,25 +42,6 @@ _MOVED: dict[str, tuple[str, dict[str, str]]] = {
 }
 
 
-class _OldModule(ModuleType):
-    """Reads and sets the names of the module that took its place."""
-
-    def _home(self, name: str) -> tuple[ModuleType, str]:
-        if name.startswith("__") or (old := self.__name__.removeprefix("echolet.")) not in _MOVED:
-            return ModuleType(self.__name__), name
-        module, renamed = _MOVED[old]
-        return importlib.import_module(f"echolet.{module}"), renamed.get(name, name)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(*self._home(name))
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        if hasattr(*(home := self._home(name))) and not name.startswith("__"):
-            setattr(*home, value)
-        else:
-            super().__setattr__(name, value)
-
-
 class OldModuleFinder(MetaPathFinder, Loader):
     """Last on ``sys.meta_path``, it is asked only for modules that do not exist."""
 
@@ -67,8 +49,12 @@ class OldModuleFinder(MetaPathFinder, Loader):
         known = name.startswith("echolet.") and any(f"echolet.{old}.".startswith(f"{name}.") for old in _MOVED)
         return ModuleSpec(name, self, is_package=True) if known else None
 
-    def create_module(self, spec: ModuleSpec) -> ModuleType:
-        return _OldModule(spec.name)
-
     def exec_module(self, module: ModuleType) -> None:
-        pass
+        if (old := module.__name__.removeprefix("echolet.")) not in _MOVED:  # a package of such modules
+            return
+        path, renamed = _MOVED[old]
+        home = importlib.import_module(f"echolet.{path}")
+        if renamed:
+            vars(module).update(vars(home) | vars(module) | {name: vars(home)[new] for name, new in renamed.items()})
+        else:  # the module itself, so that a name that is set takes effect
+            sys.modules[module.__name__] = home

@@ -1,7 +1,7 @@
 """``echolet reproduce``"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -28,15 +28,8 @@ def search(
     from echolet.papers.search import reproduce_search
     from echolet.report.pictures import write_chart
 
-    reproduction = reproduce_search(
-        trials_per_stage=trials_per_stage,
-        sizes=units,
-        repeats=repeats,
-        path=out,
-        workers=workers,
-        random_state=seed,
-        announce=tell,
-    )
+    budget: dict[str, Any] = {"trials_per_stage": trials_per_stage, "sizes": units, "repeats": repeats}
+    reproduction = reproduce_search(**budget, path=out, workers=workers, random_state=seed, announce=tell)
     show(reproduction.summary())
     folder = out or Path("search-figures")
     folder.mkdir(parents=True, exist_ok=True)

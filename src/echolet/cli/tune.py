@@ -84,25 +84,16 @@ def tune(
     from echolet.data.reading.long import TARGET, LongTable
     from echolet.search.many import Job
 
-    flags = {
-        "method": method,
-        "trials": trials,
-        "seconds": seconds,
-        "trials_per_stage": trials_per_stage,
-        "stop_after": stop_after,
-        "cv": folds,
-        "instances": instances,
-        "loss": loss,
-        "random_state": seed,
-    }
+    budget = {"trials": trials, "seconds": seconds, "trials_per_stage": trials_per_stage, "stop_after": stop_after}
+    scoring = {"cv": folds, "instances": instances, "loss": loss, "random_state": seed}
+    flags = {"method": method, **budget, **scoring}
     options = _search_options(space, {name: value for name, value in flags.items() if value is not None}, units)
     command = shlex.join(["echolet", *context.obj])
     model: Any
     if pooled:
         classify, reader = task == "classify", SequenceReader(read, id, target[0] if target else None, inputs)
-        model = (
-            el.ESNClassifier(class_weight="balanced" if balanced else None) if classify else el.ESNSequenceRegressor()
-        )
+        weights = "balanced" if balanced else None
+        model = el.ESNClassifier(class_weight=weights) if classify else el.ESNSequenceRegressor()
         model.set_params(bidirectional=bidirectional, **({} if units is None else {"reservoir__units": units}))
         given = reader.labelled(data, classify, command)
         options["test"] = reader.labelled(test, classify, command) if as_number(test) is None else as_number(test)

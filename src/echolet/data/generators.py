@@ -10,13 +10,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from echolet._support.arrays import generator
 from echolet._support.checks import check_integer, check_number
 
 _Point = tuple[float, float, float]
-
-
-def _random(random_state: int | None) -> np.random.Generator:
-    return np.random.default_rng(None if random_state is None else check_integer("random_state", random_state, 0))
 
 
 def _finite(series: np.ndarray, name: str, **constants: float) -> np.ndarray:
@@ -47,7 +44,7 @@ def _flow(
     field: Callable[..., _Point], steps: int, step: float, random_state: int | None, *, transient: float, longest: float
 ) -> np.ndarray:
     steps, step = check_integer("steps", steps, 1), check_number("step", step, 0, above=True)
-    x, y, z = _random(random_state).uniform(0.5, 1.5, 3).tolist()
+    x, y, z = generator(random_state).uniform(0.5, 1.5, 3).tolist()
     point = _runge_kutta(field, (x, y, z), transient, longest)
     points = array("d")
     for _ in range(steps):
@@ -157,7 +154,7 @@ def mackey_glass(
     transient = 60 * lag
     positions = transient + np.arange(steps) * step / whole
 
-    x = _random(random_state).uniform(0.5, 1.3)
+    x = generator(random_state).uniform(0.5, 1.3)
     values, slopes = array("d", [x]) * lag, array("d", [0.0]) * lag
     feed = beta * x / (1 + x**exponent)
     for past in range(int(positions[-1]) + 2):
@@ -197,7 +194,7 @@ def henon(steps: int, *, a: float = 1.4, b: float = 0.3, random_state: int | Non
     ndarray of shape (steps, 2)
     """
     steps, a, b = check_integer("steps", steps, 1), check_number("a", a), check_number("b", b)
-    x, y = _random(random_state).uniform(-0.1, 0.1, 2).tolist()
+    x, y = generator(random_state).uniform(-0.1, 0.1, 2).tolist()
     transient = 200
     points = array("d")
     for _ in range(transient + steps):
@@ -246,7 +243,7 @@ def narma(
     beta = 0.5 / order if beta is None else check_number("beta", beta, 0)
     transient = 20 * order
     # Second draws have a stream of their own, so that they do not depend on how many first draws were made.
-    first_draws, second_draws = _random(random_state).spawn(2)
+    first_draws, second_draws = generator(random_state).spawn(2)
     u = first_draws.uniform(0, 0.5, transient + steps).tolist()
     y = [0.0] * order
     for t in range(order - 1, len(u)):

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from echolet._support.arrays import generator
 from echolet._support.checks import check_integer
 from echolet._support.threads import one_blas_thread
 from echolet.diagnostics.recall import UNSTABLE, WASHOUT, Recall, is_unstable, threshold
-from echolet.diagnostics.system import as_system, generator
+from echolet.diagnostics.system import as_system
 
 MAX_DEGREE = 7
 _STEPS = 12_000

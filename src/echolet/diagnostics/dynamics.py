@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
-from echolet._support.arrays import Array
+from echolet._support.arrays import Array, generator
 from echolet._support.threads import one_blas_thread
-from echolet.diagnostics.system import STEPS, System, as_system, generator
+from echolet.diagnostics.system import STEPS, System, as_system
 
 _MERGED = 1e-6  # of the distance at the start
 _FLAT_SLOPE = 1 - 0.95**2  # of tanh, where its value is 0.95

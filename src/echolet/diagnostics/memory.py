@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from scipy import linalg, signal
 
-from echolet._support.arrays import Array
+from echolet._support.arrays import Array, generator
 from echolet._support.checks import check_flag
 from echolet._support.threads import one_blas_thread
 from echolet.diagnostics.recall import UNSTABLE, WASHOUT, Recall, is_unstable, threshold
-from echolet.diagnostics.system import System, as_system, generator
+from echolet.diagnostics.system import System, as_system
 
 MAX_SUBSPACE_UNITS = 2000
 _STEPS = 3000

@@ -10,11 +10,11 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import clone
 
-from echolet._support.arrays import Array, as_tables
+from echolet._support.arrays import Array, as_tables, generator
 from echolet._support.checks import check_integer
 from echolet.models.loading import load
 from echolet.models.protocols import Evaluable, Tunable
-from echolet.reservoirs.reservoir import Reservoir
+from echolet.reservoirs import Reservoir
 
 STEPS = 2000  # the longest driven run
 FEWEST_STEPS = 8
@@ -102,10 +102,6 @@ class System:
         return check_integer("channel", channel, 0, self.drive.shape[1] - 1)
 
 
-def generator(random_state: int | None) -> np.random.Generator:
-    return np.random.default_rng(None if random_state is None else check_integer("random_state", random_state, 0))
-
-
 def as_system(subject: Any, data: Any, random_state: int | None) -> System:
     if isinstance(subject, System):
         return subject
@@ -150,6 +146,5 @@ def _of_reservoir(reservoir: Reservoir, data: Any) -> tuple[Reservoir, Array | N
         reservoir = clone(reservoir).fit(np.zeros((1, *given)) if data is None else data)
     if table is None:
         return reservoir, None
-    return reservoir, table.matched_to(
-        reservoir.fitted_.layout, reservoir.n_features_in_, "data", "the reservoir"
-    ).values
+    matched = table.matched_to(reservoir.fitted_.layout, reservoir.n_features_in_, "data", "the reservoir")
+    return reservoir, matched.values

@@ -11,7 +11,7 @@ from echolet._support.limits import OVERFLOW
 from echolet.engine.plan import Ridge, train
 from echolet.engine.sums import SumsPlan
 from echolet.engine.task import Checkpoint, Readout, Task
-from echolet.reservoirs.reservoir import Reservoir
+from echolet.reservoirs import Reservoir
 from echolet.validation.folds import Fold
 
 _SEED_STRIDE = 2**32  # further than any search's instances reach
@@ -26,12 +26,9 @@ class Member:
 
     def check(self, channels: int, extras: int, outputs: int) -> None:
         wiring = self.reservoir.network_.wiring
-        check_shapes(
-            (self.reservoir.fitted_.weights.input, (wiring.units, channels)),
-            (self.readout.coef, (outputs, wiring.features + extras)),
-            (self.readout.intercept, (outputs,)),
-            (self.end.state, (wiring.state_size,)),
-        )
+        check_shapes((self.reservoir.fitted_.weights.input, (wiring.units, channels)))
+        check_shapes((self.readout.coef, (outputs, wiring.features + extras)), (self.readout.intercept, (outputs,)))
+        check_shapes((self.end.state, (wiring.state_size,)))
 
     def states(self, drive: Array, times: Array, resume: bool = False) -> Array:
         """The features at these rising steps. With ``resume``, the drive is the training one and they lie past it."""

@@ -10,10 +10,11 @@ import numpy as np
 from echolet._support.arrays import Array, Layout
 from echolet._support.checks import check_number, is_auto
 from echolet._support.threads import one_blas_thread
+from echolet.reservoirs import Reservoir
 from echolet.reservoirs.lanes import Gains, Network, Wiring
 from echolet.reservoirs.parameters import resolve
 from echolet.reservoirs.plasticity import adapted
-from echolet.reservoirs.reservoir import Reservoir, drawn
+from echolet.reservoirs.reservoir import drawn
 
 Ridge = float | tuple[float, float]  # a value, or the bounds within which to find the best one
 Candidate = tuple[Gains, Ridge]

@@ -45,10 +45,8 @@ class SklearnPlan(StepPlan[SklearnReadout]):
 
     def _score(self, network: Network) -> Score:
         rows = self._rows(network)
-        scores = [
-            self.loss.score(self.task.truth(held), self.task.outputs_in_use(network, self._fit_at(rows, train), held))
-            for train, held in self.folds
-        ]
+        outputs = (self.task.outputs_in_use(network, self._fit_at(rows, train), held) for train, held in self.folds)
+        scores = list(map(self.loss.score, (self.task.truth(held) for _, held in self.folds), outputs))
         loss, r2 = np.mean(scores, axis=0)
         return Score(float(loss), float(r2), 0.0)
 

@@ -98,8 +98,7 @@ class Comparison:
         """A row for each contender, best first."""
         others = ("accuracy", "balanced_accuracy") if self.classes else ("mae", "rmse", "r2")
         rows = {
-            name: {self.loss_name: scores.loss, **{other: getattr(scores, other) for other in others}}
-            for name, scores in self.scores.items()
+            name: {self.loss_name: s.loss} | {key: vars(s)[key] for key in others} for name, s in self.scores.items()
         }
         return pd.DataFrame(rows).T.sort_values(self.loss_name, kind="stable")
 

@@ -11,7 +11,7 @@ from echolet._support.estimator import Estimator
 from echolet._support.files import PathLike
 from echolet.models.dataset import Dataset
 from echolet.models.protocols import SearchSpec
-from echolet.reservoirs.reservoir import Reservoir
+from echolet.reservoirs import Reservoir
 from echolet.storage import archive
 from echolet.validation.folds import RollingFolds, checked_folds
 from echolet.validation.losses import Loss

@@ -9,7 +9,7 @@ import pandas as pd
 from echolet._support.arrays import Array, Layout
 from echolet.engine.plan import Plan
 from echolet.models.dataset import Dataset
-from echolet.reservoirs.reservoir import Reservoir
+from echolet.reservoirs import Reservoir
 from echolet.validation.losses import Loss
 
 _RANGES = {

@@ -34,9 +34,8 @@ def forecast_table(
         parts |= {f"_{side}_{100 * level:g}": own for side, own in zip(("lower", "upper"), bounds, strict=True)}
     frames = {suffix: as_frame(labelled(data, own), len(data), "forecast") for suffix, own in parts.items()}
     names = frames[""].columns
-    return pd.concat(
-        [frames[end].iloc[:, at].rename(f"{name}{end}") for at, name in enumerate(names) for end in frames], axis=1
-    )
+    columns = [frames[end].iloc[:, at].rename(f"{name}{end}") for at, name in enumerate(names) for end in frames]
+    return pd.concat(columns, axis=1)
 
 
 def fitted_columns(frame: pd.DataFrame, layout: Layout, channels: int) -> pd.DataFrame:

@@ -18,9 +18,9 @@ from echolet._support.files import PathLike
 from echolet.data import lorenz, mackey_glass
 from echolet.models.regressor.estimator import ESNRegressor
 from echolet.report.dependence import dependence_plot
+from echolet.reservoirs import Reservoir
 from echolet.reservoirs.kernel import WIDTHS
 from echolet.reservoirs.lanes import full_batches
-from echolet.reservoirs.reservoir import Reservoir
 from echolet.search import Choice, CircularFolds, LogUniform, SearchResult, Uniform, tune
 from echolet.search.problem import Problem
 from echolet.search.space import Params, Space, draw
@@ -217,16 +217,9 @@ def reproduce_search(
     sweeps: dict[tuple[str, str], dict[str, float]] = {}
     for task in PAPER:
         announce(f"Running the stages on {task}.")
-        results[task] = paper_search(
-            task,
-            space,
-            units,
-            method="guided",
-            trials_per_stage=trials_per_stage,
-            path=None if path is None else Path(path) / task.lower(),
-            workers=workers,
-            random_state=random_state,
-        )
+        folder = None if path is None else Path(path) / task.lower()
+        options = {"trials_per_stage": trials_per_stage, "workers": workers, "random_state": random_state}
+        results[task] = paper_search(task, space, units, method="guided", path=folder, **options)
     with threadpool_limits(1), ThreadPoolExecutor(workers or joblib.cpu_count()) as threads:
         for task, ahead in (("Lorenz", 1), ("Mackey-Glass", 1), ("Mackey-Glass", _FAR)):
             label = task if ahead == 1 else f"{task}, {ahead} ahead"

@@ -1,4 +1,7 @@
-"""Figures 1 to 11 of "Separation capacity of linear reservoirs with random connectivity matrix": data, then charts."""
+"""Figures 1 to 11 of the separation paper: data, then charts.
+
+Youness Boutaib, "Separation capacity of linear reservoirs with random connectivity matrix", arXiv:2404.17429, 2024.
+"""
 
 import functools
 import itertools

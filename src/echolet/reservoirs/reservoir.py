@@ -96,9 +96,8 @@ class Reservoir(ReservoirParameters):
         """Draw the weights. The values of ``X`` matter only to ``plasticity``."""
         tables = as_tables(X, "X")
         restart = np.concatenate([np.arange(len(table)) == 0 for table in tables])
-        self.fitted_ = drawn(
-            self, np.concatenate([table.values for table in tables]), restart, tables[0].layout
-        ).fitted_
+        drive = np.concatenate([table.values for table in tables])
+        self.fitted_ = drawn(self, drive, restart, tables[0].layout).fitted_
         return self
 
     def transform(self, X: Any) -> Any:
@@ -132,16 +131,12 @@ class Reservoir(ReservoirParameters):
     @property
     def input_weights_(self) -> Array:
         """A copy of the input weights (units, channels)."""
-        return self._sloped(self.fitted_.weights.input * np.asarray(self.network_.gains.input))[
-            :, : self.n_features_in_
-        ]
+        return self._incoming()[:, : self.n_features_in_]
 
     @property
     def feedback_weights_(self) -> Array:
         """A copy of the weights of the outputs that are fed back (units, outputs). Without any it has no columns."""
-        return self._sloped(self.fitted_.weights.input * np.asarray(self.network_.gains.input))[
-            :, self.n_features_in_ :
-        ]
+        return self._incoming()[:, self.n_features_in_ :]
 
     @property
     def bias_(self) -> Array:
@@ -154,6 +149,9 @@ class Reservoir(ReservoirParameters):
         """The spectral radius of ``(1 - leak_rate) I + leak_rate weights_``, which governs a leaky reservoir."""
         weights, leak = sparse.csr_array(self.weights_), self.network_.gains.leaks(self.network_.wiring.units)
         return spectral_radius(sparse.csr_array(sparse.diags_array(1 - leak) + sparse.diags_array(leak) @ weights))
+
+    def _incoming(self) -> Array:
+        return self._sloped(self.fitted_.weights.input * np.asarray(self.network_.gains.input))
 
     def _sloped(self, weights: Any) -> Any:
         """With each row multiplied by the slope that its unit has learnt."""
@@ -175,10 +173,8 @@ class Reservoir(ReservoirParameters):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "_wiring" in state:  # a pickle of format 1
-            state |= {
-                "network_": Network(state.pop("_wiring"), state.pop("_gains")),
-                "_fitted": Draw(*state["_fitted"]),
-            }
+            state["network_"] = Network(state.pop("_wiring"), state.pop("_gains"))
+            state["_fitted"] = Draw(*state["_fitted"])
         super().__setstate__(state)
 
     def __sklearn_tags__(self) -> Tags:

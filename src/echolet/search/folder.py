@@ -82,15 +82,9 @@ def _stage_facts(stage: Stage) -> dict[str, Any]:
         {name: {"distribution": type(each).__name__, **as_facts(each)} for name, each in own.items()}
         for own in (stage.space, stage.kept)
     )
-    return {
-        "name": stage.name,
-        "space": space,
-        "fixed": stage.fixed,
-        "trials": stage.trials,
-        "decisions": [dataclasses.asdict(decision) for decision in stage.decisions],
-        "kept": kept,
-        "chosen": stage.chosen,
-    }
+    decisions = [dataclasses.asdict(decision) for decision in stage.decisions]
+    begun = {"name": stage.name, "space": space, "fixed": stage.fixed, "trials": stage.trials}
+    return begun | {"decisions": decisions, "kept": kept, "chosen": stage.chosen}
 
 
 def write_outputs(folder: Path, store: Store, result: SearchResult) -> None:

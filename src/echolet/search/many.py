@@ -72,9 +72,8 @@ def tune_many(
     if both := set(targets) & set(sources):
         raise ValueError(f"{both.pop()!r} is both a target and an input, so the model would see the answer.")
     job = Job(model, targets, sources, test, options)
-    return tune_table(
-        job, split_frame(table, id, time, targets + sources), workers, executor, path, overwrite, progress
-    )
+    series = split_frame(table, id, time, targets + sources)
+    return tune_table(job, series, workers, executor, path, overwrite, progress)
 
 
 @dataclass(frozen=True)

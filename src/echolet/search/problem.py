@@ -14,9 +14,9 @@ from echolet._support.estimator import parameter_names
 from echolet.engine.plan import Plan, Ridge, as_ridge, score_batch
 from echolet.models.dataset import Dataset
 from echolet.models.protocols import Tunable
+from echolet.reservoirs import Reservoir
 from echolet.reservoirs.lanes import Gains, Wiring
 from echolet.reservoirs.parameters import resolve
-from echolet.reservoirs.reservoir import Reservoir
 from echolet.reservoirs.weights import Blueprint, draw_weights
 from echolet.search.space import Params, Space, own_name
 from echolet.validation.losses import Loss
@@ -133,9 +133,5 @@ class Problem:
                 return [self.evaluate([params], seed)[0] for params in batch]
             return [Outcome.failure(f"{type(error).__name__}: {error}", time.perf_counter() - start)]
         seconds = (time.perf_counter() - start) / len(batch)
-        return [
-            Outcome(score.loss, score.r2, score.ridge, seconds)
-            if np.isfinite(score.loss)
-            else Outcome.failure("The states, the predictions or the loss were not finite.", seconds)
-            for score in scores
-        ]
+        overflowed = Outcome.failure("The states, the predictions or the loss were not finite.", seconds)
+        return [Outcome(s.loss, s.r2, s.ridge, seconds) if np.isfinite(s.loss) else overflowed for s in scores]

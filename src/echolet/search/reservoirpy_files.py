@@ -11,7 +11,7 @@ from echolet._support.estimator import parameter_names
 from echolet._support.files import PathLike
 from echolet.models.forecaster.estimator import ESNForecaster
 from echolet.models.regressor.estimator import ESNRegressor
-from echolet.reservoirs.reservoir import Reservoir
+from echolet.reservoirs import Reservoir
 from echolet.search.distributions import Choice, Distribution, Integer, LogNormal, LogUniform, Normal, Uniform
 from echolet.search.space import Space
 

@@ -8,8 +8,8 @@ import numpy as np
 from echolet._support.checks import check_names
 from echolet._support.estimator import parameter_names
 from echolet.models.protocols import SearchSpec, Tunable
+from echolet.reservoirs import Reservoir
 from echolet.reservoirs.parameters import searchable
-from echolet.reservoirs.reservoir import Reservoir
 from echolet.search.distributions import Choice, Distribution, Integer, LogNormal, LogUniform, Normal, Uniform
 from echolet.storage.registry import stored
 

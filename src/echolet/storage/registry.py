@@ -12,8 +12,8 @@ from echolet.engine.scaling import Scaling
 from echolet.engine.task import Checkpoint, Readout
 from echolet.readouts.online import Moments
 from echolet.readouts.sklearn import SklearnReadout
+from echolet.reservoirs import Reservoir
 from echolet.reservoirs.architecture import Architecture
-from echolet.reservoirs.reservoir import Reservoir
 from echolet.reservoirs.weights import Weights
 from echolet.storage.migrations import FORMAT, migrated
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from echolet._support.arrays import Array
+from echolet._support.arrays import Array, generator
 from echolet._support.checks import check_choice, check_integer
 from echolet._support.threads import one_blas_thread
 from echolet.theory.ensembles import IID, Ensemble, Scalar, Symmetric, check_ensemble
@@ -154,10 +154,6 @@ def named_law(ensemble: Scalar) -> str:
     return ensemble.law
 
 
-def _generator(random_state: int | None) -> Generator:
-    return np.random.default_rng(None if random_state is None else check_integer("random_state", random_state, 0))
-
-
 def _jackknife(statistic: Callable[[Array], Array], sums: Array, counts: Array) -> tuple[Array, Array]:
     """A function of a mean, and its standard error, from leaving out each group of draws in turn."""
     total, count = sums.sum(axis=0), counts.sum()
@@ -213,7 +209,7 @@ def sample_moment_matrix(
     Warns with `HeavyTailWarning` if the draws of the last diagonal entry are too heavy-tailed to trust.
     """
     max_lag = check_integer("max_lag", max_lag, 0, MAX_LAG)
-    source, rng = _source(ensemble, max_lag, entries, samples), _generator(random_state)
+    source, rng = _source(ensemble, max_lag, entries, samples), generator(random_state)
     counts = _group_sizes(samples)
     sums, oldest = np.zeros((_GROUPS, max_lag + 1, max_lag + 1)), []
     with one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
@@ -247,7 +243,7 @@ def sample_squared_distance(
     max_lag = len(difference) - 1
     if max_lag > MAX_LAG:
         raise ValueError(f"The series differ back to lag {max_lag:,}. Pass at most their last {MAX_LAG + 1} values.")
-    source, rng = _source(ensemble, max_lag, entries, samples), _generator(random_state)
+    source, rng = _source(ensemble, max_lag, entries, samples), generator(random_state)
     with one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
         values = np.concatenate([np.square(difference @ v).sum(axis=1) for v in source.powers(rng, samples)])
     _check_range(values, max_lag)

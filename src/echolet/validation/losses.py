@@ -106,9 +106,7 @@ class Tally:
     def add(self, truth: Array, predicted: Array) -> None:
         """``truth`` is (rows, columns) and ``predicted`` is (sets, rows, columns)."""
         unknown = np.isnan(truth)
-        known, guessed = (
-            (np.where(unknown, 0, each) for each in (truth, predicted)) if unknown.any() else (truth, predicted)
-        )
+        known, guessed = (np.where(unknown, 0, each) if unknown.any() else each for each in (truth, predicted))
         self._squared += _squared(known, guessed).sum(axis=1)
         if self._loss.function:
             whole = ~unknown.any(axis=1)

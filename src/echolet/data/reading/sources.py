@@ -194,8 +194,7 @@ def _of_frame(frame: pd.DataFrame, options: Options, notes: list[str]) -> list[C
         own = own.dt.start_time if isinstance(own.dtype, pd.PeriodDtype) else own
         if own.dtype == np.float32:  # its shortest decimal, and not the digits that widening makes up
             own = own.to_numpy().astype(str).astype(float)
-        cells = [
-            _text(cell, options.decimal) if isinstance(cell, float) else str(cell).strip() for cell in own.tolist()
-        ]
+        values = own.tolist()
+        cells = [_text(cell, options.decimal) if isinstance(cell, float) else str(cell).strip() for cell in values]
         columns.append(Column(name, np.array(cells, object), lines))
     return columns

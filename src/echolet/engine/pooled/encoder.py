@@ -162,10 +162,8 @@ class Encoder:
         return out.reshape(len(out), -1)
 
     def _of_steps(self, sequences: Sequence[Array], chosen: Array) -> Array:
-        out, units = (
-            np.empty((len(chosen), self.scales.runs, self.width // self.scales.runs)),
-            self.network.wiring.features,
-        )
+        out = np.empty((len(chosen), self.scales.runs, self.width // self.scales.runs))
+        units = self.network.wiring.features
         slot_of = np.full(sum(map(len, sequences)), -1)
         slot_of[chosen] = np.arange(len(chosen))
         for run, drive in enumerate(self.scales.drives(sequences)):

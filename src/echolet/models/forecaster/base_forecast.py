@@ -6,17 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from echolet._support.arrays import Array, check_shapes
+from echolet.models.forecaster import smoothing
 from echolet.models.forecaster.seasons import Adjusted, SeasonRules, knots
-from echolet.models.forecaster.smoothing import (
-    GAINS,
-    LAST_VALUE,
-    ShiftRules,
-    fit_smoothers,
-    judged_horizon,
-    smoothed,
-    some_steps,
-    trend_of,
-)
+from echolet.models.forecaster.smoothing import GAINS, LAST_VALUE, ShiftRules, smoothed, some_steps, trend_of
 from echolet.models.forecaster.transforms import Transform
 from echolet.storage.registry import stored
 
@@ -70,8 +62,8 @@ class BaseForecast:
         if not choice.smoothing:
             return base, adjusted
         series = adjusted.causal if rows > _SHORT else next(adjusted.windows(np.array([rows - 1])))[3]
-        smoothers = fit_smoothers(series, base.shifts, choice.periods, horizon)
-        weights = _weights(adjusted, smoothers, base.shifts, judged_horizon(horizon, rows))
+        smoothers = smoothing.fit_smoothers(series, base.shifts, choice.periods, horizon)
+        weights = _weights(adjusted, smoothers, base.shifts, smoothing.judged_horizon(horizon, rows))
         return dataclasses.replace(base, smoothers=smoothers, weights=weights), adjusted
 
     @property
@@ -80,9 +72,8 @@ class BaseForecast:
 
     def adjust(self, values: Array, known: Array) -> Adjusted:
         rest = self.transform.apply(values) - hinge_features(known[: len(values)]) @ self.effects
-        return Adjusted(
-            rest, self.periods, self.discount, knots(len(values), self.rows - 1, self.seasons), self.seasons
-        )
+        renewals = knots(len(values), self.rows - 1, self.seasons)
+        return Adjusted(rest, self.periods, self.discount, renewals, self.seasons)
 
     def forecasts(self, adjusted: Adjusted, known: Array, origins: Array, steps: Array) -> Array:
         """(origins, steps) on the transformed scale. ``known`` reaches past the last of them."""

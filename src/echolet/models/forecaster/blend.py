@@ -11,7 +11,8 @@ from echolet.engine.plan import ANY_RIDGE, Ridge
 from echolet.engine.task import Readout
 from echolet.models.forecaster.direct import Direct, FeatureMap, View
 from echolet.models.forecaster.history import Past
-from echolet.reservoirs.reservoir import NoReservoir, Reservoir
+from echolet.reservoirs import Reservoir
+from echolet.reservoirs.reservoir import NoReservoir
 from echolet.storage.registry import stored
 
 _JUDGED_VALUES = 8000  # on one fold
@@ -40,9 +41,8 @@ class Validation:
         for member, by_fold in members if self.folds else ():
             rows = np.column_stack([member.states(task.drive, self.times), task.columns(self.times)[:, : task.extras]])
             parts = np.split(rows, np.cumsum([len(held) for held in self.held[:-1]]))
-            total += np.concatenate(
-                [part @ own.coef.T + own.intercept for own, part in zip(by_fold, parts, strict=True)]
-            )
+            outputs = [part @ own.coef.T + own.intercept for own, part in zip(by_fold, parts, strict=True)]
+            total += np.concatenate(outputs)
         return total / len(members)
 
     def errors(self, shares: Array, network: Array | float = 0.0) -> Array:
@@ -93,9 +93,8 @@ class DirectPredictor:
         validation = Validation(task)
         members = train_members(reservoir, task, ridge, count, validation.folds)
         errors = validation.errors(_TENTHS, validation.outputs(members))
-        shares = np.vstack(
-            [validation.shares(_TENTHS, errors), validation.shares(_TENTHS[_LINEAR], errors[_LINEAR])[:1]]
-        )
+        alone = validation.shares(_TENTHS[_LINEAR], errors[_LINEAR])[:1]
+        shares = np.vstack([validation.shares(_TENTHS, errors), alone])
         return cls(task.feature_map, validation.linear.readout, tuple(member for member, _ in members), shares)
 
     @property
@@ -116,9 +115,8 @@ class DirectPredictor:
         view = View(self.feature_map, past)
         features = view.features(origins)
         outputs = [m.readout(np.column_stack([m.states(view.drive, origins, resume), features])) for m in self.members]
-        linear, network = (
-            self.feature_map.spread(own, steps) for own in (self.linear(features), np.mean(outputs, axis=0))
-        )
+        linear = self.feature_map.spread(self.linear(features), steps)
+        network = self.feature_map.spread(np.mean(outputs, axis=0), steps)
         return view.base_forecasts(origins, np.arange(1, steps + 1)), linear, network
 
     def forecasts(self, past: Past, origins: Array, steps: int, resume: bool = False) -> Array:

@@ -169,16 +169,14 @@ class Direct(Task):
         self.usable = trainable(values, max(washout, int(feature_map.lags[-1]), *unadjusted), self.reach)
         self._row = np.cumsum(np.bincount(self.usable, minlength=len(values))) - 1
         self._base_forecasts = view.base_forecasts(self.usable, feature_map.steps)
-        errors = (
-            ahead(feature_map.transformed(view.past.values), self.usable, feature_map.steps) - self._base_forecasts
-        ) / feature_map.unit
+        targets = ahead(feature_map.transformed(view.past.values), self.usable, feature_map.steps)
+        errors = (targets - self._base_forecasts) / feature_map.unit
         self._columns = np.column_stack([view.features(self.usable), errors.reshape(len(errors), -1)])
         self.outputs = errors[0].size
         self.extras = feature_map.extras
         if not any(base.transform.name for base in feature_map.bases):
-            self.error_scale = np.tile(
-                feature_map.unit * [a.transform.size for a in feature_map.bases], len(feature_map.steps)
-            )
+            sizes = [base.transform.size for base in feature_map.bases]
+            self.error_scale = np.tile(feature_map.unit * sizes, len(feature_map.steps))
 
     def columns(self, times: Array) -> Array:
         return self._columns[self._row[times]]

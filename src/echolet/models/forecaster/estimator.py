@@ -22,7 +22,7 @@ from echolet.models.forecaster.predictor import make_task
 from echolet.models.forecaster.settings import Settings
 from echolet.models.forecaster.strategy import choose_strategy, settled
 from echolet.models.protocols import SearchSpec
-from echolet.reservoirs.reservoir import Reservoir
+from echolet.reservoirs import Reservoir
 from echolet.storage.registry import stored
 from echolet.validation.losses import Loss, check_level
 
@@ -76,6 +76,7 @@ class ESNForecaster(Model):
 
     Examples
     --------
+    >>> import numpy as np
     >>> wave = np.sin(np.arange(603) / 4)
     >>> forecast = ESNForecaster(horizon=3).fit(wave[:600]).forecast()
     >>> bool(np.allclose(forecast, wave[600:], atol=1e-6))

@@ -21,7 +21,8 @@ from echolet.models.forecaster.remarks import remarks
 from echolet.models.forecaster.settings import MAX_HORIZON, Settings
 from echolet.models.forecaster.strategy import error_ratio, settled
 from echolet.models.protocols import Forecaster, TestSet
-from echolet.reservoirs.reservoir import NoReservoir, Reservoir
+from echolet.reservoirs import Reservoir
+from echolet.reservoirs.reservoir import NoReservoir
 from echolet.storage.registry import stored
 
 _HUGE = 1e150  # stands for the error of a run that diverged, and can still be squared
@@ -148,10 +149,8 @@ class ForecasterFit(Forecaster):
     def _calibrate(self, rows: int) -> IntervalCalibration:
         data, settings, horizon = self.data, self.settings, self.settings.horizon
         head = data.head(len(data) - rows)
-        earlier, test = (
-            self.of(head, settings, self.requested, self.ridge),
-            origins_from(data, len(head), settings, whole=False),
-        )
+        earlier = self.of(head, settings, self.requested, self.ridge)
+        test = origins_from(data, len(head), settings, whole=False)
         if np.isnan(test.truth).all(axis=(0, 1)).any():
             raise ValueError("no value is known")
         if isinstance(earlier.predictor, DirectPredictor):

@@ -18,7 +18,7 @@ from echolet.models.forecaster.recursive import Embedding, Recursive, RecursiveP
 from echolet.models.forecaster.selection import choose
 from echolet.models.forecaster.settings import Settings
 from echolet.models.protocols import TestSet
-from echolet.reservoirs.reservoir import Reservoir
+from echolet.reservoirs import Reservoir
 
 Predictor = DirectPredictor | RecursivePredictor
 
@@ -36,9 +36,8 @@ def make_task(data: Dataset, settings: Settings) -> Direct | Recursive:
     if settings.strategy == "recursive":
         embedding = Embedding.of(carry_forward(values), np.arange(settings.lags or 1), settings.scale)
         return Recursive(values, embedding, washout, settings.horizon)
-    check_room(
-        values.shape[1] * len(readout_steps(settings.horizon, *values.shape)), _FOLD_CELLS
-    )  # before the slow choices
+    outputs = values.shape[1] * len(readout_steps(settings.horizon, *values.shape))
+    check_room(outputs, _FOLD_CELLS)  # before the slow choices
     key = dataclasses.replace(settings, washout=None, members=1, calibration=0)
     with one_blas_thread():
         feature_map = data.cached(key, lambda: choose(data, settings))
@@ -49,9 +48,8 @@ def train_predictor(task: Direct | Recursive, reservoir: Reservoir, ridge: Ridge
     with one_blas_thread():
         if isinstance(task, Direct):
             return DirectPredictor.fit(task, reservoir, ridge, members)
-        return RecursivePredictor(
-            task.embedding, tuple(own for own, _ in train_members(reservoir, task, ridge, members))
-        )
+        trained = train_members(reservoir, task, ridge, members)
+        return RecursivePredictor(task.embedding, tuple(member for member, _ in trained))
 
 
 def origins_from(data: Dataset, start: int, settings: Settings, whole: bool = True) -> TestSet:

@@ -90,9 +90,8 @@ class Recursive(Task):
         self.free_steps = self.origins * self.horizon
 
     def columns(self, times: Array) -> Array:
-        return np.column_stack(
-            [self.embedding.features(self.series, times), self.series[times + 1] - self.series[times]]
-        )
+        changes = self.series[times + 1] - self.series[times]
+        return np.column_stack([self.embedding.features(self.series, times), changes])
 
     def scored(self, times: Array) -> Array:
         """Origins spread evenly over the window, each with its whole forecast inside it."""

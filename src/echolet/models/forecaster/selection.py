@@ -40,10 +40,8 @@ def build(
     (rows, channels), future = past.values.shape, np.array(settings.future, bool)
     inputs = Scaling.of(past.inputs[:rows])
     known = inputs.apply(past.inputs)[:, future]
-    fitted = [
-        BaseForecast.fit(past.values[:, c], known, own, settings.horizon, settings.scale)
-        for c, own in enumerate(choices)
-    ]
+    fit = functools.partial(BaseForecast.fit, horizon=settings.horizon, scale=settings.scale)
+    fitted = [fit(past.values[:, c], known, own) for c, own in enumerate(choices)]
     steps = readout_steps(settings.horizon, rows, channels) if steps is None else steps
     if lags is None:
         periods = sorted({period for own in choices for period in own.periods})
@@ -71,9 +69,8 @@ def _choose_for(past: Past, allowed: tuple[str | None, ...], calendar: list[floa
     transform = allowed[-1]  # the strongest
     periods = settings.periods
     if periods is None:
-        periods = _find_periods(
-            transforms.Transform.of(transform, values, True).apply(values), calendar, settings.horizon
-        )
+        steadied = transforms.Transform.of(transform, values, True).apply(values)
+        periods = _find_periods(steadied, calendar, settings.horizon)
     best = BaseChoice(transform, periods, effects=any(settings.future))
 
     @functools.cache

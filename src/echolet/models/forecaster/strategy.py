@@ -14,14 +14,14 @@ from echolet.models.forecaster.history import Past
 from echolet.models.forecaster.predictor import make_task, origins_from, train_predictor
 from echolet.models.forecaster.recursive import Recursive
 from echolet.models.forecaster.settings import Settings
+from echolet.reservoirs import Reservoir
 from echolet.reservoirs.parameters import resolve
-from echolet.reservoirs.reservoir import Reservoir
 from echolet.validation.losses import Loss
 
 _FEWEST_ROWS = 300  # a shorter series cannot show that feeding back is safe
 _FEWEST_HORIZONS = 8
 _PROBED_ROWS = 6000  # the latest
-_PROBED_UNITS = 100
+_UNITS = 100
 _PROBED_MEMBERS = 3  # the fewest whose median outvotes a run that diverges
 # The recursive strategy has no base forecast to fall back on when the series moves, so it has to win clearly.
 _RECURSIVE_EDGE = 0.6
@@ -32,9 +32,7 @@ _PROBES = [(0.3, 1.0, 0.1), (0.3, 1.0, 0.6), (0.9, 1.0, 0.1), (0.9, 1.0, 0.6), (
 
 def _best_probe(task: Direct | Recursive) -> tuple[Reservoir, float]:
     """The best of a few small reservoirs for this task, and its ridge."""
-    probes = [
-        Reservoir(_PROBED_UNITS, spectral_radius=r, leak_rate=leak, input_scaling=gain) for r, leak, gain in _PROBES
-    ]
+    probes = [Reservoir(_UNITS, spectral_radius=r, leak_rate=leak, input_scaling=gain) for r, leak, gain in _PROBES]
     channels = task.drive.shape[1]
     wiring = clone(probes[0]).fit(np.zeros((1, channels))).network_.wiring
     candidates = [(resolve(probe, channels)[1], ANY_RIDGE) for probe in probes]

@@ -13,7 +13,8 @@ from echolet.engine.scaling import Scaling
 from echolet.engine.task import Readout
 from echolet.models.regressor.estimator import ESNRegressor
 from echolet.models.regressor.fitted import RegressorFit
-from echolet.reservoirs.reservoir import Draw, Reservoir
+from echolet.reservoirs import Reservoir
+from echolet.reservoirs.reservoir import Draw
 from echolet.reservoirs.weights import Weights
 
 _SUPPORTED = "Echolet converts one Reservoir into one Ridge, which may also see the input and feed back its output."

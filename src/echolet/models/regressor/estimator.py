@@ -108,9 +108,8 @@ class ESNRegressor(RegressorMixin, RegressorParameters):
         """
         data = self.fitted_.matched(paired(X, y, sample_weight))
         times = np.flatnonzero(warm(data, self.washout_ if len(self.fitted_.feedback.size) else 0))
-        return weighted_r2(
-            joined(data.targets)[times], self.fitted_.predictions(data, times)[:, 0], data.row_weights[times]
-        )
+        predicted = self.fitted_.predictions(data, times)[:, 0]
+        return weighted_r2(joined(data.targets)[times], predicted, data.row_weights[times])
 
     def stream(
         self,

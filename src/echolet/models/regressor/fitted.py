@@ -19,7 +19,7 @@ from echolet.models.regressor.position import NO_FEEDBACK, Position
 from echolet.models.regressor.statistics import SufficientStatistics
 from echolet.models.regressor.task import Preprocessing, Regression
 from echolet.readouts.sklearn import SklearnReadout
-from echolet.reservoirs.reservoir import Reservoir
+from echolet.reservoirs import Reservoir
 from echolet.storage.registry import stored
 
 

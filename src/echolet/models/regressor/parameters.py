@@ -21,7 +21,8 @@ from echolet.models.regressor.fitted import RegressorFit
 from echolet.models.regressor.position import NO_FEEDBACK
 from echolet.models.regressor.statistics import SufficientStatistics
 from echolet.models.regressor.task import Preprocessing, Regression
-from echolet.reservoirs.reservoir import Reservoir, drawn
+from echolet.reservoirs import Reservoir
+from echolet.reservoirs.reservoir import drawn
 from echolet.validation.losses import Loss
 
 _BLANK_RIDGE = 1.0  # in place of "auto", where there are no rows to choose it on

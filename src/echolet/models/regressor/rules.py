@@ -51,9 +51,8 @@ class Rule:
             return Moments.of_no_rows(0, 1.0)
         if fitted.statistics:
             with one_blas_thread():
-                return Moments.of(
-                    fitted.statistics.sums(fitted.count).as_orthogonal(), fitted.statistics.origin, fitted.ridge
-                )
+                sums = fitted.statistics.sums(fitted.count).as_orthogonal()
+                return Moments.of(sums, fitted.statistics.origin, fitted.ridge)
         if not fitted.ridge:
             raise ValueError(f"rule={self.name!r} needs a ridge above 0 to start from, since it has no earlier rows.")
         return Moments.of_no_rows(fitted.reservoir.network_.wiring.features + fitted.extras, fitted.ridge)

@@ -15,8 +15,8 @@ from echolet.engine.task import Readout, Solutions
 from echolet.models.regressor.position import Position
 from echolet.models.regressor.task import Regression
 from echolet.readouts.ridge import GramSums, OrthogonalSums, Sums
+from echolet.reservoirs import Reservoir
 from echolet.reservoirs.lanes import Lanes
-from echolet.reservoirs.reservoir import Reservoir
 from echolet.storage.registry import stored
 
 _LARGEST_BLOCK = 4096  # so that a damaged file cannot ask for all the memory

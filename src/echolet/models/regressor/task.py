@@ -38,11 +38,9 @@ class Regression(OpenTask):
         self, data: Dataset, preprocessing: Preprocessing, after: Position | None = None, offset: int = 0
     ) -> None:
         self.preprocessing, self.offset, self._targets = preprocessing, offset, joined(data.targets)
-        self.fed, self.extras, self.outputs = (
-            len(preprocessing.feedback.size),
-            preprocessing.extras,
-            self._targets.shape[1],
-        )
+        self.fed = len(preprocessing.feedback.size)
+        self.extras = preprocessing.extras
+        self.outputs = self._targets.shape[1]
         self.drive = preprocessing.scaling.apply(joined(data.inputs))
         self.last = np.zeros(self.fed) if after is None else after.last
         if self.fed:
@@ -54,9 +52,7 @@ class Regression(OpenTask):
         self.restart, self.usable = self.age == 0, np.flatnonzero(self._trained)
         self.missing = int(np.isnan(self._targets).any(axis=1).sum())
         self.weights = data.weights
-        self._as_trained = not (
-            self.fed or preprocessing.noise
-        )  # whether predicting meets the states that training does
+        self._as_trained = not (self.fed or preprocessing.noise)  # predicting meets the states that training does
         self.error_scale = np.ones(self.outputs) if self._as_trained else None
         self.free_steps = 0 if self._as_trained else len(self.usable) // _FOLD_SHARE
         self._runs: dict[int, FreeRun] = {}

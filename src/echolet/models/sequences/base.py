@@ -19,7 +19,7 @@ from echolet.models.sequences.samples import Samples
 from echolet.models.sequences.stream import SequenceStream
 from echolet.models.sequences.task import FITTED_STEPS, SEARCHED_STEPS, pooled_plan, pooled_task, usual_scales
 from echolet.readouts.sklearn import check_estimator, weight_argument
-from echolet.reservoirs.reservoir import Reservoir
+from echolet.reservoirs import Reservoir
 from echolet.validation.classes import class_loss
 from echolet.validation.folds import RollingFolds, StratifiedFolds, checked_folds
 from echolet.validation.losses import Loss

@@ -18,7 +18,7 @@ from echolet.models.protocols import SequencePredictor, TestSet
 from echolet.models.sequences.baselines import baselines
 from echolet.models.sequences.task import FITTED_STEPS, pooled_task
 from echolet.readouts.sklearn import SklearnReadout
-from echolet.reservoirs.reservoir import Reservoir
+from echolet.reservoirs import Reservoir
 from echolet.storage.registry import stored
 
 _BATCH = 256  # sequences whose rows are held at a time in a prediction

@@ -81,10 +81,9 @@ class Samples(Dataset):
         else:
             classes, codes = encoded([*self.classes[self.keys].tolist(), *more.classes[more.keys].tolist()])
             targets = Table(codes, None, own.layout)
+        inputs = self.inputs + inputs
         weights, numbers = np.concatenate([self.weights, more.weights]), np.arange(len(targets))
-        return Samples(
-            (targets,), self.inputs + inputs, weights=weights, numbers=numbers, classes=classes, per_step=self.per_step
-        )
+        return Samples((targets,), inputs, weights=weights, numbers=numbers, classes=classes, per_step=self.per_step)
 
     def describe(self) -> str:
         size = f"{counted(len(self.inputs), 'sequence')} of {counted(self.inputs[0].channels, 'channel')}"
@@ -157,9 +156,8 @@ def with_labels(X: Any, y: Any, sample_weight: Any) -> Samples:
     classes, codes = encoded(np.concatenate(entries))
     targets = Table(codes, None, Layout(True, ("label" if name is None else name,)))
     weights = checked_weights(sample_weight, inputs, per_step)
-    return Samples(
-        (targets,), inputs, weights=weights, numbers=np.arange(len(codes)), classes=classes, per_step=per_step
-    )
+    places = np.arange(len(codes))
+    return Samples((targets,), inputs, weights=weights, numbers=places, classes=classes, per_step=per_step)
 
 
 def with_numbers(X: Any, y: Any, sample_weight: Any) -> Samples:
