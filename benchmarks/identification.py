@@ -1,72 +1,121 @@
-"""System identification with ``echolet tune --task regress``, beside linear models.
+"""Free simulation of measured and made-up systems, beside ARX and SysIdentPy's polynomial NARX.
 
-python benchmarks/identification.py DATA_FOLDER    # holds cascaded_tanks.csv and gas_furnace.csv
+python benchmarks/identification.py DATA_FOLDER [measured] [developed] [unseen] [--no-narx]
 """
 
-import contextlib
-import io
-import sys
-import tempfile
+import argparse
+import time
+import warnings
 from pathlib import Path
 
-from common import print_table
+from common import print_machine, print_table
 
 # isort: split
 import numpy as np
 import pandas as pd
+import plants
+from scipy.signal import lfilter, lfiltic
+from sysidentpy.basis_function import Polynomial
+from sysidentpy.model_structure_selection import FROLS
+from sysidentpy.parameter_estimation import LeastSquares
 
 import echolet as el
-from echolet.cli import main
 
-SEEDS = range(5)
-
-
-def simulate_arx(train, u, order):
-    """Fit y[t] on the last ``order`` outputs and inputs by least squares, and run it on ``u`` from the mean."""
-    centre, (own_u, own_y) = train.mean(), (train - train.mean()).to_numpy().T
-    rows = [np.r_[own_y[t - order : t], own_u[t - order : t + 1]] for t in range(order, len(train))]
-    coef = np.linalg.lstsq(np.array(rows), own_y[order:])[0]
-    u, y = np.r_[np.zeros(order), u - centre.u], np.zeros(order + len(u))
-    for t in range(order, len(u)):
-        y[t] = coef @ np.r_[y[t - order : t], u[t - order : t + 1]]
-    return y[order:] + centre.y
+SEEDS = range(3)
+NARX_SHAPES = [(2, 2), (2, 3), (5, 2), (5, 3)]  # lags and degree
 
 
-def best_order(train):
-    """By the simulation error on the last quarter of the training rows."""
-    cut = len(train) * 3 // 4
-    return min(range(1, 11), key=lambda n: np.mean((simulate_arx(train[:cut], train.u, n) - train.y)[cut:] ** 2))
+def measured(folder):
+    """Each system's training record, test records by name, and how many rows a simulation starts from."""
+    tanks = pd.read_csv(folder / "cascaded_tanks.csv")
+    yield tanks[["uEst", "yEst"]].to_numpy().T, {"Cascaded tanks": tanks[["uVal", "yVal"]].to_numpy().T}, 50
+    box = 1000 * pd.read_csv(folder / "systems/silverbox.csv.gz").to_numpy().T
+    yield box[:, 40650:105712], {"Silverbox multisine": box[:, 105712:127400], "Silverbox arrow": box[:, 100:40575]}, 50
+    train, test = (pd.read_csv(folder / f"systems/buck_{part}.csv").to_numpy().T[1:] for part in ("id", "valid"))
+    yield train, {"Buck converter": test}, 20
+    train, test = np.hsplit(pd.read_csv(folder / "gas_furnace.csv").to_numpy().T, 2)
+    yield train, {"Gas furnace": test}, 20
 
 
-def measure(name, train, test):
-    """``test`` is a second record, or a count of the last rows of ``train``."""
-    separate, comparisons = isinstance(test, pd.DataFrame), []
-    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        train.to_csv("train.csv", index=False)
-        if separate:
-            test.to_csv("test.csv", index=False)
-        for seed in SEEDS:
-            words = f"tune train.csv --task regress --inputs u --loss rmse --seed {seed} --out run{seed} --test"
-            with contextlib.redirect_stdout(io.StringIO()), contextlib.suppress(SystemExit):
-                main([*words.split(), "test.csv" if separate else str(test)])
-            comparisons.append(el.load_run(f"run{seed}").comparison)
-    first = comparisons[0]
-    seen, record = (train, test) if separate else (train[:-test], train)
-    rows, order = first.times.to_numpy() - separate * len(train), best_order(seen)
-    network = [each.scores["echo state network"].rmse for each in comparisons]
-    return {
-        "system": name,
-        "scored rows": len(rows),
-        "network": f"{np.median(network):.3f} ({min(network):.3f} to {max(network):.3f})",
-        **{name: scores.rmse for name, scores in list(first.scores.items())[1:]},
-        "ARX": float(np.sqrt(np.mean((simulate_arx(seen, record.u, order) - record.y).iloc[rows] ** 2))),
-        "its order": order,
-    }
+def made_up(table):
+    for name, recipe in table.items():
+        train, test = plants.records(*recipe)
+        yield train, {name: test}, 50
+
+
+def rmse(simulated, truth):
+    return float(np.nan_to_num(np.sqrt(np.mean((simulated - truth) ** 2)), nan=np.inf, posinf=np.inf))
+
+
+def arx(u, y, order):
+    """A function from a record and its given rows to the simulation of the rest."""
+    lagged = [np.roll(y, k) for k in range(1, order + 1)] + [np.roll(u, k) for k in range(order + 1)]
+    *coef, constant = np.linalg.lstsq(np.column_stack([*lagged, np.ones(len(y))])[order:], y[order:])[0]
+    poles = np.append(1, np.negative(coef[:order]))
+
+    def simulate(u, y, given):
+        forcing = lfilter(coef[order:], 1, u)[given:] + constant
+        return lfilter([1], poles, forcing, zi=lfiltic([1], poles, y[given - 1 :: -1]))[0]
+
+    return simulate
+
+
+def narx(u, y, shape):
+    lags, degree = shape
+    centre, size = np.mean([u, y], axis=1), np.std([u, y], axis=1)
+    model = FROLS(ylag=lags, xlag=lags, basis_function=Polynomial(degree), estimator=LeastSquares(), n_info_values=20)
+    model.fit(X=(u[:, None] - centre[0]) / size[0], y=(y[:, None] - centre[1]) / size[1])
+
+    def simulate(u, y, given):
+        u, y = (np.column_stack([u, y])[given - model.max_lag :] - centre).T[:, :, None] / size[:, None, None]
+        return model.predict(X=u, y=y[: model.max_lag])[model.max_lag :, 0] * size[1] + centre[1]
+
+    return simulate
+
+
+def best_in_hindsight(fit, options, train, tests, given):
+    """The least error on each test over the options, and the seconds that the fit which gave it took."""
+    runs = []
+    for option in options:
+        start = time.process_time()
+        simulate = fit(*train, option)
+        seconds = time.process_time() - start
+        runs.append({name: (rmse(simulate(u, y, given), y[given:]), seconds) for name, (u, y) in tests.items()})
+    return {name: min(run[name] for run in runs) for name in tests}
+
+
+def rows(train, tests, given, with_narx):
+    start = time.process_time()
+    models = [el.tune(el.ESNSimulator(), *train, workers=1, random_state=seed).best_model for seed in SEEDS]
+    seconds = (time.process_time() - start) / len(SEEDS)
+    single = train[0].ndim == 1  # the peers are set up for one input and one output
+    linear = best_in_hindsight(arx, range(1, 13), train, tests, given) if single else {}
+    polynomial = best_in_hindsight(narx, NARX_SHAPES, train, tests, given) if single and with_narx else {}
+    for name, (u, y) in tests.items():
+        bands = np.array([model.predict_interval(u[given:], u[:given], target_history=y[:given]) for model in models])
+        errors = [rmse(band.mean(axis=0), y[given:]) for band in bands]
+        yield {
+            "System": name,
+            "Simulator": f"{np.median(errors):.3g} ({min(errors):.3g} to {max(errors):.3g})",
+            "Covered": f"{np.mean((bands[:, 0] <= y[given:]) & (y[given:] <= bands[:, 1])):.0%}",
+            "Seconds": seconds,
+            "ARX": linear.get(name, [""])[0],
+        } | dict(zip(("NARX", "Its seconds"), polynomial.get(name, ("", "")), strict=True))
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 2:
-        sys.exit(__doc__)
-    tanks, furnace = (pd.read_csv(Path(sys.argv[1], name)) for name in ("cascaded_tanks.csv", "gas_furnace.csv"))
-    records = (tanks[[f"u{part}", f"y{part}"]].set_axis(["u", "y"], axis=1) for part in ("Est", "Val"))
-    print_table([measure("cascaded tanks", *records), measure("gas furnace", furnace.set_axis(["u", "y"], axis=1), 96)])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("parts", nargs="*", default=["measured", "developed", "unseen"])
+    parser.add_argument("--no-narx", action="store_true")
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore")  # the peers overflow where they diverge
+    print_machine()
+    el.ESNSimulator(candidates=1).fit(*el.data.narma(100))  # compiles
+    parts = {
+        "measured": measured(arguments.data),
+        "developed": made_up(plants.DEVELOPED),
+        "unseen": made_up(plants.UNSEEN),
+    }
+    for part in arguments.parts:
+        print_table(row for system in parts[part] for row in rows(*system, not arguments.no_narx))

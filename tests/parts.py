@@ -67,6 +67,12 @@ KINDS = {
         lambda model: model.predict(U),
         _regress_in_halves,
     ),
+    "simulator": Kind(
+        lambda **own: el.ESNSimulator(el.Reservoir(**own), lags=2, dead_time=0, candidates=1),
+        (U, Y),
+        lambda model: model.stream().run(U),
+        _regress_in_halves,
+    ),
     "direct": _forecaster("direct"),
     "recursive": _forecaster("recursive"),
     "classifier": Kind(

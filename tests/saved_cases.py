@@ -122,6 +122,19 @@ def calibrated(model):
     return model
 
 
+def simulator():
+    return el.ESNSimulator(el.Reservoir(12), candidates=4, members=1).fit(U, np.convolve(U**2, [0, 1, 0.5])[:-2])
+
+
+def simulator_numbers(model):
+    start = {"history": U[:30], "target_history": Y[:30]}
+    return numbers(*model.predict_interval(U[30:40], **start), model.predict_ahead(U[:40], Y[:40], 2)[-5:], model.gain_)
+
+
+def guarded():
+    return el.ESNRegressor(el.Reservoir(30, input_scaling=0.1)).fit(U, Y)
+
+
 class Case(NamedTuple):
     write: Callable
     read: Callable
@@ -136,6 +149,10 @@ CASES = {
     "noisy.echolet": Case(
         lambda path: regressor(noise=0.01).save(path),
         loaded(lambda model: numbers(model.partial_fit(Y, U).predict(U, history=U, target_history=Y)[:10])),
+    ),
+    "simulator.echolet": Case(lambda path: simulator().save(path), loaded(simulator_numbers)),
+    "guarded.echolet": Case(
+        lambda path: guarded().save(path), loaded(lambda model: numbers(model.predict(U[::-1])[:30]))
     ),
     "forgetting.echolet": Case(lambda path: stream(rule="rls", forgetting=0.9).save(path), loaded(learned)),
     "lms.echolet": Case(lambda path: stream(rule="lms").save(path), loaded(learned)),

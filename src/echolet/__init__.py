@@ -13,15 +13,18 @@ if TYPE_CHECKING:
     from echolet.data import read_sequences, read_series
     from echolet.models.forecaster import CalibrationWarning, ESNForecaster
     from echolet.models.loading import load
+    from echolet.models.notices import ExtrapolationWarning, ShortHistoryWarning
     from echolet.models.regressor import ESNRegressor, RegressorStream, from_reservoirpy, to_reservoirpy
     from echolet.models.sequences import ESNClassifier, ESNSequenceRegressor, SequenceStream
+    from echolet.models.simulator import ESNSimulator, SimulatorStream
     from echolet.reservoirs import Reservoir, ReservoirStream
     from echolet.search import AllFailedError, backtest, load_run, tune, tune_many
 
 __all__ = [
     "AllFailedError", "CalibrationWarning", "ESNClassifier", "ESNForecaster", "ESNRegressor", "ESNSequenceRegressor",
-    "RegressorStream", "Reservoir", "ReservoirStream", "SequenceStream", "backtest", "from_reservoirpy", "load",
-    "load_run", "read_sequences", "read_series", "to_reservoirpy", "tune", "tune_many",
+    "ESNSimulator", "ExtrapolationWarning", "RegressorStream", "Reservoir", "ReservoirStream", "SequenceStream",
+    "ShortHistoryWarning", "SimulatorStream", "backtest", "from_reservoirpy", "load", "load_run", "read_sequences",
+    "read_series", "to_reservoirpy", "tune", "tune_many",
 ]  # fmt: skip
 
 # Each name is imported at its first use: numba and scikit-learn take seconds, which `echolet --help` should not.
@@ -29,8 +32,10 @@ _HOMES = {
     "data": ("read_sequences", "read_series"),
     "models.forecaster": ("CalibrationWarning", "ESNForecaster"),
     "models.loading": ("load",),
+    "models.notices": ("ExtrapolationWarning", "ShortHistoryWarning"),
     "models.regressor": ("ESNRegressor", "RegressorStream", "from_reservoirpy", "to_reservoirpy"),
     "models.sequences": ("ESNClassifier", "ESNSequenceRegressor", "SequenceStream"),
+    "models.simulator": ("ESNSimulator", "SimulatorStream"),
     "reservoirs": ("Reservoir", "ReservoirStream"),
     "search": ("AllFailedError", "backtest", "load_run", "tune", "tune_many"),
 }

@@ -56,7 +56,7 @@ def test_regress_and_predict(command, system):
     ran = command("tune", "plant.csv", "--task", "regress", "--target", "=level", "--inputs", "flow", "--out", "run")
     assert "Filled 1 blank inputs" in ran.err
     assert "beat every baseline" in ran.out
-    assert "first 60 predictions" in command("predict", "run", "plant.csv", "--out", "p.csv").err
+    assert "its history has 0" in command("predict", "run", "plant.csv", "--out", "p.csv").err
     predicted = table(Path("p.csv").read_text())["'=level"]
     assert np.median(np.abs(predicted - system[1])) < 0.05
     assert "echolet predict" in command("forecast", "run").err

@@ -26,7 +26,7 @@ def reservoirs(count, **fixed):
 
 
 def scores(batch, y, ridge, cv, loss="nrmse"):
-    model = ESNRegressor(washout=WASHOUT, scale=False)
+    model = ESNRegressor(washout=WASHOUT, scale=False, start="rest")
     plan = model.plan(model.dataset(U, y), cv, Loss(loss))
     return score_batch(plan, batch[0].network_.wiring, [(reservoir.network_.gains, ridge) for reservoir in batch])
 

@@ -50,7 +50,7 @@ def test_each_sequence_starts_from_rest_and_loses_its_own_washout():
 
 
 def test_auto_ridge_is_the_best_on_three_rolling_folds():
-    model = small(ridge="auto").fit(U, Y)
+    model = small(ridge="auto", start="rest").fit(U, Y)
     features, y = twin_features(model, U)[20:], Y[20:]
 
     def loss(penalty):

@@ -112,6 +112,7 @@ def test_free_runs_match_a_plain_loop_and_continue_exactly(differenced):
     readout = Readout(rng.normal(0, 0.1, (2, 37 + 4)), rng.normal(0, 0.1, 2))
     routing = Routing(taps([1], [0, 1]), taps(lags, [0, 1]), Scaling(np.zeros(2), np.ones(2)), differenced)
     start, signals = rng.uniform(-1, 1, (runs, 37)), rng.uniform(-1, 1, (runs, 3 + 12, 2))
+    signals[:, 3:] = np.nan
     (got,) = free_runs(reservoir.network_, routing, [readout], start, signals, 12)
 
     weights, feed, bias, leak = reservoir.weights_, reservoir.input_weights_, reservoir.bias_, reservoir.leak_rate
@@ -123,7 +124,7 @@ def test_free_runs_match_a_plain_loop_and_continue_exactly(differenced):
             series = np.vstack([series, row])
         assert_allclose(got[run], series[3:], rtol=0, atol=1e-12)
 
-    known = np.concatenate([signals[:1, :3], got[:1, :6], np.zeros((1, 6, 2))], axis=1)
+    known = np.concatenate([signals[:1, :3], got[:1, :6], np.full((1, 6, 2), np.nan)], axis=1)
     lanes = reservoir.network_.lanes(start[:1])
     lanes.skip(known[0, 3:9] - differenced * known[0, 2:8])
     assert_array_equal(free_runs(reservoir.network_, routing, [readout], lanes.states, known, 6)[0], got[:1, 6:])

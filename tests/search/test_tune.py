@@ -72,7 +72,7 @@ def test_workers_do_not_change_the_trials(system):
 def test_the_best_model_is_refitted_on_all_the_data(system):
     result = search(system, test=0.25)
     twin = regressor(spectral_radius=result.best_params["spectral_radius"])
-    twin.set_params(ridge=result.best_params["ridge"]).fit(*system)
+    twin.set_params(ridge=result.best_params["ridge"], start="guarded").fit(*system)
     np.testing.assert_array_equal(result.best_model.predict(system[0]), twin.predict(system[0]))
 
 

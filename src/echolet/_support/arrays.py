@@ -22,6 +22,11 @@ class Layout:
     flat: bool
     names: tuple[Hashable, ...] | None
 
+    def labels(self, channels: int) -> list[str]:
+        """A printable name for each channel."""
+        names = self.names or (None,) * channels
+        return [f"column {i}" if name is None else str(name) for i, name in enumerate(names)]
+
     def wrap(self, values: Array, index: pd.Index | None) -> Any:
         """``values`` (steps, channels) in this layout; a pandas object if there is an index."""
         if index is None:
@@ -51,9 +56,7 @@ class Table:
 
     @property
     def labels(self) -> list[str]:
-        """A printable name for each channel."""
-        names = self.layout.names or (None,) * self.channels
-        return [f"column {i}" if name is None else str(name) for i, name in enumerate(names)]
+        return self.layout.labels(self.channels)
 
     def unwrapped(self) -> Any:
         """The kind of object that the user gave."""

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 import echolet
-from echolet.cli import backtest, design, diagnose, forecast, predict, report, reproduce, separation, tune
+from echolet.cli import backtest, design, diagnose, export, forecast, predict, report, reproduce, separation, tune
 from echolet.cli.terminal import tell
 
 app = typer.Typer(
@@ -18,7 +18,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _module in (tune, forecast, backtest, predict, report, diagnose, separation, design):
+for _module in (tune, forecast, backtest, predict, export, report, diagnose, separation, design):
     app.command()(getattr(_module, _module.__name__.rpartition(".")[2]))
 app.add_typer(reproduce.app, name="reproduce")
 

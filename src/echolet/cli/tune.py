@@ -1,6 +1,5 @@
 """``echolet tune``"""
 
-import functools
 import re
 import shlex
 from contextlib import nullcontext
@@ -13,6 +12,7 @@ from echolet._support.checks import check_choice
 from echolet._support.text import listed
 from echolet.cli.many import tune_all
 from echolet.cli.reader import Reader, as_number, filled, note, reads_files
+from echolet.cli.records import read_records
 from echolet.cli.sequences import SequenceReader
 from echolet.cli.terminal import show, tell
 
@@ -29,12 +29,12 @@ def tune(
     target: Annotated[Columns, typer.Option(metavar="COLUMN", help="What to predict. Repeat for several.")] = None,
     horizon: Annotated[int | None, typer.Option(help="How many steps to forecast.")] = None,
     task: Annotated[
-        str, typer.Option(help="forecast, regress (on --inputs), classify or regress-sequences.")
+        str, typer.Option(help="forecast, simulate or regress (on --inputs), classify or regress-sequences.")
     ] = "forecast",
     inputs: Annotated[Columns, typer.Option(metavar="COLUMN", help="Other columns to use. Repeat for several.")] = None,
     future: Annotated[Columns, typer.Option(metavar="COLUMN", help="An input whose future is known.")] = None,
     id: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="Tells apart the series or sequences of a long table.")
+        str | None, typer.Option(metavar="COLUMN", help="Tells apart the series or records of a long table.")
     ] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="The run's folder. The same command resumes.")] = None,
     test: Annotated[str, typer.Option(help="Kept from the search: a share, a row count or a file.")] = "0.2",
@@ -64,7 +64,7 @@ def tune(
     read: Reader,
 ) -> None:
     """Tune a model, test it against simple baselines, and write it with a report."""
-    check_choice("--task", task, ("forecast", "regress", "classify", "regress-sequences"))
+    check_choice("--task", task, ("forecast", "simulate", "regress", "classify", "regress-sequences"))
     pooled = task in ("classify", "regress-sequences")
     if pooled and (horizon is not None or strategy or future):
         raise ValueError(f"--horizon, --strategy and --future are for forecasting, not for --task {task}.")
@@ -76,6 +76,8 @@ def tune(
         raise ValueError("Say how many steps to forecast, for instance with --horizon 12.")
     if task == "regress" and (horizon is not None or strategy or future or id):
         raise ValueError("--horizon, --strategy, --future and --id are for forecasting, not for --task regress.")
+    if task == "simulate" and (horizon is not None or strategy or future):
+        raise ValueError("--horizon, --strategy and --future are for forecasting, not for --task simulate.")
 
     import pandas as pd
 
@@ -99,18 +101,21 @@ def tune(
         options["test"] = reader.labelled(test, classify, command) if as_number(test) is None else as_number(test)
         folder = out or _folder(data, task)
         return _search(model, given, folder, scheduler, workers=workers, overwrite=overwrite, **options)
-    table = read.either(data, id) if task == "forecast" else read(data)
+    records = [] if task == "forecast" else list(read_records(read, data, id).values())
+    table = records[0] if records else read.either(data, id)
     frame = pd.DataFrame(columns=table.columns) if isinstance(table, LongTable) else table
     sources, known = find_columns(frame, [*(inputs or []), *(future or [])]), find_columns(frame, future or [])
     usual = [TARGET] if isinstance(table, LongTable) and TARGET in table.columns else []
-    if task == "regress" and not sources:
+    if records and not sources:
         raise ValueError(f"Name the inputs with --inputs. The numeric columns are: {', '.join(frame.columns)}.")
     targets = find_targets(frame, target or usual, sources)
     using = f"Using {listed(targets)}{f' from {listed(sources)}' if sources else ''}."
 
     reservoir = None if units is None else el.Reservoir(units)
     model = el.ESNRegressor(reservoir)
-    if horizon is not None:
+    if task == "simulate":
+        model = el.ESNSimulator().set_params(**({} if units is None else {"reservoir__units": units}))
+    elif horizon is not None:
         model = el.ESNForecaster(reservoir, horizon=horizon, strategy=strategy or "auto", future=known or None)
     folder = out or _folder(data, *targets, str(horizon or task))
     if isinstance(table, LongTable):
@@ -125,9 +130,24 @@ def tune(
 
     note(frame, using)
     frame.attrs["command"] = command
-    arguments = functools.partial(_arguments, targets=targets, sources=sources, task=task, future=bool(known))
-    aside = arguments(read(test)) if as_number(test) is None else as_number(test)
-    _search(model, arguments(frame), folder, scheduler, test=aside, workers=workers, overwrite=overwrite, **options)
+
+    def arguments(frames: list[pd.DataFrame]) -> tuple[Any, ...]:
+        each = [_arguments(own, targets, sources, task, future=bool(known)) for own in frames]
+        return tuple(map(list, zip(*each, strict=True))) if each[1:] else each[0]
+
+    aside: Any = as_number(test)
+    if aside is None:
+        aside = arguments(list(read_records(read, test, id if records else None).values()))
+    _search(
+        model,
+        arguments(records or [frame]),
+        folder,
+        scheduler,
+        test=aside,
+        workers=workers,
+        overwrite=overwrite,
+        **options,
+    )
 
 
 def _folder(data: str, *words: str) -> Path:

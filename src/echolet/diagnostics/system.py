@@ -117,12 +117,9 @@ def as_system(subject: Any, data: Any, random_state: int | None) -> System:
             f"subject is a {type(subject).__name__}, which cannot be diagnosed. "
             "Pass a Reservoir, a fitted model, or the path of a run folder or a saved model."
         )
-    if reservoir.network_.wiring.fed:
-        raise ValueError(
-            "With feedback_scaling the readout is part of the dynamics, so the reservoir cannot be diagnosed alone. "
-            "Diagnose sklearn.clone(model.reservoir_) for the same reservoir without feedback."
-        )
-    feed = reservoir.input_weights_
+    if drive is None or drive.shape[1] < reservoir.network_.wiring.channels:
+        _refuse_feedback(reservoir)
+    feed = np.hstack([reservoir.input_weights_, reservoir.feedback_weights_])
     source = "its training series" if data is None else "the given data"
     if drive is None:
         bare = isinstance(subject, Reservoir)
@@ -148,3 +145,11 @@ def _of_reservoir(reservoir: Reservoir, data: Any) -> tuple[Reservoir, Array | N
         return reservoir, None
     matched = table.matched_to(reservoir.fitted_.layout, reservoir.n_features_in_, "data", "the reservoir")
     return reservoir, matched.values
+
+
+def _refuse_feedback(reservoir: Reservoir) -> None:
+    if reservoir.network_.wiring.fed:
+        raise ValueError(
+            "With feedback_scaling the readout is part of the dynamics, so the reservoir cannot be diagnosed alone. "
+            "Diagnose sklearn.clone(model.reservoir_) for the same reservoir without feedback."
+        )

@@ -2,7 +2,8 @@
 
 ``signals`` (steps, columns, lanes) holds the known inputs and, in its last columns, the outputs that are fed back. A
 tap is a pair (lag, column) that names the value ``signals[t - lag, column]``. At each step t the reservoir hears some
-taps, the readout sees its features and other taps, and the outputs are written to ``signals[t]``.
+taps, the readout sees its features and other taps, and the outputs are written to ``signals[t]``. That
+row holds NaN for them beforehand, unless they were measured.
 """
 
 import itertools
@@ -18,8 +19,11 @@ from echolet._support.compiling import compiled, inlined
 from echolet.engine.scaling import Scaling
 from echolet.engine.task import Readout
 from echolet.readouts.online import least_squares, mean_squares
-from echolet.reservoirs.kernel import ROWS, derive, step, weigh
+from echolet.reservoirs.kernel import ROWS, add_taps, derive, hear, step, weigh
 from echolet.reservoirs.lanes import Lanes, Network, aligned, full_batches, padded_rows
+
+_NO_RESTART = np.zeros(0, bool)
+_FULL_TRUST = np.zeros(0)
 
 
 @dataclass(frozen=True)
@@ -49,20 +53,24 @@ def taps(lags: Iterable[int], columns: Iterable[int]) -> Array:
     return np.array(list(itertools.product(lags, columns)), np.int64).reshape(-1, 2)
 
 
+def tapped(signals: Array, times: Array, taps: Array) -> Array:
+    """The taps' values (times, taps). The first row stands for those before it."""
+    return signals[np.maximum(times[:, None] - taps[:, 0], 0), taps[:, 1]]
+
+
 @inlined
 def _read(readout: Any, features: Array, width: int, seen: Array, signals: Array, t: int, values: Array) -> None:
     """The order of a lane's sum does not depend on the number of lanes."""
     coef, intercept, partial = readout
     lanes = values.shape[1]
     for k in range(len(values)):
-        weigh(lanes, len(features) // ROWS, coef[k], features, partial)
+        weigh(lanes, len(features) // ROWS, coef, k * coef.shape[1], features, partial)
         for lane in range(lanes):
             value = intercept[k, lane]
             for r in range(ROWS):
                 value += partial[r, lane]
-            for tap in range(len(seen)):
-                value += coef[k, width + tap, lane] * signals[t - seen[tap, 0], seen[tap, 1], lane]
             values[k, lane] = value
+        add_taps(lanes, signals, coef, k * coef.shape[1] + width, values, k, len(seen), seen, t, signals.shape[1])
 
 
 @compiled
@@ -79,19 +87,19 @@ def _learn(lesson: Lesson, number: int, predicted: Array, coef: Array, intercept
 
 @compiled
 def _run(machine: Any, routing: Any, readout: Any, signals: Array, primed: bool, lesson: Any, out: Array) -> None:
-    links, width, _, is_tanh, leak, gain, input_gain, total, x, z, features, parts = machine
-    heard, seen, centre, size, differenced = routing
+    _, width, _, _, _, _, input_gain, _, x, z, features, parts = machine
+    heard, seen, centre, size, differenced, restart, trust = routing
     lanes, steps, outputs = out.shape
     values = np.empty((outputs, lanes))
     for number in range(steps):
         t = len(signals) - steps + number
-        if number or not primed:
-            for channel in range(len(heard)):
-                row, column = t - heard[channel, 0], heard[channel, 1]
+        if len(restart) and restart[t]:
+            for unit in range(len(x)):
                 for lane in range(lanes):
-                    before = signals[row - 1, column, lane] if differenced else 0.0
-                    z[len(x) + channel, lane] = input_gain[channel, lane] * (signals[row, column, lane] - before)
-            step(links, is_tanh, leak, gain, total, x, z, parts)
+                    x[unit, lane] = z[unit, lane] = 0.0
+        if number or not primed:
+            hear(lanes, signals, differenced, input_gain, z, len(x), len(heard), heard, t, signals.shape[1])
+            step(machine, parts)
         derive(x, features, parts)
         _read(readout, features, width, seen, signals, t, values)
         for k in range(outputs):
@@ -109,8 +117,13 @@ def _run(machine: Any, routing: Any, readout: Any, signals: Array, primed: bool,
                 if not (lesson.feeds_own or math.isnan(lesson.targets[number, k])):
                     values[k, 0] = lesson.targets[number, k]
         for k in range(len(centre)):
+            column = signals.shape[1] - len(centre) + k
             for lane in range(lanes):
-                signals[t, signals.shape[1] - len(centre) + k, lane] = (values[k, lane] - centre[k]) / size[k]
+                own, measured = (values[k, lane] - centre[k]) / size[k], signals[t, column, lane]
+                if math.isnan(measured):
+                    signals[t, column, lane] = own
+                elif len(trust) and trust[t] < 1:
+                    signals[t, column, lane] = own + trust[t] * (measured - own)
 
 
 class ClosedLoop:
@@ -133,10 +146,25 @@ class ClosedLoop:
         """The first lane's, with all that it has learned."""
         return Readout(self._coef[:, : self._width, 0].copy(), self._intercept[:, 0].copy())
 
-    def run(self, signals: Array, steps: int, *, primed: bool = False, lesson: Lesson | None = None) -> Array:
-        """The outputs (lanes, steps, outputs) of the last ``steps`` rows. If ``primed``, the first has been heard."""
+    def run(
+        self,
+        signals: Array,
+        steps: int,
+        *,
+        primed: bool = False,
+        lesson: Lesson | None = None,
+        restart: Array = _NO_RESTART,
+        trust: Array = _FULL_TRUST,
+    ) -> Array:
+        """The outputs (lanes, steps, outputs) of the last ``steps`` rows. If ``primed``, the first has been heard.
+
+        ``restart`` marks the rows at which the reservoir returns to rest. ``trust`` says for each row what share of the
+        way from an output to its measured value is gone before it is fed back.
+        """
+        assert signals.flags.c_contiguous  # the kernel reads it as a flat array
         routing, feedback = self._routing, self._routing.feedback
-        compiled_routing = routing.heard, routing.seen, feedback.centre, feedback.size, routing.differenced
+        scaling = feedback.centre, feedback.size
+        compiled_routing = routing.heard, routing.seen, *scaling, routing.differenced, restart, trust
         readout = self._coef, self._intercept, np.empty((ROWS, self.lanes.count))
         out = np.empty((self.lanes.count, steps, len(self._coef)))
         if self._function is None:

@@ -30,6 +30,15 @@ class Readout:
     coef: Array  # (outputs, units + extras)
     intercept: Array  # (outputs,)
 
+    @classmethod
+    def of(cls, matrix: Array) -> "Readout":
+        return cls(matrix[:, 1:], matrix[:, 0])
+
+    @property
+    def matrix(self) -> Array:
+        """For rows [1, features]."""
+        return np.column_stack([self.intercept, self.coef])
+
     def __call__(self, features: Array) -> Array:
         # Unlike BLAS, einsum sums a row in the same order whatever rows come with it.
         return np.einsum("tf,kf->tk", features, self.coef) + self.intercept

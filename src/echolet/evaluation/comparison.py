@@ -3,7 +3,7 @@
 import numbers
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -13,10 +13,10 @@ from echolet._support.arrays import Array
 from echolet._support.checks import check_integer, check_number
 from echolet._support.text import listed
 from echolet.models.dataset import Dataset
-from echolet.models.protocols import Tunable
+from echolet.models.protocols import Curves, Tunable
 from echolet.storage.registry import stored
 from echolet.validation.classes import balanced_error, error_rate
-from echolet.validation.losses import LEVEL, Loss, coverage
+from echolet.validation.losses import LEVEL, Loss
 
 NETWORK = "echo state network"
 _KEPT_VALUES = 200_000  # predictions that are stored for charts
@@ -74,7 +74,7 @@ class Comparison:
     fresh_losses : array
         The network's loss with other random weights.
     coverage : float or None
-        The share of the true values that fell within a forecaster's 90% intervals.
+        The share of the true values that fell within the model's 90% intervals.
     classes : list of str or None
         A classifier's labels. ``truth`` and ``predicted`` then hold each row's class as a place in this list.
     """
@@ -93,6 +93,7 @@ class Comparison:
     coverage: float | None
     classes: list[str] | None = None
     unit: str = "rows"
+    curves: list[Curves] = field(default_factory=list)
 
     def table(self) -> pd.DataFrame:
         """A row for each contender, best first."""
@@ -169,6 +170,6 @@ def compare(models: Sequence[Tunable], data: Dataset, start: int, loss: Loss, ki
     kept = slice(None, None, -(-pair[0].size // _KEPT_VALUES))
     sizes = start, len(data) - start, data.targets[0].labels
     shown = data.index[test.times[kept]], pair[0][kept], pair[1][kept]
-    bounds = chosen.interval(answers[NETWORK], LEVEL)
-    covered = bounds and coverage(test.truth, *bounds)
-    return Comparison(kind, loss.name, scores, np.array(list(fresh)), *sizes, *shown, covered, classes, test.unit)
+    covered, curves = chosen.coverage(data, test, answers[NETWORK]), chosen.curves(data, test, answers)
+    fresh_losses = np.array(list(fresh))
+    return Comparison(kind, loss.name, scores, fresh_losses, *sizes, *shown, covered, classes, test.unit, curves)

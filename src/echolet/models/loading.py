@@ -8,6 +8,7 @@ from echolet.models.forecaster.estimator import ESNForecaster
 from echolet.models.regressor.estimator import ESNRegressor
 from echolet.models.regressor.stream import RegressorStream, StreamState
 from echolet.models.sequences.base import PooledModel
+from echolet.models.simulator.estimator import ESNSimulator
 from echolet.storage import archive
 
 MODEL_FILE = "model.echolet"
@@ -25,6 +26,9 @@ def load(path: PathLike) -> Any:
     model = archive.read(file)
     if isinstance(model, StreamState):
         return RegressorStream(model)
-    if not isinstance(model, ESNRegressor | ESNForecaster | PooledModel) or not model.__sklearn_is_fitted__():
+    if (
+        not isinstance(model, ESNRegressor | ESNForecaster | ESNSimulator | PooledModel)
+        or not model.__sklearn_is_fitted__()
+    ):
         raise ValueError(f"{file} holds no fitted model.")
     return model

@@ -10,7 +10,8 @@ from echolet._support.arrays import Array, Layout
 from echolet.engine.plan import Plan
 from echolet.models.dataset import Dataset
 from echolet.reservoirs import Reservoir
-from echolet.validation.losses import Loss
+from echolet.storage.registry import stored
+from echolet.validation.losses import LEVEL, Loss, coverage
 
 _RANGES = {
     "spectral_radius": (1e-2, 3),
@@ -27,11 +28,13 @@ class SearchSpec:
 
     model: "Tunable"  # that candidates are copies of. It has a reservoir.
     data: Dataset  # the part that candidates are scored on
-    cv: Any  # None leaves the folds to the model's plan
+    cv: Any  # None or a description leaves the folds to the model's plan
     loss: Loss
     ranges: Mapping[str, tuple[float, float]] = field(default_factory=_RANGES.copy)  # of the default space
     has_ridge: bool = True
     cautious: bool = False  # the model is good as given: its size and ridge stay, and a trial must clearly beat it
+    conditioning: float = 0.0  # the share of the loss that a finalist may pay for a ridge ten times as large
+    fresh: int = 5  # instances that show how much of the chosen one's test score is luck
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,19 @@ class TestSet:
     truth: Array
     classes: Array | None = None
     unit: str = "rows"
+
+
+@stored("curves")
+@dataclass(frozen=True)
+class Curves:
+    """Lines over one axis, for the report to draw."""
+
+    title: str
+    note: str
+    axes: tuple[str, str]
+    x: pd.Index
+    lines: dict[str, Array]
+    band: Array | None = None  # (2, x): its lower and upper edge
 
 
 @runtime_checkable
@@ -62,6 +78,15 @@ class Evaluable(Protocol):
     def interval(self, predicted: Array, level: float) -> tuple[Array, Array] | None:
         """The bounds around such answers, if it has any."""
         return None
+
+    def coverage(self, data: Dataset, test: TestSet, predicted: Array) -> float | None:
+        """The share of the truth that its 90% intervals hold."""
+        bounds = self.interval(predicted, LEVEL)
+        return coverage(test.truth, *bounds) if bounds else None
+
+    def curves(self, data: Dataset, test: TestSet, answers: dict[str, Array]) -> list[Curves]:
+        """What is worth showing of a test, beyond its predictions. ``answers`` are the baselines'."""
+        return []
 
     def remarks(self) -> list[str]:
         """Sentences on what it chose for itself."""
@@ -109,6 +134,15 @@ class Forecaster(Evaluable, Protocol):
         names = [str(name) for name in self.input_layout()[0].names or ()]
         count = self.data.targets[0].channels
         return {"y": names[:count]} | ({"X": names[count:]} if self.data.inputs else {})
+
+
+@runtime_checkable
+class Simulator(Evaluable, Protocol):
+    """A fit that starts from measured outputs."""
+
+    warm: int  # how many it likes to have
+
+    def output_layout(self) -> tuple[Layout, int]: ...
 
 
 @runtime_checkable

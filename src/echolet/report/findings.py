@@ -9,7 +9,7 @@ import pandas as pd
 
 from echolet._support.arrays import Array
 from echolet.evaluation.comparison import NETWORK
-from echolet.models.protocols import Forecaster
+from echolet.models.protocols import Curves, Forecaster
 from echolet.models.tables import forecast_table
 from echolet.search.result import SearchResult
 from echolet.validation.losses import LEVEL
@@ -52,6 +52,7 @@ class Findings:
     predictions: Predictions | None = None
     labels: tuple[Any, Any] | None = None  # true and predicted classes
     unit: str = "rows"  # or "sequences"
+    curves: list[Curves] = field(default_factory=list)  # what the model itself shows of the test
 
 
 def findings(result: SearchResult) -> Findings:
@@ -68,7 +69,9 @@ def findings(result: SearchResult) -> Findings:
         return dataclasses.replace(shared, labels=(truth, predicted))
     errors = {name: scores.mae_by_step for name, scores in comparison.scores.items()}
     predictions = Predictions(comparison.times, *pair, comparison.rows, isinstance(fitted, Forecaster), errors)
-    return dataclasses.replace(shared, forecast=forecast, coverage=comparison.coverage, predictions=predictions)
+    return dataclasses.replace(
+        shared, forecast=forecast, coverage=comparison.coverage, predictions=predictions, curves=comparison.curves
+    )
 
 
 def _forecast(fitted: Forecaster) -> Forecast | None:

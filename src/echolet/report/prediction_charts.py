@@ -10,6 +10,7 @@ import pandas as pd
 
 from echolet._support.arrays import Array
 from echolet._support.text import printable
+from echolet.models.protocols import Curves
 from echolet.report import chart_parts
 from echolet.report.chart_parts import BLUE, GREY, finished, hover_layer, line_data, tooltip, value_axis
 
@@ -88,6 +89,25 @@ def draw_horizon(errors: Mapping[str, Array]) -> Any:
     styles = chart_parts.named_lines(list(lines), chart_parts.COLOURS, chart_parts.DASHES)
     tips = hover_layer(base, "series:N", alt.Tooltip("x:Q", title="steps ahead"), tooltip("value", "error"))
     return finished(base.mark_line(strokeWidth=1.8).encode(*styles) + tips, "Error by horizon", note)
+
+
+def draw_curves(curves: Curves) -> Any:
+    lines = {chart_parts.as_label(name): pd.Series(values, curves.x) for name, values in curves.lines.items()}
+    table, note = line_data(lines)
+    dated = isinstance(curves.x, pd.DatetimeIndex | pd.PeriodIndex | pd.TimedeltaIndex)
+    x, y = chart_parts.time_axis(curves.x, None if dated else curves.axes[0]), value_axis(curves.axes[1])
+    base = alt.Chart(table).encode(x, y)
+    styles = chart_parts.named_lines(list(lines), [GREY, *chart_parts.COLOURS], chart_parts.DASHES)
+    layers = [
+        base.mark_line(strokeWidth=1.4).encode(*styles),
+        hover_layer(base, "series:N", _WHEN, tooltip("value", "value")),
+    ]
+    if curves.band is not None:
+        lower, upper = curves.band
+        rows = chart_parts.thinned(lower)
+        band = chart_parts.points(pd.Series(lower, curves.x), rows).assign(upper=chart_parts.finite(upper[rows]))
+        layers.insert(0, alt.Chart(band).mark_area(color=BLUE, opacity=0.2).encode(x, y, y2="upper:Q"))
+    return finished(alt.layer(*layers), curves.title, curves.note, note)
 
 
 def confusion_data(truth: Any, predicted: Any) -> tuple[pd.DataFrame, str]:

@@ -4,7 +4,7 @@ import ast
 import re
 import shlex
 
-from echolet.models.protocols import SequencePredictor
+from echolet.models.protocols import SequencePredictor, Simulator
 from echolet.search.result import SearchResult
 from echolet.search.setup import describe_model
 
@@ -28,7 +28,8 @@ def rebuilding_lines(result: SearchResult, targets: list[str]) -> str:
         first, *test = _reads(result.setup.command, "read_sequences")
         more = [f"more = {read}\nX, y = X + more[0], [*y, *more[1]]" for read in test]
         return "\n".join([f"{imports}, read_sequences", "", f"X, y = {first}", *more, model, "model.fit(X, y)"])
-    if not result.setup.command or not all(arguments.values()):
+    by_id = any(word.partition("=")[0] == "--id" for word in shlex.split(result.setup.command or ""))
+    if not result.setup.command or (by_id and isinstance(fitted, Simulator)) or not all(arguments.values()):
         fit = f"model.fit({', '.join(arguments)})  # the data given to tune, then any separate test data"
         return f"{imports}\n\n{model}\n{fit}"
     reads = _reads(result.setup.command)

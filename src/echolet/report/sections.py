@@ -14,7 +14,7 @@ from echolet.diagnostics.system import as_system
 from echolet.report import model_charts
 from echolet.report.dependence import dependence_plot
 from echolet.report.findings import Findings
-from echolet.report.prediction_charts import confusion_chart
+from echolet.report.prediction_charts import confusion_chart, draw_curves
 from echolet.report.rebuilding import rebuilding_lines
 from echolet.report.reservoir_charts import draw_memory, draw_separation
 from echolet.report.search_charts import cost_chart, influence_chart, progress_chart
@@ -110,7 +110,8 @@ def predictions(found: Findings) -> dict[str, Any]:
     if found.coverage is not None:
         coverage = f"On the {found.kind} rows, the interval held {found.coverage:.0%} of the values."
     figures = [] if found.labels is None else drawn(confusion_chart, *found.labels)
-    for channel in channels:
+    figures += [figure for curves in found.curves for figure in drawn(draw_curves, curves)]
+    for channel in () if found.curves else channels:
         figures += drawn(model_charts.forecast_of, found, channel, note=coverage)
         figures += drawn(model_charts.predictions_of, found, channel)
     errors = drawn(model_charts.horizon_of, found)

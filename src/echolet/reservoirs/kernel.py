@@ -228,29 +228,70 @@ def _record(code: Code, lanes: Any, strips: Any, x: Any, shift: Any, out: Any, s
 
 
 @emitted
-def weigh(code: Code, lanes: Any, groups: Any, coef: Any, x: Any, out: Any) -> None:
-    """out[r, lane] = the sum of coef[unit, lane] x[unit, lane] over the units that are r modulo ROWS."""
+def weigh(code: Code, lanes: Any, groups: Any, coef: Any, first: Any, x: Any, out: Any) -> None:
+    """out[r, lane] = the sum of coef[first + unit, lane] x[unit, lane] over the units that are r modulo ROWS."""
 
     def emit(width: int) -> None:
         size = ROWS * width
         running = cgutils.alloca_once_value(code.ir, code.constant(0.0, size))
         with code.loop(INT64(0), groups) as group:
             place = code.index(group.index, size)
-            terms = code.load(coef, place, size), code.load(x, place, size)
+            terms = code.load(coef, code.ir.add(code.index(first, width), place), size), code.load(x, place, size)
             code.ir.store(code.fma(*terms, code.ir.load(running)), running)
         code.store(code.ir.load(running), out, INT64(0))
 
     _at_width(code, lanes, emit)
 
 
+def _each_tap(code: Code, lanes: Any, taps: tuple[Any, ...], emit: Callable[[Any, Any, int], None]) -> None:
+    """Emit code for each tap's number and its place in ``signals`` (steps, columns, lanes)."""
+    count, table, t, columns = taps
+
+    def loop(width: int) -> None:
+        with code.loop(INT64(0), count) as tap:
+            lag, column = (code.item(table, code.index(tap.index, 2, i)) for i in range(2))
+            emit(tap.index, code.ir.add(code.ir.mul(code.ir.sub(t, lag), columns), column), width)
+
+    _at_width(code, lanes, loop)
+
+
+@emitted
+def hear(code: Code, lanes: Any, signals: Any, differenced: Any, gain: Any, z: Any, first: Any, *taps: Any) -> None:
+    """z[first + tap] = gain[tap] times the tap's value, or times its change from the step before."""
+    build = code.ir
+
+    def emit(tap: Any, place: Any, width: int) -> None:
+        earlier = build.select(differenced, build.sub(place, taps[-1]), place)
+        value, before = (code.load(signals, code.index(each, width), width) for each in (place, earlier))
+        value = build.select(differenced, build.fsub(value, before), value)
+        heard = build.fmul(code.load(gain, code.index(tap, width), width), value)
+        code.store(heard, z, code.index(build.add(first, tap), width))
+
+    _each_tap(code, lanes, taps, emit)
+
+
+@emitted
+def add_taps(code: Code, lanes: Any, signals: Any, coef: Any, first: Any, out: Any, row: Any, *taps: Any) -> None:
+    """out[row] += coef[first + tap] times the tap's value, for each tap in turn."""
+    build = code.ir
+
+    def emit(tap: Any, place: Any, width: int) -> None:
+        weight = code.load(coef, code.index(build.add(first, tap), width), width)
+        term = build.fmul(weight, code.load(signals, code.index(place, width), width))
+        code.store(build.fadd(code.load(out, code.index(row, width), width), term), out, code.index(row, width))
+
+    _each_tap(code, lanes, taps, emit)
+
+
 @inlined
-def step(links: Any, is_tanh: bool, leak: Array, gain: Array, total: Array, x: Array, z: Array, parts: Any) -> None:
-    """Renew x. The inputs, times their gains, stand in z already."""
+def step(machine: Any, parts: Any) -> None:
+    """Renew x. The inputs, times their gains, stand in z already. numba prunes only on an argument, hence ``parts``."""
+    links, width, _, is_tanh, leak, gain, _, total, x, z, _, _ = machine
     rows, bounds, columns, values = links
     lanes = x.shape[1]
     if parts is None:
         _multiply(lanes, 0, len(rows), rows, bounds, columns, values, z, total)
-        _activate(is_tanh, x.size // CHUNK, leak, gain, total, x, z)
+        _activate(is_tanh, -(-width * lanes // CHUNK), leak, gain, total, x, z)
     else:
         layers, chunks, rates, slope, offset, upward, rule, shifts, arrivals = parts[:9]
         groups = len(rows) // layers
@@ -291,7 +332,7 @@ def drive(
     Unless ``noise`` is empty, its row t is added to the state after step t. Unless ``slots[t]`` is negative, the
     features less ``shift`` then go to ``out[lane, slots[t], column:]``.
     """
-    links, width, places, is_tanh, leak, gain, input_gain, total, x, z, seen, parts = machine
+    _, width, places, _, _, gain, input_gain, _, x, z, seen, parts = machine
     padded, lanes = x.shape
     for t in range(len(inputs)):
         if restart[t]:
@@ -301,7 +342,7 @@ def drive(
         for channel in range(inputs.shape[1]):
             for lane in range(lanes):
                 z[padded + channel, lane] = input_gain[channel, lane] * inputs[t, channel]
-        step(links, is_tanh, leak, gain, total, x, z, parts)
+        step(machine, parts)
         if len(noise):
             for unit in range(len(places)):
                 row = places[unit]

@@ -30,6 +30,7 @@ _FINALISTS = 8
 _CAUTIOUS_FINALISTS = 2
 _LUCK = 2.0  # a trial must cut the given model's loss by this share over the root of the rows
 _MOST_LUCK = 0.5
+_LEAST_RIDGE = 1e-28  # stands for 0
 
 
 @dataclass(frozen=True)
@@ -125,7 +126,9 @@ def _gains(new: float, old: float, share: float = _PROGRESS) -> bool:
     return new < old and not new > old - share * abs(old)
 
 
-def auto_search(runner: Runner, space: Space, trials: int | None, finalists: int = _FINALISTS) -> Trial | None:
+def auto_search(
+    runner: Runner, space: Space, trials: int | None, finalists: int = _FINALISTS, conditioning: float = 0.0
+) -> Trial | None:
     """Given ``trials`` or a time limit it restarts until they are spent. Otherwise it ends when progress does."""
     strategy = _Strategy(space, runner.seed)
     rounds, leaders = strategy.rounds(), list[Trial]()
@@ -146,30 +149,35 @@ def auto_search(runner: Runner, space: Space, trials: int | None, finalists: int
         if room <= 0 or (spent and runner.count):
             break
         ran = runner.run(candidates[:room], batch.stage, instances=1)
-        leaders = _leading(leaders + ran, finalists)
+        leaders = _leading(leaders + ran, finalists, conditioning)
         if len(ran) < len(candidates):
             break
         scored = [_Scored(point, trial) for point, trial in zip(batch.points, ran, strict=True)]
-    _race(runner, leaders)
+    _race(runner, leaders, conditioning)
     return runner.best
 
 
-def _leading(trials: list[Trial], count: int) -> list[Trial]:
-    """The best that have not failed, leaving out repeats of the same parameters."""
-    ranked = sorted((trial for trial in trials if not trial.error), key=lambda trial: (trial.loss, trial.number))
+def _leading(trials: list[Trial], count: int, conditioning: float) -> list[Trial]:
+    """The best that have not failed, leaving out repeats. ``conditioning`` is as in ``SearchSpec``."""
+
+    def rank(trial: Trial) -> tuple[float, int]:
+        decades = math.log10(max(trial.outcomes[0].ridge, _LEAST_RIDGE))
+        return trial.loss - conditioning * decades * abs(trial.loss), trial.number
+
+    ranked = sorted((trial for trial in trials if not trial.error), key=rank)
     distinct: dict[str, Trial] = {}
     for trial in ranked:
         distinct.setdefault(repr(trial.values), trial)
     return list(distinct.values())[:count]
 
 
-def _race(runner: Runner, field: list[Trial]) -> None:
+def _race(runner: Runner, field: list[Trial], conditioning: float) -> None:
     """Each heat doubles the instances and halves the field. Those who dropped out stand in if all the rest fail."""
     everyone, instances = field, 1
     while field and instances < runner.instances:
         instances = min(2 * instances, runner.instances)
         runner.score(field, instances)
-        field = _leading(field, max(2, len(field) // 2))
+        field = _leading(field, max(2, len(field) // 2), conditioning)
     if runner.best is None:
         runner.score(everyone, runner.instances)
 

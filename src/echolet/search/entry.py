@@ -44,7 +44,7 @@ def tune(
 
     Parameters
     ----------
-    model : ESNRegressor, ESNForecaster, ESNClassifier or ESNSequenceRegressor
+    model : ESNRegressor, ESNSimulator, ESNForecaster, ESNClassifier or ESNSequenceRegressor
     *data
         As in the model's ``fit``, by position or by name.
     space : dict, optional
@@ -65,7 +65,7 @@ def tune(
     cv : optional
         ``RollingFolds(3)`` unless given. Also a number of such folds, ``CircularFolds``, a scikit-learn splitter, or
         a list of (training rows, validation rows). Where a row is a whole sequence, the folds are
-        ``StratifiedFolds(5)``.
+        ``StratifiedFolds(5)``. A simulator takes four folds of stretches.
     instances : int, optional
         How many random reservoirs score each candidate, seeded ``random_state``, ``random_state + 1`` and so on.
         3 unless given, and 5 for "guided".
@@ -120,6 +120,7 @@ def _checked_model(model: Any, data: tuple[Any, ...], named_data: dict[str, Any]
 
 def _provenance(data: list[Any]) -> tuple[list[str], str | None]:
     """What ``read_series`` and the command line left in the pandas ``attrs`` of the data."""
-    attrs = [each.attrs for each in data if hasattr(each, "attrs")]
+    firsts = (each[0] if isinstance(each, list) and each else each for each in data)
+    attrs = [each.attrs for each in firsts if hasattr(each, "attrs")]
     notes = dict.fromkeys(str(note) for own in attrs if isinstance(own.get("notes"), list) for note in own["notes"])
     return list(notes), next((str(own["command"]) for own in attrs if "command" in own), None)

@@ -25,7 +25,6 @@ from echolet.search.store import Store
 from echolet.search.trial import Trial
 from echolet.search.workers import start_workers
 
-_FRESH = 5  # instances that show how much of the chosen one's score is luck
 _VALIDATED = 5  # without a test, the baselines are met on one row in so many
 
 
@@ -42,7 +41,8 @@ class Search:
         spec = model.search_spec(self._train, given, cv, loss)
         self.space = given or default_space(spec, options.method, sized=model.reservoir is not None)
         self.problem = Problem(spec.model, spec.data, spec.cv, spec.loss)
-        self._method: Callable[..., Trial | None] = auto_search
+        self._fresh = spec.fresh
+        self._method: Callable[..., Trial | None] = functools.partial(auto_search, conditioning=spec.conditioning)
         if options.method == "random":
             self._method = random_search
         elif spec.cautious and self._default and "ridge" not in self.space:
@@ -101,7 +101,7 @@ class Search:
     def _compare(self, params: Params) -> Comparison | None:
         options, whole, loss = self._options, self._whole, self.problem.loss
         first_fresh = options.seed + options.instances
-        fresh = range(first_fresh, first_fresh + (FRESH_INSTANCES if options.guided else _FRESH))
+        fresh = range(first_fresh, first_fresh + (FRESH_INSTANCES if options.guided else self._fresh))
         models = [self.problem.build(params, seed) for seed in (options.seed, *fresh)]
         if len(self._train) < len(whole):
             return compare(models, whole, len(self._train), loss, "test", options.workers)

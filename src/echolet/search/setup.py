@@ -73,8 +73,8 @@ def describe_model(model: Any) -> str:
 
 
 def describe_folds(cv: Any) -> str:
-    if cv is None:
-        return "3 folds of long stretches of each class"
+    if cv is None or isinstance(cv, str):
+        return cv or "3 folds of long stretches of each class"
     if hasattr(cv, "split"):
         return repr(cv) if type(cv).__repr__ is not object.__repr__ else type(cv).__name__
     parts = (

@@ -20,11 +20,14 @@ def _to_format_2(name: str, fields: Fields, classes: Classes) -> Fields:
         fields["shifts"] = classes["shift rules"](surprise=3.5, streak=3, outlier=8.0, warm_up=20, span=100)
     constants: dict[str, Fields] = {
         "calibration": {"pooled": 60, "overlap": 0.25, "marks": 48, "least_level": 0.8},
+        "comparison": {"curves": []},
         "dataset": {"weights": None},
         "design": {"input_lags": 4, "future_steps": 48, "trend_span": 32},
         "forecast settings": {"longest_history": 50_000},
         "memory": {"noise_block": 128},
         "pooled": {"class_weights": None},
+        "position": {"shadow": None},
+        "regression": {"seen": None, "startup": None},
         "rule": {"fade": 100.0, "normalised_rate": 0.5},
         "scales": {"phases": 4, "tie": 1e-9},
         "scikit-learn readout": {"least_probability": 1e-3},

@@ -14,6 +14,7 @@ from echolet.readouts.online import Moments
 from echolet.readouts.sklearn import SklearnReadout
 from echolet.reservoirs import Reservoir
 from echolet.reservoirs.architecture import Architecture
+from echolet.reservoirs.reservoir import NoReservoir
 from echolet.reservoirs.weights import Weights
 from echolet.storage.migrations import FORMAT, migrated
 
@@ -41,6 +42,7 @@ def stored(name: str) -> Callable[[_Class], _Class]:
 
 # The layers below this one cannot register their own.
 for _name, _kind in {
+    "NoReservoir": NoReservoir,
     "Reservoir": Reservoir,
     "architecture": Architecture,
     "checkpoint": Checkpoint,

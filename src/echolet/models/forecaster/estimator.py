@@ -6,17 +6,21 @@ from collections.abc import Collection, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
+import numpy as np
 from sklearn.base import clone
 
+from echolet._support.arrays import Array
 from echolet._support.files import PathLike
 from echolet._support.text import counted
 from echolet.engine.plan import as_ridge
 from echolet.engine.sums import SumsPlan
+from echolet.export.exportable import Exportable
+from echolet.export.graph import Program
 from echolet.models.base import Model
 from echolet.models.dataset import Dataset
 from echolet.models.forecaster.blend import DirectPredictor
 from echolet.models.forecaster.fitted import ForecasterFit
-from echolet.models.forecaster.history import as_data, is_dated, labelled, updated
+from echolet.models.forecaster.history import Past, as_data, is_dated, labelled, updated
 from echolet.models.forecaster.intervals import CalibrationWarning
 from echolet.models.forecaster.predictor import make_task
 from echolet.models.forecaster.settings import Settings
@@ -27,11 +31,12 @@ from echolet.storage.registry import stored
 from echolet.validation.losses import Loss, check_level
 
 _SEARCHED_ROWS = 20_000  # the latest
+_TRIED_ROWS = 1000  # the latest, after which an export's forecast is measured
 
 
 @stored("ESNForecaster")
 @dataclass(eq=False, repr=False)
-class ESNForecaster(Model):
+class ESNForecaster(Exportable, Model):
     """Echo state networks that continue a series of one or many channels.
 
     A direct forecast is exponential smoothing with seasons, corrected by a linear readout and by the reservoirs as
@@ -140,6 +145,16 @@ class ESNForecaster(Model):
     def summary(self) -> str:
         """What the model chose, and how much the reservoirs added over the same model without them."""
         return " ".join(self.fitted_.remarks())
+
+    def _program(self) -> Program:
+        if self.fitted_.settings.strategy != "recursive":
+            raise ValueError("Only a recursive forecaster can be exported. Fit it with strategy='recursive'.")
+        return self.fitted_.predictor.program(self.fitted_.data.targets[0].labels)
+
+    def _trial(self, sample: Any) -> tuple[Array, Array]:
+        history = Past.of(self.fitted_.as_history(sample).tail(_TRIED_ROWS), 0).values
+        measured = np.pad(history, ((0, self.fitted_.horizon), (0, 0)), constant_values=np.nan)
+        return measured[:, :0], measured
 
     def dataset(self, y: Any = None, X: Any = None) -> Dataset:
         return as_data(y, X)

@@ -9,6 +9,8 @@ from echolet.engine.closed_loop import Routing, free_runs, taps
 from echolet.engine.ensemble import Member
 from echolet.engine.scaling import Scaling, is_trending
 from echolet.engine.task import Readout, Solutions, Task
+from echolet.export.graph import Program, median
+from echolet.export.loop import Signals, closed_loop, scaled, unscaled
 from echolet.models.forecaster.history import Past, ahead, trainable
 from echolet.reservoirs.lanes import Network
 from echolet.storage.registry import stored
@@ -44,6 +46,13 @@ class Embedding:
     def extras(self) -> int:
         return (len(self.lags) - self.differenced) * len(self.scaling.size)
 
+    @property
+    def routing(self) -> Routing:
+        """For readouts of the next value."""
+        count = len(self.scaling.size)
+        unscaled = Scaling(np.zeros(count), np.ones(count))
+        return Routing(taps([1], range(count)), taps(self.lags + 1, range(count)), unscaled, self.differenced)
+
     def drive(self, series: Array) -> Array:
         return np.diff(series, axis=0, prepend=series[:1]) if self.differenced else series
 
@@ -52,7 +61,7 @@ class Embedding:
         lagged[:, 1:] -= lagged[:, :1]
         return lagged[:, int(self.differenced) :].reshape(len(times), self.extras)
 
-    def _of_values(self, readout: Readout) -> Readout:
+    def of_values(self, readout: Readout) -> Readout:
         """A readout of the next change, rewritten as one of the next value from the lagged values themselves."""
         channels, width = readout.coef.shape
         of_states, of_extras = np.hsplit(readout.coef, [width - self.extras])
@@ -65,14 +74,12 @@ class Embedding:
         self, network: Network, readouts: list[Readout], series: Array, times: Array, features: Array, steps: int
     ) -> Array:
         """Closed-loop forecasts with each readout from each of ``times``: (readouts, times, steps, channels)."""
-        columns = range(series.shape[1])
-        routing = Routing(taps([1], columns), taps(self.lags + 1, columns), Scaling.of(series, False), self.differenced)
         recent = series[np.maximum(times[:, None] + np.arange(-self.lags[-1], 1), 0)]
-        signals = np.pad(recent, ((0, 0), (0, steps), (0, 0)))
+        signals = np.pad(recent, ((0, 0), (0, steps), (0, 0)), constant_values=np.nan)
         # The drive of a long series is made only if past inputs are part of the state.
         states = network.states_at(features, self.drive(series) if network.wiring.architecture.span else series, times)
-        readouts = [self._of_values(readout) for readout in readouts]
-        return self.scaling.undo(free_runs(network, routing, readouts, states, signals, steps))
+        readouts = [self.of_values(readout) for readout in readouts]
+        return self.scaling.undo(free_runs(network, self.routing, readouts, states, signals, steps))
 
 
 class Recursive(Task):
@@ -149,3 +156,15 @@ class RecursivePredictor:
                 states = member.states(drive, origins, resume)
                 runs.extend(self.embedding.run_free(network, [member.readout], series, origins, states, steps))
             return np.median(np.where(np.isnan(runs), np.inf, runs), axis=0)
+
+    def program(self, names: list[str]) -> Program:
+        """For export. A row's output is its forecast from the rows before it, so the first is of no use."""
+        program, embedding = Program([], names), self.embedding
+        measured = scaled(program.measured, embedding.scaling)
+        signals = Signals(program.inputs, measured, opening=measured.otherwise(0), heard_from=1)
+        runs = (
+            closed_loop(program, signals, member.reservoir, embedding.routing, embedding.of_values(member.readout))
+            for member in self.members
+        )
+        program.output = unscaled(median([run.otherwise(np.inf) for run in runs]), embedding.scaling)
+        return program

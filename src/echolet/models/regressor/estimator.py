@@ -8,11 +8,14 @@ import numpy as np
 from sklearn.base import RegressorMixin, clone
 from sklearn.utils import Tags
 
-from echolet._support.arrays import as_tables, holds_sequences
+from echolet._support.arrays import Array, holds_sequences
 from echolet.engine.task import Readout
+from echolet.export.exportable import Exportable
+from echolet.export.graph import Program
 from echolet.models.dataset import joined
-from echolet.models.regressor.data import paired, warm, weighted_r2
+from echolet.models.pairs import paired, warm, weighted_r2, with_histories
 from echolet.models.regressor.parameters import RegressorParameters
+from echolet.models.regressor.program import regressor_program
 from echolet.models.regressor.rules import Rule
 from echolet.models.regressor.stream import RegressorStream, StreamState
 from echolet.storage.registry import stored
@@ -28,7 +31,7 @@ EXPECTED_FAILED_CHECKS = {
 
 
 @stored("ESNRegressor")
-class ESNRegressor(RegressorMixin, RegressorParameters):
+class ESNRegressor(RegressorMixin, Exportable, RegressorParameters):
     """An echo state network that predicts ``y[t]`` from ``X[:t + 1]``.
 
     The readout minimises ``|y - intercept_ - features @ coef_.T|^2 + ridge |coef_|^2``, where the features are the
@@ -52,6 +55,10 @@ class ESNRegressor(RegressorMixin, RegressorParameters):
         The deviation of Gaussian noise that is added to the states in training. It steadies a loop with feedback.
     readout : scikit-learn regressor, optional
         Takes the place of the ridge readout. The model fits a copy, ``readout_``, and cannot be saved.
+    start : {"auto", "guarded", "rest"}
+        "guarded" validates from fresh starts, begins in the steady state for the first input, and lets a readout with a
+        larger ridge answer until the main one can be trusted. "rest" is the plain network, from a state of zero. "auto"
+        is "guarded" if Echolet chooses the ridge, by ``ridge="auto"`` or in ``tune``.
 
     Attributes
     ----------
@@ -85,20 +92,17 @@ class ESNRegressor(RegressorMixin, RegressorParameters):
         return self
 
     def predict(self, X: Any, history: Any = None, *, target_history: Any = None) -> Any:
-        """The prediction for each step, starting from rest or after ``history``, the inputs that came before.
+        """The prediction for each step, from a fresh start or after ``history``, the inputs that came before.
 
         With feedback, ``target_history`` holds the true outputs of those earlier steps, which are fed back in place of
         the model's own. For a model without input, ``X`` is the number of steps.
         """
         tables = self.fitted_.as_inputs(X, "X")
-        inputs = None if history is None else self.fitted_.as_inputs(history, "history")
-        targets = None if target_history is None else as_tables(target_history, "target_history", missing=True)
-        for name, given in (("history", inputs), ("target_history", targets)):
-            if given and len(given) != len(tables):
-                raise ValueError(f"X holds {len(tables)} sequences and {name} {len(given)}. Give one history for each.")
-        nothing = [None] * len(tables)
-        streams = (self.stream(u, target_history=y) for u, y in zip(inputs or nothing, targets or nothing, strict=True))
-        predictions = [stream.run(table) for stream, table in zip(streams, tables, strict=True)]
+        predictions = []
+        for table, inputs, targets in with_histories(tables, history, target_history):
+            stream = self.stream(inputs, target_history=targets)
+            stream._check_start()
+            predictions.append(stream.run(table))
         return predictions if holds_sequences(X) else predictions[0]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -120,7 +124,7 @@ class ESNRegressor(RegressorMixin, RegressorParameters):
         forgetting: float = 1.0,
         learning_rate: float | None = None,
     ) -> RegressorStream:
-        """A stream of predictions, at rest or warmed as in ``predict``. With a rule it can learn, even with no fit.
+        """A stream of predictions, fresh or warmed as in ``predict``. With a rule it can learn, even with no fit.
 
         Parameters
         ----------
@@ -139,9 +143,21 @@ class ESNRegressor(RegressorMixin, RegressorParameters):
         moments = learning.start(self.fitted_) if learning else None
         own = copy.copy(self)
         own.fitted_ = dataclasses.replace(self.fitted_, statistics=None)
+        if learning:  # what was measured of the readout and its inputs would go out of date
+            own.fitted_ = dataclasses.replace(own.fitted_, seen=None, startup=None)
         stream = RegressorStream(StreamState(own, learning, self.fitted_.rest(), moments))
         stream._warm(history, target_history)
         return stream
+
+    def _program(self) -> Program:
+        return regressor_program(self.fitted_)
+
+    def _trial(self, sample: Any) -> tuple[Array, Array]:
+        fitted = self.fitted_
+        if sample is None and fitted.seen is None:
+            raise ValueError("This model kept none of its inputs to measure float32 on. Pass some as sample.")
+        inputs = fitted.seen.sample if sample is None else fitted.as_input(sample, "sample").values
+        return inputs, np.full((len(inputs), fitted.count), np.nan)
 
     def _set_attributes(self) -> None:
         fitted = self.fitted_

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from echolet._support.checks import check_flag, check_integer, check_number, is_auto
+from echolet._support.checks import check_choice, check_flag, check_integer, check_number, is_auto
+from echolet._support.threads import one_blas_thread
 from echolet.engine.plan import Plan, as_ridge, train
 from echolet.engine.scaling import Scaling
 from echolet.engine.sklearn_plan import SklearnPlan
@@ -15,16 +16,21 @@ from echolet.engine.sums import SumsPlan
 from echolet.engine.task import Readout
 from echolet.models.base import Model, washout_for
 from echolet.models.dataset import Dataset, joined
+from echolet.models.notices import SeenInputs
+from echolet.models.pairs import paired
 from echolet.models.protocols import SearchSpec
-from echolet.models.regressor.data import paired
 from echolet.models.regressor.fitted import RegressorFit
 from echolet.models.regressor.position import NO_FEEDBACK
+from echolet.models.regressor.startup import measure_startup
 from echolet.models.regressor.statistics import SufficientStatistics
 from echolet.models.regressor.task import Preprocessing, Regression
+from echolet.models.regressor.validation import FreshlyValidatedPlan, from_fresh_starts
 from echolet.reservoirs import Reservoir
 from echolet.reservoirs.reservoir import drawn
+from echolet.validation.folds import RollingFolds
 from echolet.validation.losses import Loss
 
+_CONDITIONING = 0.002  # so that ten decades of ridge are worth 2% of the loss
 _BLANK_RIDGE = 1.0  # in place of "auto", where there are no rows to choose it on
 
 
@@ -40,6 +46,7 @@ class RegressorParameters(Model):
     include_input: bool = True
     noise: float = 0.0
     readout: Any = None
+    start: str = "auto"
 
     data_names = ("X", "y", "sample_weight")
 
@@ -51,25 +58,40 @@ class RegressorParameters(Model):
         spec = super().search_spec(data, names, cv, loss)
         if any(name.endswith("feedback_scaling") for name in names) and not self._feeds():
             spec.model.reservoir.feedback_scaling = 1.0
-        return dataclasses.replace(spec, has_ridge=self.readout is None)
+        if is_auto(self.start):
+            vars(spec.model)["start"] = "guarded"
+        conditioning = _CONDITIONING * (vars(spec.model)["start"] == "guarded")
+        return dataclasses.replace(spec, has_ridge=self.readout is None, conditioning=conditioning)
 
     def plan(self, data: Dataset, cv: Any, loss: Loss) -> Plan[Any]:
         task = self._task(data)
-        if self.readout is None:
-            return SumsPlan(task, task.folds(cv), loss)
-        return SklearnPlan(task, task.folds(cv), loss, self.readout)
+        folds = task.folds(cv)
+        if self._guarded() and isinstance(cv, RollingFolds):  # other folds are the user's own protocol
+            task, folds = from_fresh_starts(data, task, folds)
+        return SumsPlan(task, folds, loss) if self.readout is None else SklearnPlan(task, folds, loss, self.readout)
 
     def fit_dataset(self, data: Dataset) -> RegressorFit:
-        task, layout = self._task(data), data.inputs[0].layout
-        if self.readout is None:
-            ridge = as_ridge(self.ridge)
-            reservoir, fit = train(self._reservoir(), SumsPlan.for_fit(task, ridge), ridge, layout)
-            statistics = SufficientStatistics.of_fit(fit, task, reservoir)
-            self.fitted_ = _assembled(reservoir, fit.readout, fit.ridge, data, task, statistics)
-        else:
-            plan = SklearnPlan(task, [], Loss("nrmse"), self.readout)
-            self.fitted_ = _assembled(*train(self._reservoir(), plan, 0.0, layout), 0.0, data, task)
+        task, layout, guarded = self._task(data), data.inputs[0].layout, self._guarded()
+        if self.readout is not None:
+            reservoir, readout = train(
+                self._reservoir(), SklearnPlan(task, [], Loss("nrmse"), self.readout), 0.0, layout
+            )
+            self.fitted_ = _assembled(reservoir, readout, 0.0, data, task, seen=SeenInputs.of(data))
+            return self.fitted_
+        ridge = as_ridge(self.ridge)
+        folds = task.own_folds() if guarded and is_auto(self.ridge) else []
+        plan = FreshlyValidatedPlan(data, task, folds) if folds else SumsPlan.for_fit(task, ridge)
+        reservoir, fit = train(self._reservoir(), plan, ridge, layout)
+        statistics = SufficientStatistics.of_fit(fit, task, reservoir)
+        with one_blas_thread(), np.errstate(all="ignore"):
+            startup = measure_startup(reservoir.network_, task, fit) if guarded else None
+        kept = {"statistics": statistics, "seen": SeenInputs.of(data), "startup": startup}
+        self.fitted_ = _assembled(reservoir, fit.readout, fit.ridge, data, task, **kept)
         return self.fitted_
+
+    def _guarded(self) -> bool:
+        start = check_choice("start", self.start, ("auto", "guarded", "rest"))
+        return is_auto(self.ridge) if start == "auto" else start == "guarded"
 
     def _blank(self, data: Dataset) -> RegressorFit:
         """A readout of zeros. Only the data's channels matter, so nothing is scaled, and "auto" is no washout."""
@@ -104,9 +126,9 @@ class RegressorParameters(Model):
 
 
 def _assembled(
-    reservoir: Reservoir, readout: Any, ridge: float, data: Dataset, task: Regression, statistics: Any = None
+    reservoir: Reservoir, readout: Any, ridge: float, data: Dataset, task: Regression, **kept: Any
 ) -> RegressorFit:
     own, outputs = task.preprocessing, data.targets[0].layout
     return RegressorFit(
-        reservoir, own.scaling, readout, outputs, ridge, own.washout, task.missing, own.feedback, statistics
+        reservoir, own.scaling, readout, outputs, ridge, own.washout, task.missing, own.feedback, **kept
     )

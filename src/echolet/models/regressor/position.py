@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -25,6 +26,7 @@ class Position:
     state: Array
     last: Array  # the scaled output that the next step is fed. It is empty without feedback, and 0 at rest.
     steps: int  # since rest
+    shadow: Any = None  # the position of the fallback's own loop, if there is one
 
 
 def teaching(feedback: Scaling, targets: Array, last: Array) -> Array:
@@ -41,7 +43,7 @@ def routing(channels: int, extras: int, feedback: Scaling) -> Routing:
 def run_loop(loop: ClosedLoop, inputs: Array, last: Array, lesson: Lesson | None = None) -> Array:
     """The outputs (lanes, steps, outputs). ``last`` (fed, lanes) is kept up to date."""
     steps, channels = inputs.shape
-    signals = np.zeros((1 + steps, channels + len(last), loop.lanes.count))
+    signals = np.full((1 + steps, channels + len(last), loop.lanes.count), np.nan)
     signals[0, channels:] = last
     signals[1:, :channels] = inputs[:, :, None]
     outputs = loop.run(signals, steps, lesson=lesson)

@@ -12,12 +12,14 @@ import numpy as np
 from echolet._support.arrays import Array, Table, as_table
 from echolet._support.files import PathLike
 from echolet._support.limits import OVERFLOW
+from echolet._support.text import counted
 from echolet.engine.closed_loop import ClosedLoop
 from echolet.models.dataset import Dataset
-from echolet.models.regressor.data import no_input, paired
+from echolet.models.notices import ShortHistoryWarning, warn
+from echolet.models.pairs import no_input, paired
 from echolet.models.regressor.fitted import RegressorFit
 from echolet.models.regressor.parameters import RegressorParameters
-from echolet.models.regressor.position import Position, respond, routing, run_loop, teaching
+from echolet.models.regressor.position import Position, run_loop, teaching
 from echolet.models.regressor.rules import Rule
 from echolet.readouts.online import Moments
 from echolet.reservoirs.stream import one_row
@@ -46,13 +48,15 @@ class _Running:
     """A fitted reservoir part-way through a sequence, with the readout as it now stands. It takes checked arrays."""
 
     def __init__(self, fitted: RegressorFit, position: Position, moments: Moments | None) -> None:
-        self.fitted, self.readout, self.moments = fitted, fitted.readout, moments
-        self._routing = routing(fitted.reservoir.n_features_in_, fitted.extras, fitted.feedback)
+        self.fitted = fitted
+        self.moments = moments
         self.go_to(position)
 
     def go_to(self, position: Position) -> None:
         self.position = position
         self._lanes = self.fitted.reservoir.network_.lanes(position.state[None])
+        shadow = self.fitted.shadow
+        self._shadow = _Running(shadow, position.shadow or position, None) if shadow else None
 
     @contextmanager
     def _moving(self, steps: int) -> Iterator[Array]:
@@ -63,11 +67,14 @@ class _Running:
         except BaseException:
             self.go_to(self.position)
             raise
-        self.position = Position(self._lanes.states[0], last[:, 0], self.position.steps + steps)
+        shadow = self._shadow and self._shadow.position
+        self.position = Position(self._lanes.states[0], last[:, 0], self.position.steps + steps, shadow)
 
     def run(self, inputs: Array) -> Array:
         with self._moving(len(inputs)) as last:
-            (out,) = respond(self._lanes, self._routing, [self.readout], self.fitted.scaling.apply(inputs), last)
+            out = self.fitted.respond(self._lanes, self.fitted.scaling.apply(inputs), last, self.position.steps)
+            if self._shadow and self.fitted.startup:
+                out = self.fitted.startup.answers(out, self._shadow.run(inputs), self.position.steps)
             if not np.isfinite(out).all():
                 raise ValueError(OVERFLOW)
         return out
@@ -77,19 +84,22 @@ class _Running:
             taught = teaching(self.fitted.feedback, targets, last[:, 0])
             self._lanes.skip(np.column_stack([self.fitted.scaling.apply(inputs), taught[:-1]]))
             last[:, 0] = taught[-1]
+            if self._shadow:
+                self._shadow.teach(inputs, targets)
 
     def learn(self, rule: Rule, inputs: Array, targets: Array, weights: Array) -> Array:
         fitted = self.fitted
         moments = self.moments.copy() if self.moments else rule.start(fitted)
         weights = weights * (self.position.steps + np.arange(len(weights)) >= fitted.washout)
         lesson = rule.lesson(moments, self._lanes.wiring.features + fitted.extras, targets, weights)
-        loop = ClosedLoop(self._lanes, self._routing, [self.readout])
+        loop = ClosedLoop(self._lanes, fitted.routing, [fitted.readout])
         with self._moving(len(inputs)) as last:
             (out,) = run_loop(loop, fitted.scaling.apply(inputs), last, lesson)
             readout = loop.readout
             if not all(np.isfinite(part).all() for part in (out, readout.coef, readout.intercept)):
                 raise ValueError(rule.divergence())
-        self.readout, self.moments = readout, moments
+        self.fitted = dataclasses.replace(fitted, readout=readout)
+        self.moments = moments
         return out
 
 
@@ -102,6 +112,7 @@ class RegressorStream:
     def __init__(self, saved: StreamState) -> None:
         self._model = saved.model
         self._rule = saved.rule
+        self._warned = False  # of an input far outside the training range
         self._running = _Running(saved.model.fitted_, saved.position, saved.moments) if saved.position else None
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -127,13 +138,13 @@ class RegressorStream:
         """Feed one time step, a number or one value a channel, and return the output for it."""
         running = self._begun()
         row = 1 if u is None and not running.fitted.reservoir.n_features_in_ else one_row(u, "u")
-        return running.fitted.outputs.wrap(running.run(running.fitted.as_input(row, "u").values), None)[0]
+        return running.fitted.outputs.wrap(self._run(running.fitted.as_input(row, "u")), None)[0]
 
     def run(self, u: Any) -> Any:
         """Feed many time steps, or a number of steps if there is no input, and return the output for each."""
         running = self._begun()
         table = running.fitted.as_input(u, "X")
-        return running.fitted.outputs.wrap(running.run(table.values), table.index)
+        return running.fitted.outputs.wrap(self._run(table), table.index)
 
     def learn(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         """Predict each step and then learn from its target. Returns those predictions.
@@ -154,11 +165,26 @@ class RegressorStream:
         """Write the stream, with its model and all it has learned. ``echolet.load`` resumes it."""
         archive.write(path, self._saved())
 
+    def _run(self, inputs: Table) -> Array:
+        running = self._begun()
+        self._warned = self._warned or bool(running.fitted.seen and running.fitted.seen.check(inputs))
+        return running.run(inputs.values)
+
+    def _check_start(self) -> None:
+        running = self._begun()
+        startup, given = running.fitted.startup, running.position.steps
+        if startup and given < startup.memory:
+            message = (
+                f"This model remembers about {counted(startup.memory, 'step')}, and its history has {given:,}. "
+                f"Expect larger errors in the first {startup.memory - given:,}, or pass a longer history."
+            )
+            warn(message, ShortHistoryWarning)
+
     def _saved(self) -> StreamState:
         if (running := self._running) is None:
             return StreamState(self._model, self._rule)
         model = copy.copy(self._model)
-        model.fitted_ = dataclasses.replace(running.fitted, readout=running.readout)
+        model.fitted_ = running.fitted
         return StreamState(model, self._rule, running.position, running.moments)
 
     def _begun(self) -> _Running:

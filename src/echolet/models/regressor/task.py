@@ -12,7 +12,7 @@ from echolet.engine.sklearn_plan import OpenTask
 from echolet.engine.sweep import BLOCK
 from echolet.engine.task import Solutions
 from echolet.models.dataset import Dataset, joined
-from echolet.models.regressor.data import has_target
+from echolet.models.pairs import has_target
 from echolet.models.regressor.position import AnyReadout, Position, respond, routing, teaching
 from echolet.reservoirs.lanes import Lanes, Network, full_batches
 

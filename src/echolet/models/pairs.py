@@ -1,5 +1,6 @@
-"""Checking a regressor's data: inputs, which may be absent, targets, and a weight for each row."""
+"""Checking sequences that pair up step by step: inputs, which may be absent, targets, and a weight for each row."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -68,3 +69,14 @@ def _weights(given: Any, lengths: list[int]) -> Array:
 def warm(data: Dataset, washout: int) -> Array:
     """Marks the rows past the washout, of which a short sequence loses only half its length."""
     return np.concatenate([np.arange(len(table)) >= min(washout, len(table) // 2) for table in data.targets])
+
+
+def with_histories(tables: list[Table], history: Any, target_history: Any) -> Iterator[tuple[Table, Any, Any]]:
+    """Each sequence with its earlier inputs and outputs, or None for those. A number of steps counts as inputs."""
+    inputs = [history] if np.isscalar(history) else None if history is None else as_tables(history, "history")
+    targets = None if target_history is None else as_tables(target_history, "target_history", missing=True)
+    for name, given in (("history", inputs), ("target_history", targets)):
+        if given and len(given) != len(tables):
+            raise ValueError(f"X holds {len(tables)} sequences and {name} {len(given)}. Give one history for each.")
+    nothing = [None] * len(tables)
+    return zip(tables, inputs or nothing, targets or nothing, strict=True)

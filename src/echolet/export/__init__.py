@@ -1,0 +1,1 @@
+"""A fitted model as one step of plain arithmetic, and that step as C or ONNX."""

@@ -1,0 +1,272 @@
+"""Simulating a measured system from its inputs."""
+
+import dataclasses
+from collections.abc import Collection, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import RegressorMixin, clone
+
+from echolet._support.arrays import Array, as_table, as_tables, holds_sequences
+from echolet._support.checks import check_integer, is_auto
+from echolet._support.text import counted
+from echolet._support.threads import one_blas_thread
+from echolet.engine.plan import as_ridge
+from echolet.engine.scaling import Scaling
+from echolet.export.exportable import Exportable
+from echolet.export.graph import Program
+from echolet.models.base import Model
+from echolet.models.dataset import Dataset, joined
+from echolet.models.notices import SeenInputs
+from echolet.models.pairs import paired, weighted_r2, with_histories
+from echolet.models.protocols import SearchSpec
+from echolet.models.simulator.ensemble import Ensemble
+from echolet.models.simulator.fitted import SimulatorFit
+from echolet.models.simulator.orders import MAX_DEAD_TIME, MAX_LAGS
+from echolet.models.simulator.program import simulator_program
+from echolet.models.simulator.selection import SEARCHED_DEPTH, Study
+from echolet.models.simulator.stream import SimulatorStream
+from echolet.models.simulator.task import OWN_FOLDS, SimulationPlan
+from echolet.reservoirs.parameters import resolve
+from echolet.reservoirs.reservoir import Reservoir
+from echolet.storage.registry import stored
+from echolet.validation.losses import Loss, check_level
+
+_FEWEST_ROWS = 30
+_MOST_CANDIDATES = 10_000
+_FRESH = 2  # instances in a test. Each is an ensemble, so they cost much and differ little.
+_RANGES = {
+    "spectral_radius": (0.2, 0.8),
+    "leak_rate": (0.25, 0.8),
+    "input_scaling": (0.04, 0.5),
+    "feedback_scaling": (0.08, 0.6),
+    "bias_scaling": (0.4, 1.2),
+}
+
+
+@stored("ESNSimulator")
+@dataclass(eq=False, repr=False)
+class ESNSimulator(RegressorMixin, Exportable, Model):
+    """Echo state networks that simulate a system's outputs from its inputs, starting from a few measured outputs.
+
+    Each network hears recent inputs and its own recent outputs, and corrects a linear ARX model of them. It is refined
+    and chosen on the error of free simulations. The answer is the median of the best, or the linear model's if they
+    add nothing.
+
+    Parameters
+    ----------
+    reservoir : Reservoir, optional
+        What the candidates are variations of, and the source of their seeds. Unless given, ``Reservoir(40,
+        spectral_radius=0.5, leak_rate=0.45, input_scaling=0.12, feedback_scaling=0.2, bias_scaling=0.7)``. A
+        ``feedback_scaling`` of 0 takes the value of ``input_scaling``.
+    lags : int or "auto"
+        How many past outputs and inputs the readout sees. "auto" tries up to 12.
+    dead_time : int, one int an input, or "auto"
+        The steps before an input has any effect. "auto" looks for up to 200.
+    ridge : float or "auto"
+        The penalty on departing from the linear model.
+    candidates : int
+        How many reservoirs are tried.
+    members : int
+        How many of them are kept, each with four readouts. With 0 the model is linear.
+
+    Attributes
+    ----------
+    lags_, dead_time_
+        Of the linear model. The second has an entry for each input.
+    gain_ : array
+        For each output, the share of the linear model's held-out RMSE that the reservoirs took away.
+    reservoir_
+        The best member's.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from scipy.signal import lfilter
+    >>> u = np.repeat(np.random.default_rng(0).uniform(-1, 1, 80), 10)
+    >>> y = lfilter([0, 0.2], [1, -1.5, 0.7], np.tanh(2 * u))
+    >>> model = ESNSimulator().fit(u[:600], y[:600])
+    >>> simulated = model.predict(u[620:], history=u[600:620], target_history=y[600:620])
+    >>> bool(np.abs(simulated - y[620:]).max() < 0.02)
+    True
+    """
+
+    reservoir: Reservoir | None = None
+    _: KW_ONLY
+    lags: int | str = "auto"
+    dead_time: int | Sequence[int] | str = "auto"
+    ridge: float | str = "auto"
+    candidates: int = 48
+    members: int = 6
+
+    data_names = ("X", "y")
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fit on a record (steps, channels) of inputs and one of outputs, or on lists of them. ``y`` may hold NaN."""
+        self.fit_dataset(self.dataset(X, y))
+        return self
+
+    def predict(self, X: Any, history: Any = None, *, target_history: Any = None) -> Any:
+        """A free simulation, after the inputs ``history`` and the outputs ``target_history`` that were measured then.
+
+        Without those it starts at the steady state for the first input, and gives a ``ShortHistoryWarning``.
+        """
+        return self._simulated(X, history, target_history, None)[0]
+
+    def predict_interval(
+        self, X: Any, history: Any = None, *, target_history: Any = None, level: float = 0.9
+    ) -> tuple[Any, Any]:
+        """The lower and upper edge of a band round ``predict`` that should hold the share ``level`` of the outputs."""
+        lower, upper = self._simulated(X, history, target_history, check_level(level))
+        return lower, upper
+
+    def predict_ahead(self, X: Any, y: Any, steps: int = 1) -> Any:
+        """Each row's output from the inputs up to it, and the outputs ``y`` up to ``steps`` rows before it.
+
+        The first ``steps`` rows have none to go on, and are NaN.
+        """
+        fitted, data, answers = self.fitted_, paired(X, y), []
+        for inputs, outputs in zip(map(fitted.as_input, data.inputs), data.targets, strict=True):
+            steps = check_integer("steps", steps, 1, len(inputs) - 1)
+            fitted.seen.check(inputs)
+            with np.errstate(all="ignore"):
+                ahead = fitted.ensemble.ahead(
+                    fitted.signals(inputs.values, fitted.as_output(outputs, "y", len(inputs))), steps
+                )
+            padded = np.pad(fitted.units.undo(ahead), ((steps, 0), (0, 0)), constant_values=np.nan)
+            answers.append(fitted.outputs.wrap(padded, inputs.index))
+        return answers if holds_sequences(X) else answers[0]
+
+    def stream(self, history: Any = None, *, target_history: Any = None) -> SimulatorStream:
+        """A simulation to run step by step, which starts as ``predict`` does."""
+        stream = SimulatorStream(self.fitted_)
+        if history is None and target_history is not None:
+            raise ValueError("target_history needs history, the inputs at the same steps.")
+        if history is not None:
+            table = self.fitted_.as_input(history, "history")
+            given = target_history is not None
+            stream._advance(
+                table, self.fitted_.as_output(target_history, "target_history", len(table)) if given else None
+            )
+        return stream
+
+    def score(self, X: Any, y: Any) -> float:  # type: ignore[override]
+        """R^2 of a free simulation of each record from its first 20 rows and any dead time: the outputs' mean."""
+        fitted, data = self.fitted_, paired(X, y)
+        targets = tuple(as_table(fitted.as_output(table, "y", len(table)), "y", missing=True) for table in data.targets)
+        data = Dataset(targets, tuple(map(fitted.as_input, data.inputs)))
+        test = fitted.test_set(data, 0)
+        return weighted_r2(test.truth[:, 0], fitted.predictions(data, test.times)[:, 0], np.ones(len(test.times)))
+
+    def summary(self) -> str:
+        """What the model chose, and how much the reservoirs added over the linear model."""
+        return " ".join(self.fitted_.remarks())
+
+    def _simulated(self, X: Any, history: Any, target_history: Any, level: float | None) -> list[Any]:
+        """The simulation, or given a level, the two edges."""
+        answers = []
+        for table, inputs, outputs in with_histories(as_tables(X, "X"), history, target_history):
+            stream, table = self.stream(inputs, target_history=outputs), self.fitted_.as_input(table)
+            stream._check_start()
+            middle, *width = stream._advance(table, None, level)
+            values = [middle - width[0], middle + width[0]] if width else [middle]
+            answers.append([self.fitted_.outputs.wrap(each, table.index) for each in values])
+        return [list(each) for each in zip(*answers, strict=True)] if holds_sequences(X) else answers[0]
+
+    def _program(self) -> Program:
+        return simulator_program(self.fitted_)
+
+    def _trial(self, sample: Any) -> tuple[Array, Array]:
+        inputs = self.fitted_.seen.sample if sample is None else self.fitted_.as_input(sample, "sample").values
+        return inputs, np.full((len(inputs), len(self.gain_)), np.nan)
+
+    def dataset(self, X: Any = None, y: Any = None) -> Dataset:
+        if X is None:
+            raise ValueError("A simulator needs the inputs X. For a system that has none, use ESNForecaster.")
+        return paired(X, y)
+
+    def search_spec(self, data: Dataset, names: Collection[str], cv: Any, loss: Any) -> SearchSpec:
+        """A trial scores one network before it is refined, which stands for the variations that a fit then tries."""
+        if unscored := {"candidates", "members"} & set(names):
+            raise ValueError(f"{unscored.pop()} cannot be searched: a trial scores one network. Set it on the model.")
+        spec = super().search_spec(data, names, cv, loss)
+        folds = OWN_FOLDS if cv is None else spec.cv
+        return dataclasses.replace(spec, cv=folds, ranges=_RANGES, cautious=True, fresh=_FRESH)
+
+    def plan(self, data: Dataset, cv: Any, loss: Loss) -> SimulationPlan:
+        study, inputs = self._study(data), data.inputs[0].channels
+        scaling = _scaling(data)
+        units = Scaling(scaling.centre[inputs:], scaling.size[inputs:])
+        return SimulationPlan(study.task(study.searched_lags, SEARCHED_DEPTH, units=units), cv, loss)
+
+    def fit_dataset(self, data: Dataset) -> SimulatorFit:
+        reservoir, ridge = self._reservoir(), as_ridge(self.ridge)
+        candidates = check_integer("candidates", self.candidates, 1, _MOST_CANDIDATES)
+        members = check_integer("members", self.members, 0, _MOST_CANDIDATES)
+        study, scaling, inputs = self._study(data), _scaling(data), data.inputs[0].channels
+        with one_blas_thread(), np.errstate(all="ignore"):
+            networks = study.networks(reservoir, ridge, candidates, members) if members else []
+            ensemble = Ensemble.of(
+                study, networks, (joined(data.targets) - scaling.centre[inputs:]) / scaling.size[inputs:]
+            )
+        layouts = data.inputs[0].layout, data.targets[0].layout
+        self.fitted_ = SimulatorFit(ensemble, study.arx, scaling, *layouts, SeenInputs.of(data))
+        return self.fitted_
+
+    def _study(self, data: Dataset) -> Study:
+        inputs, longest = data.inputs[0].channels, max(map(len, data.inputs))
+        lags = None if is_auto(self.lags) else check_integer("lags", self.lags, 1, min(MAX_LAGS, longest))
+        dead_times = None
+        if not is_auto(self.dead_time):
+            given = np.ravel(np.array(self.dead_time, object)).tolist()
+            if len(given) not in (1, inputs):
+                raise ValueError(f"dead_time has {len(given)} values, but there are {inputs} inputs.")
+            limit = min(MAX_DEAD_TIME, longest // 2)
+            dead_times = tuple(check_integer("dead_time", each, 0, limit) for each in given * (inputs // len(given)))
+        scaling = _scaling(data)
+
+        def study() -> Study:
+            pairs = zip(data.inputs, data.targets, strict=True)
+            with one_blas_thread(), np.errstate(all="ignore"):
+                return Study.of(
+                    [scaling.apply(np.hstack([u.values, y.values])) for u, y in pairs], inputs, dead_times, lags
+                )
+
+        return data.cached(("study", lags, dead_times), study)
+
+    @staticmethod
+    def _usual_reservoir() -> Reservoir:
+        return Reservoir(
+            40, spectral_radius=0.5, leak_rate=0.45, input_scaling=0.12, feedback_scaling=0.2, bias_scaling=0.7
+        )
+
+    def _reservoir(self) -> Reservoir:
+        own = clone(super()._reservoir())
+        if np.ndim(own.input_scaling) or own.input_weights is not None:
+            raise ValueError(
+                "A simulator's reservoir hears several lags, so it takes one input_scaling and no input_weights."
+            )
+        resolve(own, 1)  # checks it
+        if own.random_state is not None:
+            check_integer("random_state", own.random_state, 0)
+        return own.set_params(feedback_scaling=own.feedback_scaling or own.input_scaling)
+
+    def _set_attributes(self) -> None:
+        fitted = self._fitted
+        orders, blend = fitted.ensemble.linear.orders, fitted.ensemble.blend
+        self.reservoir_ = fitted.reservoir
+        self.n_features_in_ = len(orders.dead_times)
+        self.lags_ = orders.lags
+        self.dead_time_ = list(orders.dead_times)
+        self.gain_ = 1 - blend.error / blend.linear_error
+
+
+def _scaling(data: Dataset) -> Scaling:
+    """Of the inputs and then the outputs, each by its known values."""
+    columns = [column[~np.isnan(column)] for column in np.hstack([joined(data.inputs), joined(data.targets)]).T]
+    for column, label in zip(columns[data.inputs[0].channels :], data.targets[0].labels, strict=True):
+        if len(column) < _FEWEST_ROWS:
+            raise ValueError(f"y has {counted(len(column), 'value')} in {label}, and a simulator needs {_FEWEST_ROWS}.")
+    each = [Scaling.of(column[:, None]) for column in columns]
+    return Scaling(np.concatenate([own.centre for own in each]), np.concatenate([own.size for own in each]))

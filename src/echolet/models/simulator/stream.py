@@ -1,0 +1,80 @@
+"""A simulator in step-by-step use."""
+
+import copy
+from typing import Any
+
+import numpy as np
+
+from echolet._support.arrays import Array, Table
+from echolet._support.text import counted
+from echolet.models.notices import ExtrapolationWarning, ShortHistoryWarning, warn
+from echolet.models.simulator.ensemble import Simulating
+from echolet.models.simulator.fitted import SimulatorFit
+from echolet.reservoirs.stream import one_row
+
+_BLOCK = 4096  # steps whose members' outputs are held at a time
+
+
+class SimulatorStream:
+    """Holds a simulation's state between calls. Get one from ``stream()``.
+
+    Feeding a record in pieces gives the same numbers as feeding it whole. A refused call changes nothing.
+    """
+
+    def __init__(self, fitted: SimulatorFit) -> None:
+        self._fitted = fitted
+        self._simulating = Simulating(fitted.ensemble)
+        self._said: set[str] = set()  # each warning is given once
+
+    def step(self, u: Any, measured: Any = None) -> Any:
+        """Feed one time step and return its output. A ``measured`` output of that step corrects the later ones."""
+        measured = None if measured is None else one_row(measured, "measured", missing=True)
+        return np.asarray(self.run(one_row(u, "u"), measured))[0]
+
+    def run(self, u: Any, measured: Any = None) -> Any:
+        """``step`` for many time steps. ``measured`` may hold NaN."""
+        table = self._fitted.as_input(u)
+        outputs = None if measured is None else self._fitted.as_output(measured, "measured", len(table))
+        return self._fitted.outputs.wrap(self._advance(table, outputs)[0], table.index)
+
+    def preview(self, u: Any) -> Any:
+        """The outputs that these inputs would give from here. The stream stays where it is."""
+        trial = copy.copy(self)
+        trial._simulating = copy.copy(self._simulating)
+        trial._simulating.running = list(map(copy.copy, self._simulating.running))
+        return trial.run(u)
+
+    def _advance(self, table: Table, measured: Array | None, level: float | None = None) -> Array:
+        """The outputs, and given a level, half the width of their band."""
+        fitted, blend = self._fitted, self._fitted.ensemble.blend
+        if "range" not in self._said and fitted.seen.check(table):
+            self._said.add("range")
+        signals, parts, lost = fitted.signals(table.values, measured), [], 0
+        with np.errstate(all="ignore"):
+            for first in range(0, len(signals), _BLOCK):
+                members = self._simulating.run(signals[first : first + _BLOCK])
+                widths = [blend.width(*members, level) * fitted.units.size] if level else []
+                parts.append([fitted.units.undo(blend.answer(*members)), *widths])
+                lost += int((2 * blend.runaways(*members).sum(axis=0) > len(members[1])).any(axis=1).sum())
+        if lost and "lost" not in self._said:
+            self._said.add("lost")
+            message = (
+                f"At {counted(lost, 'step')} most of the networks ran away, so the linear model took their place. "
+                "The system is in a state that the training records did not cover."
+            )
+            warn(message, ExtrapolationWarning)
+        return np.hstack(parts)
+
+    def _check_start(self) -> None:
+        """Warn if a free simulation from here lacks something that it depends on."""
+        orders = [committee.orders for committee in self._fitted.ensemble.committees]
+        needed, given = max(each.reach for each in orders), self._simulating.measured
+        if not given:
+            memory = self._fitted.memory
+            lasts = f"about {counted(round(3 * memory), 'output')} after it" if memory < 1e3 else "all outputs"
+            message = f"No measured output was given, so the start is a guess, and {lasts} can be off."
+        elif given < needed:
+            message = f"The history has {counted(given, 'measured row')}, so the first outputs can be off."
+        else:
+            return
+        warn(f"{message} Give history and target_history of {needed} rows or more.", ShortHistoryWarning)

@@ -1,0 +1,153 @@
+"""The exported C is compiled and the ONNX file is run, and both answer as Python does."""
+
+import subprocess
+
+import numpy as np
+import onnx
+import onnxruntime
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from parts import PARTS, WAVE, U, Y
+from scipy.signal import lfilter
+from sklearn.linear_model import Ridge
+
+import echolet as el
+
+MAIN = """
+#include <stdio.h>
+#define PLANT_DECLARATIONS_ONLY
+#include "plant.c"
+
+int main(void) {
+    static plant_state state;
+    plant_real row[PLANT_INPUTS + PLANT_OUTPUTS], outputs[PLANT_OUTPUTS];
+    plant_reset(&state);
+    while (fread(row, sizeof row, 1, stdin)) {
+        int k, known = 0;
+        for (k = 0; k < PLANT_OUTPUTS; k++) known |= row[PLANT_INPUTS + k] == row[PLANT_INPUTS + k];
+        plant_step(&state, row, known ? row + PLANT_INPUTS : NULL, outputs);
+        fwrite(outputs, sizeof outputs, 1, stdout);
+    }
+    return 0;
+}
+"""
+SOME_PARTS = ["sparse", "deep", "polynomials", "all"]
+
+
+def plant(u):
+    first = lfilter([0, 0, 0.3], [1, -0.7], np.tanh(2 * u[:, 0]) + u[:, 1] ** 2)
+    return np.column_stack([first, 40 + first * u[:, 1]])
+
+
+PLANT = plant(U)
+
+
+def run_c(model, folder, inputs, measured, dtype):
+    model.export(folder / "plant.c", dtype=dtype)
+    (folder / "main.c").write_text(MAIN)
+    flags = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wdouble-promotion", "-Werror"]
+    subprocess.run(["cc", *flags, "main.c", "plant.c", "-lm", "-o", "run"], cwd=folder, check=True)
+    rows = np.hstack([inputs, measured]).astype(dtype).tobytes()
+    done = subprocess.run([folder / "run"], input=rows, capture_output=True, check=True)
+    return np.frombuffer(done.stdout, dtype).reshape(measured.shape)
+
+
+def run_onnx(model, folder, inputs, measured, dtype):
+    model.export(folder / "plant.onnx", dtype=dtype)
+    onnx.checker.check_model(folder / "plant.onnx", full_check=True)
+    session = onnxruntime.InferenceSession(folder / "plant.onnx")
+    given = {"inputs": inputs, "measured": measured}
+    return session.run(["outputs"], {each.name: given[each.name].astype(dtype) for each in session.get_inputs()})[0]
+
+
+@pytest.fixture(params=[run_c, run_onnx])
+def run(request, tmp_path):
+    def outputs(model, inputs, first, dtype="float64"):
+        """``first`` holds the measured outputs of the first rows."""
+        measured = np.pad(first, ((0, len(inputs) - len(first)), (0, 0)), constant_values=np.nan)
+        return request.param(model, tmp_path, inputs, measured, dtype)
+
+    return outputs
+
+
+@pytest.fixture(scope="module")
+def simulator():
+    u = np.random.default_rng(1).uniform(-1, 1, (600, 2))
+    model = el.ESNSimulator(candidates=8, members=2).fit(u, plant(u))
+    assert model.gain_[0] > 0
+    return model
+
+
+@pytest.mark.filterwarnings("ignore::echolet.ExtrapolationWarning")
+@pytest.mark.parametrize(("given", "gain"), [(0, 1), (60, 1), (20, 6)])
+def test_a_simulator(simulator, run, given, gain):
+    first = np.where(np.random.default_rng(0).random((given, 2)) < 0.2, np.nan, PLANT[:given])
+    measured = np.pad(first, ((0, len(U) - given), (0, 0)), constant_values=np.nan)
+    assert_allclose(run(simulator, gain * U, first), simulator.stream().run(gain * U, measured), rtol=0, atol=1e-7)
+
+
+@pytest.mark.parametrize("part", SOME_PARTS)
+@pytest.mark.parametrize("ridge", ["auto", 0.1])
+def test_a_regressor(run, part, ridge):
+    model = el.ESNRegressor(el.Reservoir(**PARTS[part]), ridge=ridge).fit(U, PLANT)
+    assert_allclose(run(model, U[::-1], PLANT[:0]), model.stream().run(U[::-1]), rtol=0, atol=1e-8)
+
+
+@pytest.mark.parametrize("inputs", [U, None])
+def test_a_regressor_with_feedback(run, inputs):
+    model = el.ESNRegressor(el.Reservoir(15, feedback_scaling=0.3), noise=0.01).fit(inputs, PLANT)
+    expected = model.predict(
+        130 if inputs is None else U[30:], None if inputs is None else U[:30], target_history=PLANT[:30]
+    )
+    assert_allclose(run(model, U[:, :0] if inputs is None else U, PLANT[:30])[30:], expected, rtol=0, atol=1e-8)
+
+
+@pytest.mark.parametrize("part", SOME_PARTS)
+@pytest.mark.parametrize("slope", [0, 0.1])
+def test_a_recursive_forecaster(run, part, slope):
+    series = np.column_stack([WAVE + slope * np.arange(len(WAVE)), np.roll(WAVE, 3)])
+    model = el.ESNForecaster(el.Reservoir(**PARTS[part]), strategy="recursive", lags=3, members=3, ridge=0.01).fit(
+        series
+    )
+    assert_allclose(run(model, np.empty((len(series) + 9, 0)), series)[-9:], model.forecast(9), rtol=0, atol=1e-8)
+
+
+def test_float32_measures_the_error_that_it_then_has(run, tmp_path):
+    model = el.ESNRegressor(el.Reservoir(60, input_scaling=0.05), ridge=1e-9).fit(U, Y)
+    exact, stated = model.predict(U), model.export(tmp_path / "plant.c", dtype=np.float32)
+    real = np.sqrt(np.mean((run(model, U, Y[:0, None], "float32")[:, 0] - exact) ** 2)) / exact.std()
+    assert stated / 3 < real < 3 * stated
+
+
+def test_a_simulator_bears_float32(simulator, run):
+    assert_allclose(run(simulator, U, PLANT[:20], "float32"), run(simulator, U, PLANT[:20]), rtol=0, atol=5e-3)
+
+
+def test_a_useless_float32_export_is_refused_and_writes_nothing(tmp_path):
+    model = el.ESNRegressor(el.Reservoir(60, input_scaling=1e-4), ridge=1e-22, washout=0).fit(U, Y)
+    with pytest.raises(ValueError, match=r"needs float64.*off by"):
+        model.export(tmp_path / "plant.c", dtype="float32")
+    assert not list(tmp_path.iterdir())
+
+
+def test_names_stay_text_in_the_c_file(tmp_path):
+    model = el.ESNRegressor(el.Reservoir(3)).fit(pd.DataFrame(U, columns=["*/ oops /*", "??/\n#error $x @"]), Y)
+    model.export(tmp_path / "2 odd-name.c")
+    subprocess.run(["cc", "-std=c99", "-Wall", "-Werror", "-c", "2 odd-name.c"], cwd=tmp_path, check=True)
+    assert "void model_2_odd_name_step(" in (tmp_path / "2 odd-name.c").read_text()
+
+
+@pytest.mark.parametrize(
+    ("model", "name", "dtype", "message"),
+    [
+        (lambda: el.ESNRegressor().fit(U, Y), "plant.h", "float64", r"must end in \.c or \.onnx"),
+        (lambda: el.ESNRegressor().fit(U, Y), "plant.c", "float16", "dtype='float16'"),
+        (lambda: el.ESNRegressor(readout=Ridge()).fit(U, Y), "plant.c", "float64", "Ridge cannot be exported"),
+        (lambda: el.ESNForecaster(strategy="direct").fit(WAVE), "plant.c", "float64", "Only a recursive"),
+        (el.ESNSimulator, "plant.c", "float64", "not fitted"),
+    ],
+)
+def test_a_mistake_is_named(model, name, dtype, message, tmp_path):
+    with pytest.raises(ValueError, match=message):
+        model().export(tmp_path / name, dtype=dtype)
