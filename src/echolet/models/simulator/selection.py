@@ -24,7 +24,10 @@ from echolet.reservoirs.weights import draw_weights
 _LAGS = (1, 2, 3, 5, 8, 12)
 _DEPTHS = (1, 2, 3, 5)
 SEARCHED_DEPTH = 2
-_PROMPT = 4  # one candidate in so many hears the inputs with no delay
+# In every second candidate a unit hears about one input, and strongly. That suits a curve which acts on one input alone.
+_SPARSE_LINKS = 1.2
+_SPARSE_GAIN = 3.0
+_PROMPT = 3  # one candidate in so many hears the inputs with no delay
 _ROWS_PER_WEIGHT = 8  # that a linear model needs
 _NEAR_BEST = 1.05  # the smallest linear model with no more than this times the least squared error is taken
 _REFINED = 4 / 3  # candidates that are refined, for each one that is kept
@@ -94,6 +97,9 @@ class Study:
                 depth = min(int(rng.choice(_DEPTHS)), max(self.models))
                 lags = int(rng.choice([count for count in self.models if count >= depth]))
             plan = plan_for(task := task_for(lags, depth, any(self._dead_times) and number % _PROMPT == _PROMPT - 1))
+            if number % 2 and own.input_connectivity == 1:
+                own.input_connectivity = min(1.0, _SPARSE_LINKS / plan.channels)
+                own.input_scaling = np.multiply(own.input_scaling, _SPARSE_GAIN).item()
             blueprint, gains = resolve(own, plan.channels, plan.fed)
             plan.check_room(blueprint.features(plan.channels))
             wiring = Wiring(draw_weights(blueprint, plan.channels, own.random_state), blueprint.activation)
