@@ -119,7 +119,7 @@ def predictions(found: Findings) -> dict[str, Any]:
         errors += drawn(model_charts.residuals_of, found, channel)
     note = f"The first {_CHANNELS} of {len(found.channels):,} columns are drawn. The scores cover them all."
     notes = [note] if len(found.channels) > _CHANNELS else []
-    if (own := found.predictions) and 1 < len(own.times) < own.rows - own.truth.shape[1]:
+    if (own := found.predictions) and not found.curves and 1 < len(own.times) < own.rows - own.truth.shape[1]:
         notes.append(f"The charts use {len(own.times):,} times from across the {own.rows:,} {found.kind} rows.")
     return {"figures": figures, "errors": errors, "note": " ".join(notes)}
 

@@ -19,6 +19,9 @@ from echolet.storage.registry import stored
 _MOST_STEPS = 6  # of refinement
 _PATIENCE = 2  # it ends when so many steps have not cut the held-out squared error to this share:
 _GAIN = 0.95
+# In deviations of an output: the mean second difference that is chatter, and the size that is running away.
+_CHATTER = 0.005
+_RUNAWAY = 10.0
 
 
 @stored("committee")
@@ -45,6 +48,18 @@ class Committee:
         """The mean square of those outputs' errors."""
         misses = np.nan_to_num(self.held_out(stretches), nan=np.inf) - stretches.truth[stretches.scored]
         return float(np.nanmean(misses**2))
+
+    def restless(self, steps: Stretches) -> float:
+        """The share of its readouts that chatter or run away while the inputs stand still.
+
+        Smooth training inputs leave a loop's fast modes free, and the held-out error does not show them.
+        """
+        outputs = steps.simulate(self.reservoir.network_, self.orders.routing, self.matrices)
+        bends = np.abs(np.diff(outputs, 2, axis=1, prepend=0, append=0))[
+            :, steps.scored[np.isin(steps.scored + 1, steps.scored)]
+        ]
+        calm = (bends.mean(axis=(1, 2)) < _CHATTER) & (np.abs(outputs).max(axis=(1, 2)) < _RUNAWAY)
+        return float(1 - calm.mean())
 
     def stabilised(self) -> "Committee":
         """For a linear model."""

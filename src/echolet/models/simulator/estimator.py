@@ -23,6 +23,7 @@ from echolet.models.pairs import paired, weighted_r2, with_histories
 from echolet.models.protocols import SearchSpec
 from echolet.models.simulator.ensemble import Ensemble
 from echolet.models.simulator.fitted import SimulatorFit
+from echolet.models.simulator.glitches import without_glitches
 from echolet.models.simulator.orders import MAX_DEAD_TIME, MAX_LAGS
 from echolet.models.simulator.program import simulator_program
 from echolet.models.simulator.selection import SEARCHED_DEPTH, Study
@@ -195,6 +196,7 @@ class ESNSimulator(RegressorMixin, Exportable, Model):
         return dataclasses.replace(spec, cv=folds, ranges=_RANGES, cautious=True, fresh=_FRESH)
 
     def plan(self, data: Dataset, cv: Any, loss: Loss) -> SimulationPlan:
+        data, _ = _cleaned(data)
         study, inputs = self._study(data), data.inputs[0].channels
         scaling = _scaling(data)
         units = Scaling(scaling.centre[inputs:], scaling.size[inputs:])
@@ -204,6 +206,7 @@ class ESNSimulator(RegressorMixin, Exportable, Model):
         reservoir, ridge = self._reservoir(), as_ridge(self.ridge)
         candidates = check_integer("candidates", self.candidates, 1, _MOST_CANDIDATES)
         members = check_integer("members", self.members, 0, _MOST_CANDIDATES)
+        data, glitches = _cleaned(data)
         study, scaling, inputs = self._study(data), _scaling(data), data.inputs[0].channels
         with one_blas_thread(), np.errstate(all="ignore"):
             networks = study.networks(reservoir, ridge, candidates, members) if members else []
@@ -211,7 +214,7 @@ class ESNSimulator(RegressorMixin, Exportable, Model):
                 study, networks, (joined(data.targets) - scaling.centre[inputs:]) / scaling.size[inputs:]
             )
         layouts = data.inputs[0].layout, data.targets[0].layout
-        self.fitted_ = SimulatorFit(ensemble, study.arx, scaling, *layouts, SeenInputs.of(data))
+        self.fitted_ = SimulatorFit(ensemble, study.arx, scaling, *layouts, SeenInputs.of(data), glitches)
         return self.fitted_
 
     def _study(self, data: Dataset) -> Study:
@@ -260,6 +263,10 @@ class ESNSimulator(RegressorMixin, Exportable, Model):
         self.lags_ = orders.lags
         self.dead_time_ = list(orders.dead_times)
         self.gain_ = 1 - blend.error / blend.linear_error
+
+
+def _cleaned(data: Dataset) -> tuple[Dataset, int]:
+    return data.cached("without glitches", lambda: without_glitches(data))
 
 
 def _scaling(data: Dataset) -> Scaling:

@@ -34,6 +34,7 @@ class SimulatorFit(Simulator):
     inputs: Layout
     outputs: Layout
     seen: SeenInputs
+    glitches: int  # outputs that were left out
 
     def __post_init__(self) -> None:
         outputs, edge = self.ensemble.rest.shape
@@ -151,8 +152,9 @@ class SimulatorFit(Simulator):
 
     def remarks(self) -> list[str]:
         ensemble, blend, orders = self.ensemble, self.ensemble.blend, self.ensemble.linear.orders
-        delays = listed([f"{each:,}" for each in orders.dead_times])
-        said = [f"The linear model has {counted(orders.lags, 'lag')}, and the inputs act after {delays} steps."]
+        delays = listed([counted(each, "step") for each in orders.dead_times])
+        delayed = f"a dead time of {delays}" if any(orders.dead_times) else "no dead time"
+        said = [f"The linear model has {counted(orders.lags, 'lag')} and {delayed}."]
         if blend.share.any():
             count = sum(len(committee.matrices) for committee in ensemble.networks)
             said.append(f"The median of {count} networks of {self.reservoir.network_.wiring.units} units corrects it.")
@@ -167,4 +169,7 @@ class SimulatorFit(Simulator):
                 if share
                 else f"The reservoirs added nothing clear, so {name} follows the linear model, with RMSE {before:.3g}."
             )
-        return [*said, "These errors are on held-out stretches, which also chose the model."]
+        said.append("These errors are on held-out stretches, which also chose the model.")
+        if self.glitches:
+            said.append(f"Training left out {counted(self.glitches, 'lone wild output')}.")
+        return said

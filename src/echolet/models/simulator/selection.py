@@ -28,8 +28,12 @@ SEARCHED_DEPTH = 2
 _SPARSE_LINKS = 1.2
 _SPARSE_GAIN = 3.0
 _PROMPT = 3  # one candidate in so many hears the inputs with no delay
-_ROWS_PER_WEIGHT = 8  # that a linear model needs
+_ROWS_PER_WEIGHT = 3  # that a linear model needs
 _NEAR_BEST = 1.05  # the smallest linear model with no more than this times the least squared error is taken
+_ROUGH = 0.05  # an input's mean squared change in a step, over its variance
+_CLEAR_WIN = 1.3  # a ratio of squared errors
+_TRIED = 3  # candidates that are tried on steps, for each one that is kept
+_RESTLESS = 3.0  # a committee's squared error counts so many times more if none of its readouts comes to rest
 _REFINED = 4 / 3  # candidates that are refined, for each one that is kept
 # A candidate's parameters lie within these factors of the reservoir's.
 _SPREAD = {"spectral_radius": 2, "leak_rate": 3.5, "input_scaling": 8, "feedback_scaling": 5, "bias_scaling": 2}
@@ -61,14 +65,16 @@ class Study:
 
     @classmethod
     def of(cls, records: Sequence[Array], inputs: int, dead_times: tuple[int, ...] | None, lags: int | None) -> "Study":
-        """A dead time that was found stands unless the linear model is clearly better without."""
+        """A smooth input cannot tell a dead time from a slow response, so there a dead time has to win clearly."""
         if dead_times is not None:
             return cls(records, dead_times, lags)
         found = cls(records, find_dead_times(list(map(interpolated, records)), inputs), lags)
         if not any(found._dead_times):
             return found
         without = cls(records, (0,) * inputs, lags)
-        return without if _NEAR_BEST * without.linear.error < found.linear.error else found
+        roughness = min(np.mean(np.diff(found.stretches.taught[:, c]) ** 2) for c in np.flatnonzero(found._dead_times))
+        margin = _NEAR_BEST if roughness > _ROUGH else 1 / _CLEAR_WIN
+        return found if found.linear.error <= margin * without.linear.error else without
 
     def task(self, lags: int, depth: int, prompt: bool = False, units: Scaling | None = None) -> Simulation:
         orders = Orders(lags, min(depth, lags), self._dead_times, self._outputs, prompt)
@@ -105,9 +111,17 @@ class Study:
             wiring = Wiring(draw_weights(blueprint, plan.channels, own.random_state), blueprint.activation)
             (score,) = score_batch(plan, wiring, [(gains, ridge)])
             screened.append((score.loss, number, own, task, score.ridge))
-        finalists = [each for each in sorted(screened) if np.isfinite(each[0])][: math.ceil(_REFINED * members)]
-        committees = [refined(trained(own, task, ridge)[0], task) for _, _, own, task, ridge in finalists]
-        return sorted(committees, key=lambda each: each.error(self.stretches))[:members]
+        best = [each for each in sorted(screened) if np.isfinite(each[0])][: _TRIED * members]
+        tried = [(trained(own, task, ridge)[0], task) for _, _, own, task, ridge in best]
+        finalists = sorted(tried, key=lambda pair: self._cost(pair[0]))[: math.ceil(_REFINED * members)]
+        return sorted((refined(*pair) for pair in finalists), key=self._cost)[:members]
+
+    def _cost(self, committee: Committee) -> float:
+        return committee.error(self.stretches) * (1 + _RESTLESS * committee.restless(self._steps))
+
+    @functools.cached_property
+    def _steps(self) -> Stretches:
+        return self.stretches.with_steps()
 
     @property
     def searched_lags(self) -> int:

@@ -20,6 +20,8 @@ SETTLE = 10  # steps for which the first row is held, so that the reservoir star
 _FEWEST = 8  # stretches, so that each fold has some from different parts of a record
 _LONGEST = 400  # rows. An unstable model shows itself within so many.
 _MOST_ROWS = 6000  # more would cost time, and tell a model of this size little
+_STAYS = 8  # of the made-up steps
+_STAY = 100
 _WARM_SHARE = 5  # a short record gives up no more than one row in so many
 
 
@@ -100,6 +102,21 @@ class Stretches:
         """``steps`` marks whole stretches."""
         arrays = self.taught, self.signals, self.truth, self.restart, self.owner, self.rows
         return Stretches(self.length, *(each[steps] for each in arrays))
+
+    def with_steps(self) -> "Stretches":
+        """One made-up stretch, in which the inputs jump between values that they had, and then stay.
+
+        Its truth is the outputs' mean. Only the second half of each stay is scored.
+        """
+        outputs, lead = self.truth.shape[1], int(self.restart.argmax()) + SETTLE
+        rows = np.random.default_rng(0).choice(self.scored, _STAYS)
+        rows = np.append(np.full(lead, rows[0]), rows.repeat(_STAY + lead))
+        age = np.arange(len(rows)) - lead
+        signals = self.taught[rows]
+        signals[lead:, -outputs:] = np.nan
+        late = (age >= 0) & (age % (_STAY + lead) >= lead + _STAY // 2)
+        truth = np.where(late[:, None], np.zeros(outputs), np.nan)
+        return Stretches(self.length, self.taught[rows], signals, truth, age == -SETTLE, 0 * rows, rows)
 
     def simulate(self, network: Network, routing: Routing, matrices: Array, trust: float | None = None) -> Array:
         """The outputs (matrices, steps, outputs). Given ``trust``, each step is corrected by its measured output."""
