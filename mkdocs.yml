@@ -37,6 +37,7 @@ nav:
       - many.md
       - regression.md
       - identification.md
+      - export.md
       - classification.md
       - online.md
       - search.md
@@ -52,6 +53,7 @@ nav:
   - Explanations:
       - models.md
       - how-forecasts-work.md
+      - how-simulations-work.md
       - how-searches-work.md
       - how-diagnostics-work.md
       - theory.md

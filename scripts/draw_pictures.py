@@ -173,10 +173,21 @@ def regression(example):
 @picture
 def identification(example):
     above, below = panels(2, height=3.6, sharex=True, height_ratios=[1, 2])
-    above.plot(np.arange(1200, 1500), example.u[1200:], color=BLUE)
+    steps = np.arange(780, len(example.u))
+    above.plot(steps, example.u[780:], color=BLUE)
     above.set(ylabel="Input")
-    draw_prediction(below, 1200, example.y[1200:], example.simulated, "simulation")
+    draw_prediction(below, 780, example.y[780:], example.simulated, "simulation")
+    below.fill_between(steps, example.lower, example.upper, color=ORANGE, alpha=0.2, lw=0, label="90% band")
     return finished(below)
+
+
+@picture
+def export(example):
+    axes = panels()
+    axes.plot(example.in_python[:80], color=GREY, label="Python")
+    axes.plot(example.outputs[1000:1080, 0], "--", color=ORANGE, label="ONNX")
+    axes.set(xlabel="Step", ylabel="Output")
+    return finished(axes)
 
 
 @picture

@@ -1,5 +1,6 @@
 """The exported C is compiled and the ONNX file is run, and both answer as Python does."""
 
+import shutil
 import subprocess
 
 import numpy as np
@@ -43,11 +44,17 @@ def plant(u):
 PLANT = plant(U)
 
 
+def compiler():
+    if not (path := shutil.which("cc")):
+        pytest.skip("There is no C compiler.")
+    return path
+
+
 def run_c(model, folder, inputs, measured, dtype):
     model.export(folder / "plant.c", dtype=dtype)
     (folder / "main.c").write_text(MAIN)
     flags = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wdouble-promotion", "-Werror"]
-    subprocess.run(["cc", *flags, "main.c", "plant.c", "-lm", "-o", "run"], cwd=folder, check=True)
+    subprocess.run([compiler(), *flags, "main.c", "plant.c", "-lm", "-o", "run"], cwd=folder, check=True)
     rows = np.hstack([inputs, measured]).astype(dtype).tobytes()
     done = subprocess.run([folder / "run"], input=rows, capture_output=True, check=True)
     return np.frombuffer(done.stdout, dtype).reshape(measured.shape)
@@ -134,7 +141,7 @@ def test_a_useless_float32_export_is_refused_and_writes_nothing(tmp_path):
 def test_names_stay_text_in_the_c_file(tmp_path):
     model = el.ESNRegressor(el.Reservoir(3)).fit(pd.DataFrame(U, columns=["*/ oops /*", "??/\n#error $x @"]), Y)
     model.export(tmp_path / "2 odd-name.c")
-    subprocess.run(["cc", "-std=c99", "-Wall", "-Werror", "-c", "2 odd-name.c"], cwd=tmp_path, check=True)
+    subprocess.run([compiler(), "-std=c99", "-Wall", "-Werror", "-c", "2 odd-name.c"], cwd=tmp_path, check=True)
     assert "void model_2_odd_name_step(" in (tmp_path / "2 odd-name.c").read_text()
 
 

@@ -77,7 +77,7 @@ def paper_data(task: str, ahead: int = 1) -> tuple[Array, Array]:
 
 
 def paper_model(units: int) -> ESNRegressor:
-    return ESNRegressor(Reservoir(units), washout=units, scale=False, include_input=False, start="rest")
+    return ESNRegressor(Reservoir(units), washout=units, scale=False, include_input=False)
 
 
 def paper_space(sizes: Sequence[int] = SIZES) -> Space:

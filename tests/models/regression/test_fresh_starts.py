@@ -66,6 +66,12 @@ def test_an_input_far_outside_the_training_range_is_named_once(pair):
     assert len(caught) == 1
 
 
+def test_a_conversion_says_that_it_leaves_the_guard_behind(pair):
+    with pytest.warns(el.ShortHistoryWarning, match="no guard"):
+        converted = el.to_reservoirpy(pair[0])
+    assert_allclose(converted.run(GLASS[:, None])[400:, 0], pair[1].predict(GLASS)[400:], atol=1e-6)
+
+
 @pytest.mark.parametrize("feedback", [0, 0.3])
 def test_a_guarded_stream_resumes_from_a_file(feedback, tmp_path):
     model = el.ESNRegressor(el.Reservoir(30, feedback_scaling=feedback)).fit(U, Y)

@@ -1,3 +1,4 @@
+import dataclasses
 import pickle
 from concurrent.futures import ProcessPoolExecutor
 
@@ -166,6 +167,22 @@ def test_several_records_inputs_and_outputs_with_gaps_and_names():
     (answer,) = model.predict([u[40:][["b", "a"]]], [u[:40]], target_history=[start])
     assert answer.index.equals(y.index[40:])
     assert ((answer - y[40:]).std() < 0.15 * y.std()).all()
+
+
+def test_a_glitch_counts_as_a_missing_output_unless_an_input_has_pulses():
+    wild = np.isin(np.arange(len(Y)), [100, 333])
+    glitched, gapped = (el.ESNSimulator(**QUICK).fit(U, np.where(wild, value, Y)) for value in (-999, np.nan))
+    assert_array_equal(simulated(glitched, V, Z), simulated(gapped, V, Z))
+    assert "left out 2 lone wild outputs" in glitched.summary()
+    assert "left out" not in el.ESNSimulator(members=0).fit(1.0 * wild, np.roll(wild, 2) + 0.01 * Y).summary()
+
+
+@pytest.mark.parametrize(("pole", "share"), [(0.5, 0), (-1, 1), (1.1, 1)])
+def test_a_loop_that_chatters_or_runs_away_on_steps_is_restless(pole, share):
+    estimator = el.ESNSimulator(lags=1, dead_time=0)
+    study = estimator._study(estimator.dataset(U, Y))
+    committee = dataclasses.replace(study.linear.committee, matrices=np.array([[[0, 0.5, 0, pole]]], float))
+    assert committee.restless(study.stretches.with_steps()) == share
 
 
 @pytest.mark.parametrize("level", [0.5, 0.9])

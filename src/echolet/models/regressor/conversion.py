@@ -11,6 +11,7 @@ from echolet._support.arrays import Array, Layout
 from echolet._support.checks import import_extra
 from echolet.engine.scaling import Scaling
 from echolet.engine.task import Readout
+from echolet.models.notices import ShortHistoryWarning, warn
 from echolet.models.regressor.estimator import ESNRegressor
 from echolet.models.regressor.fitted import RegressorFit
 from echolet.reservoirs import Reservoir
@@ -108,6 +109,9 @@ def to_reservoirpy(model: ESNRegressor) -> Any:
     for name, plain in (("layers", 1), ("squares", False), ("delays", 0)):
         if getattr(own, name) != plain:
             raise ValueError(f"{name}={getattr(own, name)} cannot be converted: ReservoirPy's Reservoir has none.")
+    if fitted.startup:
+        message = "ReservoirPy has no guard on a start, so its first outputs will differ, and can be far off."
+        warn(f"{message} Fit with start='rest' for a model that converts exactly.", ShortHistoryWarning)
     scaling, back, units = fitted.scaling, fitted.feedback, len(own.bias_)
     feed = np.hstack([own.input_weights_ / scaling.size, own.feedback_weights_ / back.size])
     reservoir = nodes.Reservoir(

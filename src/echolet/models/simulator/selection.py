@@ -24,7 +24,7 @@ from echolet.reservoirs.weights import draw_weights
 _LAGS = (1, 2, 3, 5, 8, 12)
 _DEPTHS = (1, 2, 3, 5)
 SEARCHED_DEPTH = 2
-# In every second candidate a unit hears about one input, and strongly. That suits a curve which acts on one input alone.
+# In every second candidate a unit hears about one input, and strongly. That suits a curve on one input alone.
 _SPARSE_LINKS = 1.2
 _SPARSE_GAIN = 3.0
 _PROMPT = 3  # one candidate in so many hears the inputs with no delay
