@@ -74,14 +74,14 @@ def narx(u, y, shape):
 
 
 def best_in_hindsight(fit, options, train, tests, given):
-    """The least error on each test over the options, and the seconds that the fit which gave it took."""
+    """The least error on each test over the options, with the seconds of the fit that gave it and of all the fits."""
     runs = []
     for option in options:
         start = time.process_time()
         simulate = fit(*train, option)
         seconds = time.process_time() - start
         runs.append({name: (rmse(simulate(u, y, given), y[given:]), seconds) for name, (u, y) in tests.items()})
-    return {name: min(run[name] for run in runs) for name in tests}
+    return {name: (*min(run[name] for run in runs), sum(run[name][1] for run in runs)) for name in tests}
 
 
 def rows(train, tests, given, with_narx):
@@ -100,7 +100,7 @@ def rows(train, tests, given, with_narx):
             "Covered": f"{np.mean((bands[:, 0] <= y[given:]) & (y[given:] <= bands[:, 1])):.0%}",
             "Seconds": seconds,
             "ARX": linear.get(name, [""])[0],
-        } | dict(zip(("NARX", "Its seconds"), polynomial.get(name, ("", "")), strict=True))
+        } | dict(zip(("NARX", "Its seconds", "For all four"), polynomial.get(name, [""] * 3), strict=True))
 
 
 if __name__ == "__main__":

@@ -32,7 +32,8 @@ def test_tuning_a_constant_changes_no_saved_model(tmp_path, monkeypatch):
     """Every constant of the models and of the engine is moved. Those of the kernels are compiled in, and are format."""
     el.load(FIXTURES / "format1" / "seasons.echolet")  # imports them all
     moved = []
-    for module in [own for name, own in sys.modules.items() if re.fullmatch(r"echolet\.(models.*|engine\.\w+)", name)]:
+    modules = {own for name, own in sys.modules.items() if name.startswith("echolet.") and own.__name__ == name}
+    for module in (own for own in modules if re.fullmatch(r"echolet\.(models.*|engine\.\w+)", own.__name__)):
         for name, value in list(vars(module).items()):
             if re.fullmatch("_[A-Z_]+|RECENT", name) and isinstance(value, int | float | np.ndarray):
                 monkeypatch.setattr(module, name, value * (0.9 if isinstance(value, float) else 2))

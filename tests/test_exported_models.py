@@ -138,6 +138,11 @@ def test_a_useless_float32_export_is_refused_and_writes_nothing(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_an_offset_that_float32_cannot_hold_is_refused(tmp_path):
+    with pytest.raises(ValueError, match="large offset"):
+        el.ESNSimulator(members=0).fit(U, 0.1 * PLANT[:, 0] + 1e5).export(tmp_path / "plant.c", dtype="float32")
+
+
 def test_names_stay_text_in_the_c_file(tmp_path):
     model = el.ESNRegressor(el.Reservoir(3)).fit(pd.DataFrame(U, columns=["*/ oops /*", "??/\n#error $x @"]), Y)
     model.export(tmp_path / "2 odd-name.c")

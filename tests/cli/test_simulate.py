@@ -52,6 +52,8 @@ def test_from_files_to_a_simulation_and_a_c_file(command):
 
     test.assign(Level=y.Level[:25]).to_csv("planned.csv")
     assert_allclose(table(command("predict", "run", "planned.csv")).Level, expected, atol=1e-9)
+    test.assign(Level=y.Level[30:]).to_csv("late.csv")
+    assert len(table(command("predict", "run", "late.csv"))) == len(test) - 30 - 20 - model.dead_time_[0]
     u.to_csv("inputs.csv")
     ran = command("predict", "run", "inputs.csv")
     assert len(table(ran)) == len(u)

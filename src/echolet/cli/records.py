@@ -45,10 +45,14 @@ def simulation_table(model: Any, record: "pd.DataFrame", given: int | None, ahea
         raise ValueError(f"--ahead and --given need the measured {listed(layout.labels(count))} in the file.")
     outputs = None if outputs is None else outputs.iloc[len(outputs) - len(used) :]
     if ahead is not None:
-        return as_frame(model.predict_ahead(used, outputs, ahead), 0, "prediction")
+        if given is not None:
+            raise ValueError("--ahead uses every measured output, so it takes no --given.")
+        return as_frame(model.predict_ahead(used, outputs, check_integer("--ahead", ahead, 1)), 0, "prediction")
     if given is None:
-        measured = 0 if outputs is None else int(np.flatnonzero(outputs.notna().any(axis=1)).max(initial=-1)) + 1
-        given = measured if measured <= len(used) // 2 else min(fitted.warm, len(used) // 2)
+        rows = [] if outputs is None else np.flatnonzero(outputs.notna().any(axis=1)).tolist()
+        given = rows[-1] + 1 if rows else 0
+        if given > len(used) // 2:  # a record to compare with, and not only a start
+            given = min(rows[: fitted.warm][-1] + 1, (rows[0] + len(used)) // 2)
     given = check_integer("--given", given, 0, len(used) - 1)
     start = (
         {"history": used.iloc[:given], "target_history": outputs.iloc[:given]} if given and outputs is not None else {}

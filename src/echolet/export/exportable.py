@@ -15,7 +15,7 @@ from echolet.export.graph import Program
 from echolet.export.onnx import onnx_model
 
 _USELESS = 0.01  # rounding errors of this share of an output's deviation
-_STILL = 1e-4  # of an output's size: the least that its deviation counts for
+_STILL = 1e-12  # of an output's size. A smaller deviation is the rounding of a constant.
 
 
 class Exportable(ABC):
@@ -40,7 +40,8 @@ class Exportable(ABC):
             error = _rounding_error(program, *self._trial(sample))
             note = f"In float32 its outputs were off by {100 * error:.2g}% of their deviation."
             if not error <= _USELESS:
-                raise ValueError(f"This model needs float64. {note} Export it so, or fit it with a larger ridge.")
+                remedy = "Export it so, or fit it with a larger ridge and with any large offset taken out of the data."
+                raise ValueError(f"This model needs float64. {note} {remedy}")
         if target.suffix.lower() == ".c":
             name = re.sub(r"\W", "_", target.stem, flags=re.ASCII)
             content = c_source(program, name if name[0].isalpha() else f"model_{name}", dtype, note).encode()
@@ -61,5 +62,6 @@ def _rounding_error(program: Program, inputs: Array, measured: Array) -> float:
         exact, rounded = (program.evaluate(inputs, measured, dtype) for dtype in ("float64", "float32"))
         judged = np.isnan(measured).all(axis=1)
         errors = np.sqrt(np.mean((rounded - exact)[judged] ** 2, axis=0))
-        sizes = np.maximum(exact.std(axis=0), _STILL * np.abs(exact).max(axis=0) + 1e-300)
+        sizes = np.abs(exact).max(axis=0) + 1e-300
+        sizes = np.where(exact.std(axis=0) > _STILL * sizes, exact.std(axis=0), sizes)
         return float(np.nan_to_num(errors / sizes, nan=np.inf, posinf=np.inf).max())

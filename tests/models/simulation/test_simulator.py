@@ -169,12 +169,29 @@ def test_several_records_inputs_and_outputs_with_gaps_and_names():
     assert ((answer - y[40:]).std() < 0.15 * y.std()).all()
 
 
-def test_a_glitch_counts_as_a_missing_output_unless_an_input_has_pulses():
+def test_a_glitch_counts_as_a_missing_output_unless_an_input_causes_it():
     wild = np.isin(np.arange(len(Y)), [100, 333])
     glitched, gapped = (el.ESNSimulator(**QUICK).fit(U, np.where(wild, value, Y)) for value in (-999, np.nan))
     assert_array_equal(simulated(glitched, V, Z), simulated(gapped, V, Z))
     assert "left out 2 lone wild outputs" in glitched.summary()
     assert "left out" not in el.ESNSimulator(members=0).fit(1.0 * wild, np.roll(wild, 2) + 0.01 * Y).summary()
+
+
+def test_a_spike_that_answers_a_step_is_learned():
+    rng = np.random.default_rng(3)
+    u = np.repeat(rng.uniform(-1, 1, 20), 30)
+    y = lfilter([1, -1], [1, -0.2], u) + rng.normal(0, 0.005, 600)
+    model = el.ESNSimulator(**QUICK).fit(u[:450], y[:450])
+    assert rmse(simulated(model, u[450:], y[450:]) - y[470:]) < 0.01
+
+
+def test_a_sensor_that_stops_is_not_learned_as_standing_still():
+    outputs, later = (np.column_stack([y, lfilter([0, 0.3], [1, -0.7], u)]) for u, y in ((U, Y), (V, Z)))
+    outputs[320:, 1] = np.nan
+    assert rmse((simulated(el.ESNSimulator(**QUICK).fit(U, outputs), V, later) - later[20:])[:, 1]) < 0.03
+    outputs[100:, 1] = np.nan
+    with pytest.raises(ValueError, match="column 1 of y has long gaps"):
+        el.ESNSimulator(**QUICK).fit(U, outputs)
 
 
 @pytest.mark.parametrize(("pole", "share"), [(0.5, 0), (-1, 1), (1.1, 1)])

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from echolet._support.arrays import Array, check_shapes
-from echolet._support.checks import check_integer
+from echolet._support.checks import check_integer, check_number
 from echolet.engine.closed_loop import ClosedLoop, free_runs, tapped
 from echolet.engine.task import Readout
 from echolet.models.simulator.blend import Blend
@@ -35,6 +35,8 @@ class Ensemble:
     def __post_init__(self) -> None:
         orders = self.linear.orders
         check_shapes((self.rest, (orders.outputs, 1 + len(orders.dead_times))), (self.blend.low, (orders.outputs,)))
+        check_number("trust", self.trust, 0, 1)
+        check_integer("warm", self.warm, 1)
         check_integer("settle", self.settle, 1, MAX_DEAD_TIME)
         if any(
             (own.orders.dead_times, own.orders.outputs) != (orders.dead_times, orders.outputs) for own in self.networks

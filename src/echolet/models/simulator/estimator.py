@@ -35,6 +35,7 @@ from echolet.storage.registry import stored
 from echolet.validation.losses import Loss, check_level
 
 _FEWEST_ROWS = 30
+_MOST_GUESSED = 0.55  # past this share, too few stretches would hold an output to validate it on
 _MOST_CANDIDATES = 10_000
 _FRESH = 2  # instances in a test. Each is an ensemble, so they cost much and differ little.
 _RANGES = {
@@ -129,7 +130,10 @@ class ESNSimulator(RegressorMixin, Exportable, Model):
         """
         fitted, data, answers = self.fitted_, paired(X, y), []
         for inputs, outputs in zip(map(fitted.as_input, data.inputs), data.targets, strict=True):
-            steps = check_integer("steps", steps, 1, len(inputs) - 1)
+            if check_integer("steps", steps, 1) >= len(inputs):
+                raise ValueError(
+                    f"steps={steps} leaves nothing to predict in a record of {counted(len(inputs), 'row')}."
+                )
             fitted.seen.check(inputs)
             with np.errstate(all="ignore"):
                 ahead = fitted.ensemble.ahead(
@@ -236,7 +240,14 @@ class ESNSimulator(RegressorMixin, Exportable, Model):
                     [scaling.apply(np.hstack([u.values, y.values])) for u, y in pairs], inputs, dead_times, lags
                 )
 
-        return data.cached(("study", lags, dead_times), study)
+        found = data.cached(("study", lags, dead_times), study)
+        guessed = found.stretches.invented[found.stretches.scored].mean(axis=0)
+        if guessed.max() > _MOST_GUESSED:
+            raise ValueError(
+                f"{data.targets[0].labels[guessed.argmax()]} of y has long gaps in {guessed.max():.0%} of the rows in "
+                "which other outputs were measured. Give it a simulator of its own, or leave those rows out."
+            )
+        return found
 
     @staticmethod
     def _usual_reservoir() -> Reservoir:

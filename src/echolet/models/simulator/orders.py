@@ -15,6 +15,7 @@ MAX_LAGS = 100
 MAX_DEAD_TIME = 10_000
 _LONGEST_SOUGHT = 200  # dead time, and at most a fifth of the longest record
 _SCANNED_ROWS = 4000
+_FEWEST_SCANNED = 20
 _OUTPUT_LAGS = 6  # of the models that the scan fits: enough to whiten most noise
 _WINDOW = 3  # lags of the input that slide along
 _LOOK_BACK = 12  # from the lag of the strongest effect, for the first lag with any
@@ -82,6 +83,8 @@ def find_dead_times(records: Sequence[Array], inputs: int) -> tuple[int, ...]:
     signals = np.concatenate(records)
     age = np.concatenate([np.arange(len(record)) for record in records])
     times = np.flatnonzero(age >= longest + _WINDOW)[:_SCANNED_ROWS]
+    if len(times) < _FEWEST_SCANNED:
+        return (0,) * inputs
     own_past = taps(range(1, 1 + min(_OUTPUT_LAGS, max(1, len(times) // 30))), range(inputs, signals.shape[1]))
     strongest, found = [0] * inputs, [0] * inputs
 

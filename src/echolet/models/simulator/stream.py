@@ -77,4 +77,4 @@ class SimulatorStream:
             message = f"The history has {counted(given, 'measured row')}, so the first outputs can be off."
         else:
             return
-        warn(f"{message} Give history and target_history of {needed} rows or more.", ShortHistoryWarning)
+        warn(f"{message} Start from {needed} or more rows of inputs and measured outputs.", ShortHistoryWarning)

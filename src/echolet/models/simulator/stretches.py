@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy import ndimage
 
 from echolet._support.arrays import Array
 from echolet.engine.closed_loop import ClosedLoop, Routing
@@ -20,6 +21,7 @@ SETTLE = 10  # steps for which the first row is held, so that the reservoir star
 _FEWEST = 8  # stretches, so that each fold has some from different parts of a record
 _LONGEST = 400  # rows. An unstable model shows itself within so many.
 _MOST_ROWS = 6000  # more would cost time, and tell a model of this size little
+_BRIDGED = 10  # steps to either side of a measurement
 _STAYS = 8  # of the made-up steps
 _STAY = 100
 _WARM_SHARE = 5  # a short record gives up no more than one row in so many
@@ -92,6 +94,11 @@ class Stretches:
     @functools.cached_property
     def scored(self) -> Array:
         return np.flatnonzero(~np.isnan(self.truth).all(axis=1))
+
+    @functools.cached_property
+    def invented(self) -> Array:
+        """Marks the steps and outputs that lie so far from any measurement that their bridged value is a guess."""
+        return ~ndimage.maximum_filter1d(~np.isnan(self.truth), 2 * _BRIDGED + 1, axis=0)
 
     @functools.cached_property
     def fold(self) -> Array:

@@ -21,6 +21,7 @@ from echolet.validation.losses import Loss
 _RIDGES = np.geomspace(1e-9, 1, 8)
 _LAG_WEIGHT = 3.0  # the lags are scaled up so much, and so penalised less than the states
 OWN_FOLDS = f"{FOLDS} folds of stretches, each simulated from a fresh start"
+_GUESS_WEIGHT = 1e-6  # of a row in a long gap of one output. It counts only where there is nothing better.
 _TRIALS = 33  # the model as given, and two rounds. The fit that follows tries more.
 
 
@@ -37,6 +38,8 @@ class Simulation(Task):
         self.extras = len(self.routing.seen)
         self.outputs = orders.outputs
         self.fed = orders.depth * orders.outputs
+        guessed = np.asarray(stretches.invented.any(axis=1))
+        self.weights = np.where(guessed, _GUESS_WEIGHT, 1.0) if guessed[self.usable].any() else None
         self._base = base
         self._units = units or self.routing.feedback
         self._runs: dict[int, tuple[int, Array]] = {}
