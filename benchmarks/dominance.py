@@ -39,7 +39,7 @@ def expected_dominance(ensemble, lags):
 def error(reservoir, u, y):
     """Test NRMSE. All that do no better than the mean, or overflow, tie at 1."""
     try:
-        model = el.ESNRegressor(reservoir).fit(u[:TRAIN], y[:TRAIN])
+        model = el.ESNRegressor(reservoir, start="rest").fit(u[:TRAIN], y[:TRAIN])
         predictions = model.predict(u[TRAIN:], history=u[:TRAIN])
     except ValueError as refusal:
         if "overflowed" not in str(refusal):
