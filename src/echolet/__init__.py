@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from echolet.data import read_sequences, read_series
     from echolet.models.forecaster import CalibrationWarning, ESNForecaster
     from echolet.models.loading import load
-    from echolet.models.notices import ExtrapolationWarning, ShortHistoryWarning
+    from echolet.models.notices import DataWarning, ExtrapolationWarning, ShortHistoryWarning
     from echolet.models.regressor import ESNRegressor, RegressorStream, from_reservoirpy, to_reservoirpy
     from echolet.models.sequences import ESNClassifier, ESNSequenceRegressor, SequenceStream
     from echolet.models.simulator import ESNSimulator, SimulatorStream
@@ -21,10 +21,10 @@ if TYPE_CHECKING:
     from echolet.search import AllFailedError, backtest, load_run, tune, tune_many
 
 __all__ = [
-    "AllFailedError", "CalibrationWarning", "ESNClassifier", "ESNForecaster", "ESNRegressor", "ESNSequenceRegressor",
-    "ESNSimulator", "ExtrapolationWarning", "RegressorStream", "Reservoir", "ReservoirStream", "SequenceStream",
-    "ShortHistoryWarning", "SimulatorStream", "backtest", "from_reservoirpy", "load", "load_run", "read_sequences",
-    "read_series", "to_reservoirpy", "tune", "tune_many",
+    "AllFailedError", "CalibrationWarning", "DataWarning", "ESNClassifier", "ESNForecaster", "ESNRegressor",
+    "ESNSequenceRegressor", "ESNSimulator", "ExtrapolationWarning", "RegressorStream", "Reservoir", "ReservoirStream",
+    "SequenceStream", "ShortHistoryWarning", "SimulatorStream", "backtest", "from_reservoirpy", "load", "load_run",
+    "read_sequences", "read_series", "to_reservoirpy", "tune", "tune_many",
 ]  # fmt: skip
 
 # Each name is imported at its first use: numba and scikit-learn take seconds, which `echolet --help` should not.
@@ -32,7 +32,7 @@ _HOMES = {
     "data": ("read_sequences", "read_series"),
     "models.forecaster": ("CalibrationWarning", "ESNForecaster"),
     "models.loading": ("load",),
-    "models.notices": ("ExtrapolationWarning", "ShortHistoryWarning"),
+    "models.notices": ("DataWarning", "ExtrapolationWarning", "ShortHistoryWarning"),
     "models.regressor": ("ESNRegressor", "RegressorStream", "from_reservoirpy", "to_reservoirpy"),
     "models.sequences": ("ESNClassifier", "ESNSequenceRegressor", "SequenceStream"),
     "models.simulator": ("ESNSimulator", "SimulatorStream"),

@@ -5,7 +5,12 @@ import pandas as pd
 import pytest
 
 from echolet.data import read_series
-from echolet.data.calendars.periods import find_period
+from echolet.data.calendars import periods
+from echolet.data.calendars.timeline import calendar_of
+
+
+def find_period(values, index):
+    return periods.find_period(values, calendar_of(index))
 
 
 def noise(steps, seed=0):

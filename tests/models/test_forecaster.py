@@ -97,12 +97,12 @@ def test_channels_are_matched_by_name():
 
 
 @STRATEGIES
-def test_a_gap_in_the_history_takes_the_value_before_it(strategy):
-    y = pd.Series(NOISY[:, 0], pd.date_range("2020", periods=640))
-    model, blank = small(strategy).fit(y), y.mask(np.isin(TIME, [630, 637, 638]))
-    expected = model.forecast(history=blank.ffill())
-    assert_array_equal(model.forecast(history=blank), expected)
-    assert_array_equal(model.forecast(history=blank.dropna()), expected)
+def test_a_gap_in_the_history_is_estimated_by_the_model(strategy):
+    y = pd.Series(WAVES[:620, 0], pd.date_range("2020", periods=620))
+    model = small(strategy, lags=6).fit(y[:500])
+    blank = y.mask(np.isin(TIME[:620], [590, *range(600, 612), 617, 618]))
+    assert_allclose(model.forecast(history=blank), WAVES[620:628, 0], atol=0.02)
+    assert_array_equal(model.forecast(history=blank.dropna()), model.forecast(history=blank))
 
 
 @STRATEGIES

@@ -57,11 +57,9 @@ def test_the_forecast_chart_holds_the_history_and_the_forecast(result):
 @pytest.mark.parametrize("steps", [1, 5])
 def test_an_interval_is_drawn_with_its_level(steps):
     past, ahead = runs.wave().iloc[:-steps], runs.wave().iloc[-steps:]
-    chart = draw_forecast(past, ahead, ahead - 1, ahead + 2, 0.9)
+    chart = draw_forecast(past, ahead, {0.9: np.column_stack([ahead - 1, ahead + 2])})
     np.testing.assert_allclose(rows(chart, "upper")[["value", "upper"]].T, [ahead - 1, ahead + 2])
     assert "90% interval" in chart.title.subtitle[0]
-    with pytest.raises(ValueError, match="all of lower, upper and level"):
-        draw_forecast(past, ahead, ahead - 1)
 
 
 def test_predictions_residuals_and_errors_match_a_model_fitted_apart(result):

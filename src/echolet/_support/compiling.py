@@ -53,7 +53,7 @@ def _digest(module: str) -> str:
     return hashlib.sha256("".join(map(_source, reached)).encode()).hexdigest()[:12]
 
 
-def compiled(function: Callable[..., None]) -> Any:
+def compiled(function: Callable[..., Any]) -> Any:
     # numba notices an edit only in the function's own file. It names the cache after the function, so with the digest
     # in that name, an edit to a callee, an emitter or a constant starts a new cache too.
     function.__qualname__ += f"_{_digest(function.__module__)}"

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from echolet.cli.arguments import Data, Level, Run
-from echolet.cli.forecast import load_forecaster
+from echolet.cli.arguments import Data, Level, Quantiles, Run, quantile_levels
+from echolet.cli.forecast import load_forecaster, reader_for
 from echolet.cli.many import for_each
 from echolet.cli.reader import Reader, as_number, reads_files
 from echolet.cli.terminal import deliver, show
@@ -27,6 +27,7 @@ def backtest(
     refit: Annotated[bool, typer.Option("--refit", help="Fit again at each origin.")] = False,
     level: Level = 0.9,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write every forecast here, as CSV.")] = None,
+    quantiles: Quantiles = None,
     *,
     read: Reader,
 ) -> None:
@@ -39,14 +40,16 @@ def backtest(
     from echolet.validation.losses import check_level
 
     first = start if start is None or as_number(start) is None else as_number(start)
-    level = check_level(level)
+    level, levels = check_level(level), quantile_levels(quantiles) or None
+    read = read if data is None else reader_for(run, read)
 
     def one(place: Path, newer: "pd.DataFrame | None") -> "Backtest":
         model = load_forecaster(place)
         history = brought_up_to_date(model.fitted_, newer)
-        tables = history.targets + history.inputs
         tuned = el.load_run(place) if (place / RUN_FILE).is_file() else model
-        return el.backtest(tuned, *tables, origins=origins, step=step, start=first, refit=refit, level=level)
+        return el.backtest(
+            tuned, history, origins=origins, step=step, start=first, refit=refit, level=level, quantiles=levels
+        )
 
     if holds_many(run):
         id, tests = for_each(run, data, read, one)
@@ -74,4 +77,7 @@ def _combined(id: str, tests: dict[str, "Backtest"]) -> str:
         for note in test.notes:
             notes.setdefault(note, []).append(name)
     said = [f"{repr(names[0]) if len(names) == 1 else f'{len(names):,} series'}: {n}" for n, names in notes.items()]
+    if covered := {name: test.quantiles for name, test in tests.items() if test.quantiles is not None}:
+        by_level = stacked(covered, id).groupby(level=1).mean().T.rename(columns="{:g}".format)
+        mean += "\n\n" + by_level.to_string(float_format="{:.4g}".format)
     return "\n".join([f"The {NETWORK}:", each, "", "Means over the series:", mean, "", *said])

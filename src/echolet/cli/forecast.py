@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from echolet.cli.arguments import Data, Level, Out, Run
+from echolet.cli.arguments import Data, Level, Out, Quantiles, Run, quantile_levels
 from echolet.cli.many import for_each
 from echolet.cli.reader import Reader, reads_files
 from echolet.cli.terminal import deliver, tell
@@ -22,27 +22,34 @@ def forecast(
     level: Level = 0.9,
     refit: Annotated[bool, typer.Option("--refit", help="Fit again with the newer data. DIR is not changed.")] = False,
     out: Out = None,
+    quantiles: Quantiles = None,
     *,
     read: Reader,
 ) -> None:
     """Forecast from the end of the data, or of newer data, without tuning again."""
+    import numpy as np
     from sklearn.base import clone
 
     from echolet.models.tables import brought_up_to_date, forecast_table
     from echolet.search.many_folder import holds_many
     from echolet.search.many_result import stacked
     from echolet.validation.losses import check_level
+    from echolet.validation.quantiles import edges, widest
 
     if refit and data is None:
         raise ValueError("--refit needs newer data. Give it with --data FILE.")
-    level, notices = check_level(level), []
+    level, levels = check_level(level), quantile_levels(quantiles)
+    read = read if data is None else reader_for(run, read)
+    notices: list[str] = []
 
     def one(place: Path, newer: "pd.DataFrame | None") -> "pd.DataFrame":
         model = load_forecaster(place)
         history = brought_up_to_date(model.fitted_, newer)
         fitted = clone(model).fit_dataset(history) if refit and newer is not None else model.fitted_
-        table = forecast_table(fitted, horizon, level, history)
-        if notice := fitted.shortfall(level):
+        table = forecast_table(fitted, horizon, level, history, levels)
+        for doubt in fitted.doubts(history):
+            tell(f"{place.name}: {doubt}" if many else doubt)
+        if notice := fitted.shortfall(widest(np.append(edges(level), levels))):
             notices.append(notice)
         return table
 
@@ -63,3 +70,14 @@ def load_forecaster(run: Path) -> Any:
     if not isinstance(model := el.load(run), TunableForecaster):
         raise ValueError(f"{run} holds a model that does not forecast. Use: echolet predict {run} DATA")
     return model
+
+
+def reader_for(run: Path, read: Reader) -> Reader:
+    """One that keeps as text the columns that the model took as categories."""
+    from echolet.models.loading import MODEL_FILE
+    from echolet.search.many_folder import SERIES_FOLDER, holds_many
+
+    places = [each.parent for each in (run / SERIES_FOLDER).glob(f"*/{MODEL_FILE}")][:1] if holds_many(run) else [run]
+    return read.with_categories(
+        [name for place in places for name in load_forecaster(place).fitted_.data.coding.levels]
+    )

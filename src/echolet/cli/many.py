@@ -16,17 +16,28 @@ if TYPE_CHECKING:
 _Answer = TypeVar("_Answer")
 
 
-def tune_all(job: "Job", table: "LongTable", folder: Path, workers: int | None, client: Any, overwrite: bool) -> None:
+def tune_all(
+    job: "Job", table: "LongTable", folder: Path, workers: int | None, client: Any, overwrite: bool, levels: list[float]
+) -> None:
+    from echolet._support.files import write_csv
+    from echolet.models.tables import forecast_table
     from echolet.report.page import write_many_report
     from echolet.search.folder import FORECAST_FILE, REPORT_FILE
     from echolet.search.many import tune_table
     from echolet.search.many_folder import SERIES_FOLDER, TABLE_FILE
+    from echolet.search.many_result import stacked
 
     try:
         result = tune_table(job, table, workers, client, folder, overwrite, progress=True)
     except KeyboardInterrupt:
         tell(f"Interrupted. The finished series are in {folder}, and the same command resumes.")
         raise
+    if levels:
+        fits = ((name, result[name].best_model.fitted_) for name in result if name not in result.errors)
+        write_csv(
+            folder / FORECAST_FILE,
+            stacked({name: forecast_table(own, quantiles=levels) for name, own in fits}, table.id),
+        )
     show(f"\n{result.summary()}")
     write_many_report(result, folder / REPORT_FILE)
     show(f"\nWrote {FORECAST_FILE}, {TABLE_FILE}, {REPORT_FILE} and {SERIES_FOLDER}/ in {folder}")

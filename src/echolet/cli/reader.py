@@ -62,6 +62,11 @@ class Reader:
 
         return _announced(read_series(source, **self.options))
 
+    def with_categories(self, names: list[str]) -> "Reader":
+        """One that keeps these columns if they hold text. An entry may list several, between commas."""
+        names = [*names, *(part for name in names if "," in name for part in name.split(","))]
+        return Reader(self.options | {"categories": names}) if names else self
+
     def either(self, source: str, id: str | None) -> "pd.DataFrame | LongTable":
         """Many series if ``id`` is given or the file has the usual long layout, and otherwise one."""
         from echolet.data.reading.long import LongTable, read_table

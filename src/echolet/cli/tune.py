@@ -10,6 +10,7 @@ import typer
 
 from echolet._support.checks import check_choice
 from echolet._support.text import listed
+from echolet.cli.arguments import Quantiles, bounds_pair, quantile_levels
 from echolet.cli.many import tune_all
 from echolet.cli.reader import Reader, as_number, filled, note, reads_files
 from echolet.cli.records import read_records
@@ -60,6 +61,10 @@ def tune(
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Score on this Dask cluster.")] = None,
     seed: Annotated[int | None, typer.Option(help="Seeds the search and the reservoirs. 0 unless given.")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Discard an earlier run in the folder.")] = False,
+    holidays: Annotated[str | None, typer.Option(metavar="CODE", help="Use a country's holidays, such as DE.")] = None,
+    bounds: Annotated[str, typer.Option(metavar="LOW,HIGH", help="Limits of the forecasts, or auto or none.")] = "auto",
+    robust: Annotated[bool, typer.Option(help="Keep glitches, dropouts and steps out of the forecasts.")] = True,
+    quantiles: Quantiles = None,
     *,
     read: Reader,
 ) -> None:
@@ -78,6 +83,12 @@ def tune(
         raise ValueError("--horizon, --strategy, --future and --id are for forecasting, not for --task regress.")
     if task == "simulate" and (horizon is not None or strategy or future):
         raise ValueError("--horizon, --strategy and --future are for forecasting, not for --task simulate.")
+    if task != "forecast" and (holidays or quantiles or bounds != "auto" or not robust):
+        raise ValueError(
+            f"--holidays, --bounds, --no-robust and --quantiles are for forecasting, not for --task {task}."
+        )
+    levels = quantile_levels(quantiles)
+    read = read.with_categories([*(inputs or []), *(future or [])] if task == "forecast" else [])
 
     import pandas as pd
 
@@ -100,7 +111,7 @@ def tune(
         given = reader.labelled(data, classify, command)
         options["test"] = reader.labelled(test, classify, command) if as_number(test) is None else as_number(test)
         folder = out or _folder(data, task)
-        return _search(model, given, folder, scheduler, workers=workers, overwrite=overwrite, **options)
+        return _search(model, given, folder, scheduler, [], workers=workers, overwrite=overwrite, **options)
     records = [] if task == "forecast" else list(read_records(read, data, id).values())
     table = records[0] if records else read.either(data, id)
     frame = pd.DataFrame(columns=table.columns) if isinstance(table, LongTable) else table
@@ -117,6 +128,7 @@ def tune(
         model = el.ESNSimulator().set_params(**({} if units is None else {"reservoir__units": units}))
     elif horizon is not None:
         model = el.ESNForecaster(reservoir, horizon=horizon, strategy=strategy or "auto", future=known or None)
+        model.set_params(holidays=holidays, bounds=bounds_pair(bounds), robust=robust)
     folder = out or _folder(data, *targets, str(horizon or task))
     if isinstance(table, LongTable):
         if as_number(test) is None or stop_after:
@@ -125,7 +137,8 @@ def tune(
             )
         tell(using)
         with _cluster(scheduler) as client:
-            tune_all(Job(model, targets, sources, as_number(test), options), table, folder, workers, client, overwrite)
+            job = Job(model, targets, sources, as_number(test), options)
+            tune_all(job, table, folder, workers, client, overwrite, levels)
         return
 
     note(frame, using)
@@ -143,6 +156,7 @@ def tune(
         arguments(records or [frame]),
         folder,
         scheduler,
+        levels,
         test=aside,
         workers=workers,
         overwrite=overwrite,
@@ -161,9 +175,13 @@ def _cluster(scheduler: str | None) -> Any:
     return nullcontext() if scheduler is None else connect(scheduler)
 
 
-def _search(model: Any, data: tuple[Any, ...], folder: Path, scheduler: str | None, **options: Any) -> None:
+def _search(
+    model: Any, data: tuple[Any, ...], folder: Path, scheduler: str | None, levels: list[float], **options: Any
+) -> None:
     import echolet as el
-    from echolet.search.folder import REPORT_FILE, outputs
+    from echolet._support.files import write_csv
+    from echolet.models.tables import forecast_table
+    from echolet.search.folder import FORECAST_FILE, REPORT_FILE, outputs
     from echolet.search.run import AllFailedError
 
     try:
@@ -175,6 +193,8 @@ def _search(model: Any, data: tuple[Any, ...], folder: Path, scheduler: str | No
     except AllFailedError:
         tell(f"The failed trials are in {el.load_run(folder).report(folder / REPORT_FILE)}")
         raise
+    if levels and (folder / FORECAST_FILE).exists():
+        write_csv(folder / FORECAST_FILE, forecast_table(result.best_model.fitted_, quantiles=levels))
     show(f"\n{result.summary()}")
     result.report(folder / REPORT_FILE)
     show(f"\nWrote {listed(outputs(folder))} in {folder}")
@@ -189,10 +209,10 @@ def _arguments(
     table = table.rename(columns=dict(zip(find_columns(table, sources + targets), sources + targets, strict=True)))
     given = table[targets].loc[: table[targets].last_valid_index() if future else None]  # later rows hold the future
     if blanks := int(given.isna().to_numpy().sum()):
-        rule = "each takes the last value before it" if task == "forecast" else "their rows are not trained on"
+        rule = "the model estimates them" if task == "forecast" else "their rows are not trained on"
         note(table, f"{blanks:,} target values are missing; {rule}.")
     if task == "forecast":
-        if blanks := int(table.loc[given.index, sources].isna().to_numpy().sum()):
+        if blanks := int(table.loc[given.index, sources].select_dtypes("number").isna().to_numpy().sum()):
             note(table, f"{blanks:,} input values are missing; each takes the last value before it.")
         return (table[targets], table[sources]) if sources else (table[targets],)
     table = filled(table, sources)

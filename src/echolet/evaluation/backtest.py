@@ -1,6 +1,7 @@
 """Forecasts from rolling origins, scored beside the baselines."""
 
 import numbers
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,9 +14,11 @@ from echolet._support.checks import check_flag, check_integer, check_number
 from echolet._support.text import counted, printable
 from echolet.evaluation.comparison import NETWORK
 from echolet.models.dataset import Dataset
-from echolet.models.forecaster.history import ahead, is_dated
+from echolet.models.forecaster.history import is_dated
+from echolet.models.forecaster.past import ahead
 from echolet.models.protocols import Forecaster, TunableForecaster
 from echolet.validation.losses import LEVEL, Loss, check_level, coverage
+from echolet.validation.quantiles import TESTED, check_levels, edges, quantile_name, quantile_scores
 
 _MOST_VALUES = 10_000_000  # origins times steps times targets
 
@@ -31,18 +34,24 @@ class Backtest:
         ``coverage`` of the network's intervals.
     forecasts : DataFrame
         A row for each ``origin``, ``time`` and ``target``, with ``step``, ``actual``, ``forecast``, ``lower`` and
-        ``upper``. An origin is the last row that its forecast saw.
+        ``upper``, and a column such as ``q0.1`` for each quantile that was asked for. An origin is the last row that
+        its forecast saw.
     notes : list of str
         What was run, and whatever makes the scores optimistic.
+    quantiles : DataFrame or None
+        A row a level: the network's mean quantile ``loss``, and its ``coverage``, the share of values at or below it.
     """
 
     scores: pd.DataFrame
     forecasts: pd.DataFrame
     notes: list[str]
+    quantiles: pd.DataFrame | None = None
 
     def summary(self) -> str:
         """The scores and the notes as plain text."""
-        return printable("\n".join([self.scores.to_string(float_format="{:.4g}".format, na_rep=""), "", *self.notes]))
+        tables = [self.scores, *([] if self.quantiles is None else [self.quantiles.T.rename(columns="{:g}".format)])]
+        texts = [table.to_string(float_format="{:.4g}".format, na_rep="") for table in tables]
+        return printable("\n\n".join([*texts, "\n".join(self.notes)]))
 
     def __repr__(self) -> str:
         return self.summary()
@@ -58,6 +67,7 @@ def backtest(
     start: Any = None,
     refit: bool = False,
     level: float = LEVEL,
+    quantiles: Sequence[float] | None = None,
 ) -> Backtest:
     """Forecast from a row of past origins, and score that beside the baselines. ``model`` is left as it is.
 
@@ -79,6 +89,8 @@ def backtest(
         Fit the model and the baselines again at each origin.
     level : float
         Of the intervals.
+    quantiles : list of floats, optional
+        The levels that are scored, and added to the forecasts. Unless given, seven from 0.05 to 0.95 are scored.
     """
     own = getattr(model, "best_model", model)
     searched = None if own is model else model.setup.search_rows
@@ -93,16 +105,18 @@ def backtest(
     seen = _shared_rows(trained, searched or len(trained), data) if trained else 0
     horizon = check_integer("horizon", own.horizon, 1)
     level, refit = check_level(level), check_flag("refit", refit)
+    levels = check_levels(TESTED if quantiles is None else quantiles)
     usual = seen if searched and trained and searched < len(trained) and seen else len(data) - len(data) // 5
     times = _origins(data, horizon, origins, step, start, usual)
     truth = ahead(data.targets[0].values, times, horizon)
     if np.isnan(truth).all():
         raise ValueError("No value is known after these origins, so there is nothing to score.")
 
-    parts = [_Answers.of(own, data, part, level) for part in (times[:, None] if refit else [times])]
+    parts = [_Answers.of(own, data, part, level, levels) for part in (times[:, None] if refit else [times])]
     names = [name for name in parts[0].forecasts if all(name in part.forecasts for part in parts)]
     answers = {name: np.concatenate([part.forecasts[name] for part in parts]) for name in names}
-    bounds = np.concatenate([part.bounds for part in parts], axis=1)
+    bounds, others = np.split(np.concatenate([part.quantiles for part in parts]), [2], axis=-1)
+    bounds = np.moveaxis(bounds, -1, 0)
     scale = _naive_error(data.targets[0].values[: times[0] + 1], parts[0].season)
     scores = pd.DataFrame({name: _scores(truth, each, scale) for name, each in answers.items()}).T
     scores["coverage"] = np.nan
@@ -124,8 +138,11 @@ def backtest(
         )
     if parts[0].knows_future:
         notes.append("The covariates whose future is known took their true values, not forecasts of them.")
-    table = _by_origin(data, times, actual=truth, forecast=answers[NETWORK], lower=bounds[0], upper=bounds[1])
-    return Backtest(scores.sort_values("mae", kind="stable"), table, notes)
+    columns = {"actual": truth, "forecast": answers[NETWORK], "lower": bounds[0], "upper": bounds[1]}
+    if quantiles is not None:
+        columns |= {quantile_name(each): others[..., at] for at, each in enumerate(levels)}
+    by_level = None if np.isnan(others).all() else quantile_scores(truth, others, levels)
+    return Backtest(scores.sort_values("mae", kind="stable"), _by_origin(data, times, **columns), notes, by_level)
 
 
 @dataclass(frozen=True)
@@ -133,23 +150,24 @@ class _Answers:
     """What one fit says at its origins."""
 
     forecasts: dict[str, Array]
-    bounds: Array  # (2, origins, steps, channels), NaN if there are none
+    quantiles: Array  # (origins, steps, channels, levels), the interval's two first. NaN if there are none.
     season: int
     notices: list[str]
     knows_future: bool
 
     @classmethod
-    def of(cls, model: TunableForecaster, data: Dataset, times: Array, level: float) -> "_Answers":
+    def of(cls, model: TunableForecaster, data: Dataset, times: Array, level: float, levels: Array) -> "_Answers":
         past = data.head(int(times[0]) + 1)
         try:
             fitted: Forecaster = clone(model).fit_dataset(past)
         except ValueError as error:
             raise ValueError(f"Cannot fit on the {len(past):,} rows up to an origin. {error}") from None
         predicted = fitted.predictions(data, times)
-        bounds = fitted.interval(predicted, level) or np.full((2, *predicted.shape), np.nan)
+        if (quantiles := fitted.quantiles(data, times, predicted, np.append(edges(level), levels))) is None:
+            quantiles = np.full((*predicted.shape, 2 + len(levels)), np.nan)
         notice = fitted.shortfall(level)
         forecasts = {NETWORK: predicted, **fitted.baselines(past, data, times)}
-        return cls(forecasts, np.array(bounds), fitted.season(), [notice] if notice else [], any(fitted.future))
+        return cls(forecasts, quantiles, fitted.season(), [notice] if notice else [], any(fitted.future))
 
 
 def _shared_rows(trained: Dataset, rows: int, data: Dataset) -> int:

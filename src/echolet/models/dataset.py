@@ -3,17 +3,28 @@
 import functools
 import hashlib
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from echolet._support.arrays import Array, Table
+from echolet.data.calendars.calendar import Calendar
 from echolet.storage.registry import stored
 
 _Value = TypeVar("_Value")
 _CACHED = 16  # values, so that a search over many settings cannot fill the memory
+
+
+@stored("coding")
+@dataclass(frozen=True)
+class Coding:
+    """The inputs that hold categories, by name. Their values are places among their ``levels``."""
+
+    levels: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    events: tuple[str, ...] = ()  # those of them in which a missing value means that nothing happened
+    columns: int = 0  # of the inputs, in all
 
 
 @stored("dataset")
@@ -27,6 +38,8 @@ class Dataset:
     targets: tuple[Table, ...]
     inputs: tuple[Table, ...] = ()
     weights: Array | None = None  # of the rows
+    calendar: Calendar | None = None  # of a forecaster's dated series
+    coding: Coding = field(default_factory=Coding)
 
     def __len__(self) -> int:
         return sum(map(len, self.targets))
@@ -51,7 +64,12 @@ class Dataset:
             return tuple(t[: rows - start] for t, start in zip(tables, self.starts, strict=False) if start < rows)
 
         weights = None if self.weights is None else self.weights[:rows]
-        return self.cached(("head", rows), lambda: Dataset(cut(self.targets), cut(self.inputs), weights))
+        return self.cached(("head", rows), lambda: self.with_tables(cut(self.targets), cut(self.inputs), weights))
+
+    def with_tables(
+        self, targets: tuple[Table, ...], inputs: tuple[Table, ...], weights: Array | None = None
+    ) -> "Dataset":
+        return Dataset(targets, inputs, weights, self.calendar, self.coding)
 
     def followed_by(self, test: Any) -> "Dataset":
         """These sequences, and then those of the test data."""
@@ -75,14 +93,14 @@ class Dataset:
         def matched(mine: tuple[Table, ...], theirs: tuple[Table, ...], label: str) -> tuple[Table, ...]:
             return tuple(t.matched_to(theirs[0].layout, theirs[0].channels, label, "the model") for t in mine)
 
-        return Dataset(matched(self.targets, trained.targets, name), matched(self.inputs, trained.inputs, "X"))
+        return self.with_tables(matched(self.targets, trained.targets, name), matched(self.inputs, trained.inputs, "X"))
 
     def tail(self, rows: int) -> "Dataset":
         """The last rows of one sequence."""
         if (first := len(self) - rows) <= 0:
             return self
         targets, inputs = (tuple(table[first:] for table in tables) for tables in (self.targets, self.inputs))
-        return self.cached(("tail", rows), lambda: Dataset(targets, inputs))
+        return self.cached(("tail", rows), lambda: self.with_tables(targets, inputs))
 
     @functools.cached_property
     def _cache(self) -> dict[Hashable, Any]:

@@ -25,6 +25,10 @@ class ExtrapolationWarning(UserWarning):
     """The model is used far outside the range that it was trained on."""
 
 
+class DataWarning(UserWarning):
+    """The data was not taken as it came: it was resampled, its last values were doubted, or a category is new."""
+
+
 def warn(message: str, kind: type[Warning]) -> None:
     """At the user's own line."""
     frames = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))

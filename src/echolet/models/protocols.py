@@ -12,6 +12,7 @@ from echolet.models.dataset import Dataset
 from echolet.reservoirs import Reservoir
 from echolet.storage.registry import stored
 from echolet.validation.losses import LEVEL, Loss, coverage
+from echolet.validation.quantiles import edges
 
 _RANGES = {
     "spectral_radius": (1e-2, 3),
@@ -75,14 +76,9 @@ class Evaluable(Protocol):
     def baselines(self, seen: Dataset, data: Dataset, times: Array) -> dict[str, Array]:
         """The answers of simple methods that were fitted on ``seen``, as this model was."""
 
-    def interval(self, predicted: Array, level: float) -> tuple[Array, Array] | None:
-        """The bounds around such answers, if it has any."""
-        return None
-
     def coverage(self, data: Dataset, test: TestSet, predicted: Array) -> float | None:
-        """The share of the truth that its 90% intervals hold."""
-        bounds = self.interval(predicted, LEVEL)
-        return coverage(test.truth, *bounds) if bounds else None
+        """The share of the truth that its 90% intervals hold, if it has any."""
+        return None
 
     def curves(self, data: Dataset, test: TestSet, answers: dict[str, Array]) -> list[Curves]:
         """What is worth showing of a test, beyond its predictions. ``answers`` are the baselines'."""
@@ -115,6 +111,18 @@ class Forecaster(Evaluable, Protocol):
 
     def forecast(self, data: Dataset, steps: int | None = None) -> Array:
         """The rows after the end of ``data``, (steps, channels)."""
+
+    def quantiles(self, data: Dataset, times: Array, predicted: Array, levels: Array) -> Array | None:
+        """Around its forecasts from these origins, if it has any: (origins, steps, channels, levels)."""
+        return None
+
+    def coverage(self, data: Dataset, test: TestSet, predicted: Array) -> float | None:
+        bounds = self.quantiles(data, test.times, predicted, edges(LEVEL))
+        return None if bounds is None else coverage(test.truth, bounds[..., 0], bounds[..., 1])
+
+    def doubts(self, data: Dataset) -> list[str]:
+        """Notices on what a forecast from the end of ``data`` does not take as it came."""
+        return []
 
     def season(self) -> int:
         """The period of the seasonal baseline, and of MASE."""

@@ -2,8 +2,10 @@
 
 import dataclasses
 import itertools
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from echolet._support.arrays import Layout
@@ -12,6 +14,7 @@ from echolet.models.dataset import Dataset
 from echolet.models.forecaster.history import labelled, updated, with_inputs
 from echolet.models.protocols import Forecaster
 from echolet.validation.losses import LEVEL
+from echolet.validation.quantiles import edges, quantile_name
 
 
 def as_frame(values: Any, rows: int, name: str) -> pd.DataFrame:
@@ -25,13 +28,23 @@ def as_frame(values: Any, rows: int, name: str) -> pd.DataFrame:
 
 
 def forecast_table(
-    fitted: Forecaster, steps: int | None = None, level: float = LEVEL, data: Dataset | None = None
+    fitted: Forecaster,
+    steps: int | None = None,
+    level: float = LEVEL,
+    data: Dataset | None = None,
+    quantiles: Sequence[float] = (),
 ) -> pd.DataFrame:
-    """Each target's forecast and then its bounds, as far as the model has any. ``data`` is a newer history."""
+    """Each target's forecast, then its bounds and ``quantiles`` if the model has any. ``data`` is a newer history."""
     data = data or fitted.data
     parts = {"": fitted.forecast(data, steps)}
-    if bounds := fitted.interval(parts[""][: fitted.horizon], level):
-        parts |= {f"_{side}_{100 * level:g}": own for side, own in zip(("lower", "upper"), bounds, strict=True)}
+    levels, end = np.append(edges(level), quantiles), np.array([len(data) - 1])
+    if (values := fitted.quantiles(data, end, parts[""][None, : fitted.horizon], levels)) is not None:
+        suffixes = [f"_{side}_{100 * level:g}" for side in ("lower", "upper")] + [
+            f"_{quantile_name(q)}" for q in quantiles
+        ]
+        parts |= dict(zip(suffixes, np.moveaxis(values[0], -1, 0), strict=True))
+    elif len(quantiles):
+        raise ValueError("This model has no quantiles, because it was fitted with calibration=0.")
     frames = {suffix: as_frame(labelled(data, own), len(data), "forecast") for suffix, own in parts.items()}
     names = frames[""].columns
     columns = [frames[end].iloc[:, at].rename(f"{name}{end}") for at, name in enumerate(names) for end in frames]

@@ -9,21 +9,23 @@ import pandas as pd
 
 from echolet._support.arrays import Array
 from echolet.evaluation.comparison import NETWORK
+from echolet.models.forecaster.history import labelled
 from echolet.models.protocols import Curves, Forecaster
-from echolet.models.tables import forecast_table
+from echolet.models.tables import as_frame
 from echolet.search.result import SearchResult
 from echolet.validation.losses import LEVEL
+from echolet.validation.quantiles import edges
+
+FAN = (LEVEL, 0.75, 0.5)  # the levels of the intervals that are drawn
 
 
 @dataclass(frozen=True)
 class Forecast:
-    """Tables with a column a channel. The bounds and their level come together or not at all."""
+    """Tables with a column a channel."""
 
     history: pd.DataFrame
     values: pd.DataFrame
-    lower: pd.DataFrame | None = None
-    upper: pd.DataFrame | None = None
-    level: float | None = None
+    bands: dict[float, Array] = field(default_factory=dict)  # by level: the bounds, (steps, channels, 2)
 
 
 @dataclass(frozen=True)
@@ -75,13 +77,14 @@ def findings(result: SearchResult) -> Findings:
 
 
 def _forecast(fitted: Forecaster) -> Forecast | None:
-    past = fitted.data.targets[0]
+    data, past = fitted.data, fitted.data.targets[0]
     try:
-        table = forecast_table(fitted)
+        predicted = fitted.forecast(data)
     except ValueError:  # it cannot go past its data
         return None
     history = pd.DataFrame(np.asarray(past.values), past.index, past.labels)
-    if (each := table.shape[1] // past.channels) == 1:
-        return Forecast(history, table)
-    values, lower, upper = (table.iloc[:, at::each].set_axis(table.columns[::each], axis=1) for at in range(each))
-    return Forecast(history, values, lower, upper, LEVEL)
+    values = as_frame(labelled(data, predicted), len(data), "forecast")
+    levels = np.concatenate([edges(level) for level in FAN])
+    if (bounds := fitted.quantiles(data, np.array([len(data) - 1]), predicted[None], levels)) is None:
+        return Forecast(history, values)
+    return Forecast(history, values, dict(zip(FAN, np.split(bounds[0], len(FAN), axis=-1), strict=True)))

@@ -16,7 +16,10 @@ from echolet.search.result import SearchResult
 
 
 def forecast_chart(result: SearchResult, *, channel: int | str = 0) -> Any:
-    """The end of a series and its forecast, with its interval if it has one. ``channel`` is a name or a position."""
+    """The end of a series and its forecast, in a fan of intervals if it has any.
+
+    ``channel`` is a name or a position.
+    """
     return forecast_of(findings(result), channel)
 
 
@@ -63,9 +66,9 @@ def forecast_of(found: Findings, channel: int | str) -> Any:
     if (own := found.forecast) is None:
         raise ValueError("This result has no forecast past its data. See prediction_chart for the rows set aside.")
     column = _position(found, channel)
-    lower, upper = (None if bound is None else bound.iloc[:, column] for bound in (own.lower, own.upper))
+    bands = {level: bounds[:, column] for level, bounds in own.bands.items()}
     history = own.history.iloc[:, column].rename(found.channels[column])
-    return draw_forecast(history, own.values.iloc[:, column], lower, upper, own.level)
+    return draw_forecast(history, own.values.iloc[:, column], bands)
 
 
 def _predictions(found: Findings) -> Predictions:

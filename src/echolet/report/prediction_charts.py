@@ -1,5 +1,6 @@
 """Drawing forecasts, predictions and their errors from plain data."""
 
+import functools
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from echolet._support.arrays import Array
-from echolet._support.text import printable
+from echolet._support.text import listed, printable
 from echolet.models.protocols import Curves
 from echolet.report import chart_parts
 from echolet.report.chart_parts import BLUE, GREY, finished, hover_layer, line_data, tooltip, value_axis
@@ -33,25 +34,23 @@ def _two_lines(table: pd.DataFrame, x: alt.X, y: alt.Y, names: list[str]) -> lis
     return [*layers, hover_layer(base, "series:N", _WHEN, tooltip("value", "value"))]
 
 
-def draw_forecast(
-    history: pd.Series, forecast: pd.Series, lower: Any = None, upper: Any = None, level: float | None = None
-) -> Any:
-    """The end of ``history``, whose name titles the axis, then the forecast and any interval of this ``level``."""
-    if len({each is None for each in (lower, upper, level)}) > 1:
-        raise ValueError("An interval needs all of lower, upper and level.")
+def draw_forecast(history: pd.Series, forecast: pd.Series, bands: Mapping[float, Array] | None = None) -> Any:
+    """The end of ``history``, whose name titles the axis, then the forecast and each level's bounds (steps, 2)."""
     past = history.iloc[-max(_PAST_ROWS, _PAST_HORIZONS * len(forecast)) :]
     table, note = line_data({"observed": past, "forecast": forecast})
     x, y = chart_parts.time_axis(forecast.index), value_axis(history.name)
     layers, shading = _two_lines(table, x, y, ["observed", "forecast"]), ""
-    if level is not None:
-        rows = chart_parts.thinned(forecast.to_numpy(float))
-        low, high = (chart_parts.finite(np.asarray(bound, float)[rows]) for bound in (lower, upper))
+    rows = chart_parts.thinned(forecast.to_numpy(float))
+    for place, (level, bounds) in enumerate(sorted((bands or {}).items(), reverse=True)):
+        low, high = (chart_parts.finite(bound[rows]) for bound in np.asarray(bounds, float).T)
         band = alt.Chart(chart_parts.points(forecast, rows).assign(value=low, upper=high)).encode(x, y, y2="upper:Q")
         # An area needs two points.
-        shape = band.mark_area if len(rows) > 1 else lambda **style: band.mark_rule(strokeWidth=8, **style)
-        tips = [_WHEN, tooltip("value", "lower"), tooltip("upper", "upper")]
-        layers.insert(0, shape(color=BLUE, opacity=0.2).encode(tooltip=tips))
-        shading = f"The band is the {100 * level:g}% interval."
+        shape = band.mark_area if len(rows) > 1 else functools.partial(band.mark_rule, strokeWidth=8)
+        tips = [_WHEN, tooltip("value", f"lower {100 * level:g}%"), tooltip("upper", f"upper {100 * level:g}%")]
+        layers.insert(place, shape(color=BLUE, opacity=0.16).encode(tooltip=tips))
+    if bands:
+        levels = listed([f"{100 * level:g}%" for level in sorted(bands)])
+        shading = f"The bands are the {levels} intervals." if len(bands) > 1 else f"The band is the {levels} interval."
     steps = "step" if len(forecast) == 1 else f"{len(forecast):,} steps"
     return finished(alt.layer(*layers), f"Forecast of {history.name} for the next {steps}", shading, note)
 

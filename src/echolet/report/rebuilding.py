@@ -3,8 +3,9 @@
 import ast
 import re
 import shlex
+from collections.abc import Sequence
 
-from echolet.models.protocols import SequencePredictor, Simulator
+from echolet.models.protocols import Forecaster, SequencePredictor, Simulator
 from echolet.search.result import SearchResult
 from echolet.search.setup import describe_model
 
@@ -12,6 +13,8 @@ SWITCHES: dict[str, dict[str, object]] = {  # the options of `echolet tune` with
     "--overwrite": {},
     "--bidirectional": {},
     "--balanced": {},
+    "--robust": {},
+    "--no-robust": {},
     "--day-first": {"day_first": True},
     "--month-first": {"day_first": False},
     "--keep-codes": {"keep_codes": True},
@@ -32,7 +35,9 @@ def rebuilding_lines(result: SearchResult, targets: list[str]) -> str:
     if not result.setup.command or (by_id and isinstance(fitted, Simulator)) or not all(arguments.values()):
         fit = f"model.fit({', '.join(arguments)})  # the data given to tune, then any separate test data"
         return f"{imports}\n\n{model}\n{fit}"
-    reads = _reads(result.setup.command)
+    reads = _reads(
+        result.setup.command, categories=list(fitted.data.coding.levels) if isinstance(fitted, Forecaster) else []
+    )
     lines = [f"{imports}, read_series", ""]
     names = ["data", "test"][: len(reads)]
     for name, read in zip(names, reads, strict=True):
@@ -55,11 +60,11 @@ def _spread_out(node: ast.expr, indent: str = "") -> str:
     return f"{ast.unparse(node.func)}(\n{rows}{indent})"
 
 
-def _reads(command: str, reader: str = "read_series") -> list[str]:
+def _reads(command: str, reader: str = "read_series", categories: Sequence[str] = ()) -> list[str]:
     """A call of the reader for the command's data, and one for its test file if it has one."""
     words, files = iter(shlex.split(command)[2:]), list[str]()
     options: dict[str, list[str]] = {}
-    keywords: dict[str, object] = {}
+    keywords: dict[str, object] = {"categories": categories} if categories else {}
     for word in words:
         name, equals, value = word.partition("=")
         if word == "--":

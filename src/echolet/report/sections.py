@@ -108,7 +108,7 @@ def predictions(found: Findings) -> dict[str, Any]:
     channels = range(min(len(found.channels), _CHANNELS))
     coverage = ""
     if found.coverage is not None:
-        coverage = f"On the {found.kind} rows, the interval held {found.coverage:.0%} of the values."
+        coverage = f"On the {found.kind} rows, the 90% interval held {found.coverage:.0%} of the values."
     figures = [] if found.labels is None else drawn(confusion_chart, *found.labels)
     figures += [figure for curves in found.curves for figure in drawn(draw_curves, curves)]
     for channel in () if found.curves else channels:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from echolet._support.arrays import Array
+from echolet.data.calendars.indexes import with_rule, zone_name
 
 
 def plain_label(label: Hashable) -> Hashable:
@@ -24,20 +25,13 @@ def _rule(index: pd.DatetimeIndex) -> str | None:
         return None
 
 
-def _zone(index: pd.DatetimeIndex) -> str | None:
-    """The zone's name in the time zone database, or else its offset at the last date."""
-    if index.tz is None:
-        return None
-    return getattr(index.tz, "key", None) or getattr(index.tz, "zone", None) or index[-1].strftime("%z")
-
-
 def take_apart(index: pd.Index) -> dict[str, Any]:
     parts: dict[str, Any] = {"name": plain_label(index.name)}
     if isinstance(index, pd.PeriodIndex):
         return {**parts, "values": index.asi8, "period": index.freqstr}
     if isinstance(index, pd.DatetimeIndex):
         instants = index if index.tz is None else index.tz_convert(None)
-        return {**parts, "values": instants.to_numpy(), "zone": _zone(index), "rule": _rule(index)}
+        return {**parts, "values": instants.to_numpy(), "zone": zone_name(index), "rule": _rule(index)}
     values = index.to_numpy()
     return {**parts, "values": values if values.dtype.kind in "iufm" else np.array(list(map(str, values)))}
 
@@ -50,4 +44,4 @@ def put_together(
     index = pd.Index(values, name=name)
     if zone:
         index = index.tz_localize("UTC").tz_convert(zone if zone[0] not in "+-" else f"{zone[:3]}:{zone[3:5]}")
-    return pd.DatetimeIndex(index, freq=rule) if rule else index
+    return with_rule(index, rule) if rule else index

@@ -4,6 +4,7 @@ A step takes a part's type name and its fields, whose own parts are up to date a
 next format. A released step never changes. It spells out its values, since today's defaults may have been tuned.
 """
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -15,15 +16,32 @@ def _to_format_2(name: str, fields: Fields, classes: Classes) -> Fields:
     """Format 1 left these constants to the code, and used "memory" for two things."""
     if name == "anchor":
         fields["seasons"] = classes["season rules"](
-            cycles=48, window=3000, refresh=40, shortest_stretch=3, longest_stretch=256, band=4
+            cycles=48, window=3000, refresh=40, shortest_stretch=3, longest_stretch=256, band=4, refills=3
         )
-        fields["shifts"] = classes["shift rules"](surprise=3.5, streak=3, outlier=8.0, warm_up=20, span=100)
+        fields["shifts"] = classes["shift rules"](
+            surprise=3.5,
+            streak=3,
+            outlier=8.0,
+            warm_up=20,
+            span=100,
+            steepest=math.inf,
+            slope_warm_up=3,
+            steady=0.0,
+            steady_rows=100,
+        )
+    if name == "forecast":
+        fields["preparation"] = classes["preparation"](
+            screens=(), codes=(), inputs=None, holidays=None, unusual=2.5, echo=4
+        )
+    if name == "dataset":
+        fields["coding"] = classes["coding"](levels={}, events=(), columns=0)
     constants: dict[str, Fields] = {
+        "anchor": {"mean": False, "local": False},
         "calibration": {"pooled": 60, "overlap": 0.25, "marks": 48, "least_level": 0.8},
         "comparison": {"curves": []},
-        "dataset": {"weights": None},
-        "design": {"input_lags": 4, "future_steps": 48, "trend_span": 32},
-        "forecast settings": {"longest_history": 50_000},
+        "dataset": {"weights": None, "calendar": None},
+        "design": {"events": 0, "input_lags": 4, "future_steps": 48, "trend_span": 32},
+        "forecast settings": {"longest_history": 50_000, "bounds": (), "holidays": None, "robust": False},
         "memory": {"noise_block": 128},
         "pooled": {"class_weights": None},
         "position": {"shadow": None},

@@ -5,6 +5,9 @@ from typing import Any, TypeVar
 
 from echolet._support.arrays import Layout, Table
 from echolet._support.estimator import Estimator
+from echolet.data.calendars.calendar import Calendar
+from echolet.data.calendars.holidays import Holidays
+from echolet.data.calendars.patterns import Cycle, Months
 from echolet.engine.ensemble import Member
 from echolet.engine.pooled.calibration import ClassCalibration
 from echolet.engine.pooled.scales import Scales
@@ -45,11 +48,15 @@ for _name, _kind in {
     "NoReservoir": NoReservoir,
     "Reservoir": Reservoir,
     "architecture": Architecture,
+    "calendar": Calendar,
     "checkpoint": Checkpoint,
     "class calibration": ClassCalibration,
+    "cycle": Cycle,
+    "holidays": Holidays,
     "layout": Layout,
     "member": Member,
     "moments": Moments,
+    "months": Months,
     "readout": Readout,
     "scales": Scales,
     "scaling": Scaling,

@@ -3,15 +3,21 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from echolet.data.calendars.periods import calendar_periods, likely_periods
+from echolet.data.calendars.periods import likely_periods
+from echolet.data.calendars.timeline import calendar_of
 from echolet.models.forecaster import smoothing
+from echolet.models.forecaster.gains import fit_smoothers
 from echolet.models.forecaster.intervals import IntervalCalibration
-from echolet.models.forecaster.seasons import Adjusted, SeasonRules, cycle, knots
+from echolet.models.forecaster.seasons import Adjusted, SeasonRules, knots, patterns_before
 from echolet.models.forecaster.transforms import Transform
 
 NOISE = np.random.default_rng(0).normal(size=1200)
 RULES = SeasonRules()
 TIME = np.arange(1200)
+
+
+def cycle(values, period, discount, rules):
+    return patterns_before(values, np.array([len(values)]), np.array([period], float), discount, rules)[0]
 
 
 @pytest.mark.parametrize("period", [4, 7, 12, 52.18])
@@ -47,16 +53,16 @@ def test_the_smoother_matches_a_plain_twin():
         weekly[t % 7] += long * error
     expected = level + drift * 0.1 * steps + slope * np.cumsum(phi ** np.arange(1, 10))[steps - 1] + swing * rho**steps
     expected += daily[(99 + steps) % 3] + weekly[(99 + steps) % 7]
-    assert_allclose(
-        smoothing.smoothed(values, gains, smoothing.ShiftRules(), 0.1, (3, 7), np.array([99]), steps)[0], expected
-    )
+    series, found = (values, np.zeros(100, bool), TIME[:100], np.array([3, 7])), np.empty((1, 3))
+    smoothing.smooth(series, gains, smoothing.ShiftRules(steepest=np.inf).vector, 0.1, np.array([99]), steps, found)
+    assert_allclose(found[0], expected)
 
 
 def test_the_fitted_gain_of_a_noisy_random_walk_is_kalmans():
     values = np.cumsum(np.random.default_rng(1).normal(size=1200)) + NOISE
-    assert smoothing.fit_smoothers(values, smoothing.ShiftRules(), (), 1)[0, smoothing.LEVEL] == pytest.approx(
-        (5**0.5 - 1) / 2, abs=0.06
-    )
+    assert fit_smoothers(Adjusted(values, (), 0.9, [0], RULES), smoothing.ShiftRules(), 1, False)[
+        0, smoothing.LEVEL
+    ] == pytest.approx((5**0.5 - 1) / 2, abs=0.06)
 
 
 @pytest.mark.parametrize("name", [None, "log", "sqrt"])
@@ -71,7 +77,7 @@ def test_a_transform_is_undone(name):
     ("step", "periods"), [("h", [24, 168, 8766]), ("D", [7, 365.25]), ("W", [365.25 / 7]), ("MS", [12]), ("YS", [])]
 )
 def test_the_calendars_periods(step, periods):
-    assert calendar_periods(pd.date_range("2000", periods=20, freq=step)) == periods
+    assert calendar_of(pd.date_range("2000", periods=20, freq=step)).periods() == periods
 
 
 def test_a_period_between_whole_numbers_is_a_candidate():

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from echolet.data.calendars.timeline import describe_step, on_grid
+from echolet.data.calendars.indexes import is_dates
 
 _EVIDENCE = 8  # equal undated rows that show an overlap, where fewer could be chance
 
@@ -14,7 +14,7 @@ def continued(earlier: pd.DataFrame, newer: pd.DataFrame) -> pd.DataFrame:
     Dated rows are matched by date, and the newer value wins. Undated rows are new unless they begin with the end of
     ``earlier``, or all of it.
     """
-    dated = [isinstance(each.index, pd.DatetimeIndex | pd.PeriodIndex) for each in (earlier, newer)]
+    dated = [is_dates(each.index) for each in (earlier, newer)]
     if dated[0] != dated[1]:
         has = "no dates" if dated[0] else "dates"
         raise ValueError(f"The new data has {has}, unlike the data that the model was fitted on.")
@@ -25,11 +25,7 @@ def continued(earlier: pd.DataFrame, newer: pd.DataFrame) -> pd.DataFrame:
     if (zones[0] is None) != (zones[1] is None):
         raise ValueError("Only one of the new data and the fitted data has time zones, so they cannot be joined.")
     newer = newer if zones[0] is None else newer.tz_convert(zones[0])
-    whole = on_grid(newer.combine_first(earlier).loc[: newer.index.max(), list(earlier.columns)])
-    step = describe_step(earlier.index)
-    if len(newer) > 3 and (own := describe_step(newer.index)) != step:
-        raise ValueError(f"The new rows are {own} apart, but the model was fitted on rows {step} apart.")
-    return whole.rename_axis(earlier.index.name)
+    return newer.combine_first(earlier).loc[: newer.index.max(), list(earlier.columns)].rename_axis(earlier.index.name)
 
 
 def _overlap(earlier: np.ndarray, newer: np.ndarray) -> int:

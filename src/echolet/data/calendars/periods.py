@@ -1,31 +1,24 @@
 """Finding the seasonal periods of a series."""
 
 import numpy as np
-import pandas as pd
 from scipy import fft, ndimage, signal
 
 from echolet._support.arrays import Array
-from echolet.data.calendars.timeline import step_length
+from echolet.data.calendars.calendar import Calendar
+from echolet.data.calendars.patterns import YEAR
 
 _LEAST_CORRELATION = 0.3  # of a series with itself a period later
-_YEAR = 365.25
-# How many of each unit make a day, a week and a year, where that is more than one.
-_CYCLES: dict[str, tuple[float, ...]] = {
-    unit: (day, 7 * day, _YEAR * day) for unit, day in {"second": 86_400, "minute": 1440, "hour": 24}.items()
-}
-_CYCLES |= {"day": (7, _YEAR), "business day": (5, _YEAR * 5 / 7)}
-_CYCLES |= {"week": (_YEAR / 7,), "month": (12,), "quarter": (4,)}
-_USUAL = (4, 5, 7, 12, 24, 48, _YEAR / 7, 96, 144, 168, 288, 336, _YEAR, 672, 1008, 1440)  # what calendars give
+_USUAL = (4, 5, 7, 12, 24, 48, YEAR / 7, 96, 144, 168, 288, 336, YEAR, 672, 1008, 1440)  # what calendars give
 _LINES = 4  # of the periodogram, that are followed up
 _HARMONICS = 7  # of each usual period, that a line is compared with
 _PADDING = 8  # the periodogram's grid is so many times finer than the series' own
 _FEWEST_CYCLES = 2.5  # of a likely period, within the series
 
 
-def find_period(values: Array, index: pd.Index | None) -> int | None:
+def find_period(values: Array, calendar: Calendar | None) -> int | None:
     """The calendar's cycle if the dates have one, or else the autocorrelation's highest peak after its first dip."""
     longest = len(values) // 3
-    if index is not None and (period := calendar_period(index)) and period <= longest:
+    if calendar and (period := calendar.natural_period()) and period <= longest:
         return period
     time = np.linspace(-1, 1, len(values))
     rest = values - np.vander(time, 3) @ np.linalg.lstsq(np.vander(time, 3), values)[0]
@@ -40,27 +33,6 @@ def find_period(values: Array, index: pd.Index | None) -> int | None:
     dip = int(np.argmax(np.diff(correlation) > 0))
     peak = dip + int(np.argmax(correlation[dip:]))
     return peak if dip and peak < longest and correlation[peak] > _LEAST_CORRELATION else None
-
-
-def calendar_periods(index: pd.Index) -> list[float]:
-    """The days, weeks and years in steps, as far as they are two steps or more. The shortest comes first."""
-    if (length := step_length(index)) is None:
-        return []
-    count, unit = length
-    return [cycle / count for cycle in _CYCLES.get(unit, ()) if cycle >= 2 * count]
-
-
-def calendar_period(index: pd.Index) -> int | None:
-    """The number of steps in the calendar's natural cycle, or None if there is no such cycle.
-
-    The cycle is a day for steps from a second up to a day, a week for days and business days, and a year for weeks,
-    months and quarters.
-    """
-    if (length := step_length(index)) is None:
-        return None
-    count, unit = length
-    cycle = int(_CYCLES[unit][0]) if unit in _CYCLES else 1
-    return cycle // count if cycle > count and cycle % count == 0 else None
 
 
 def likely_periods(series: Array) -> list[float]:

@@ -13,6 +13,10 @@ def _plain(name: object) -> str:
     return " ".join(str(name).split()).casefold()
 
 
+def has_name(name: str, typed: Sequence[str]) -> bool:
+    return _plain(name) in map(_plain, typed)
+
+
 def has_any(frame: pd.DataFrame, names: Sequence[str]) -> bool:
     return not set(map(_plain, names)).isdisjoint(map(_plain, frame.columns))
 

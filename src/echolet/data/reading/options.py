@@ -27,6 +27,7 @@ class Options:
     missing: Any = ()
     keep_codes: bool = False
     repeats: str | None = None
+    categories: Any = ()
 
     def __post_init__(self) -> None:
         names = self.time if isinstance(self.time, list | tuple) and self.time else [self.time]
@@ -52,5 +53,6 @@ class Options:
         if self.repeats is not None:
             check_choice("repeats", self.repeats, REPEATS)
         check_flag("keep_codes", self.keep_codes)
+        object.__setattr__(self, "categories", tuple(map(str, np.ravel(np.array(self.categories, object)))))
         words = np.ravel(np.array(self.missing, object))
         object.__setattr__(self, "missing", tuple(str(word).strip() for word in words))

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from echolet.data.reading.cells import Column
+from echolet.data.reading.columns import has_name
 from echolet.data.reading.dates import holds_dates
 from echolet.data.reading.options import Options
 from echolet.data.reading.sources import opened, read_columns
@@ -28,6 +29,7 @@ def read_series(
     missing: str | float | Sequence[str | float] = (),
     keep_codes: bool = False,
     repeats: str | None = None,
+    categories: str | Sequence[str] = (),
 ) -> pd.DataFrame:
     """Read a time series from text, Excel, Parquet or ``.npy``, gzipped or not, or take a bundled one.
 
@@ -53,6 +55,8 @@ def read_series(
         Keep evident codes such as -999 as numbers.
     repeats : {"mean", "sum", "first", "last"}, optional
         How to merge rows that share a time. Otherwise they must be equal.
+    categories : str or list of str
+        Columns of text to keep, as a forecaster's categorical covariates. Other text is dropped.
 
     Returns
     -------
@@ -71,7 +75,8 @@ def read_series(
     >>> read_series("co2").shape
     (2284, 1)
     """
-    options = Options(time, day_first, decimal, separator, encoding, sheet, header, missing, keep_codes, repeats)
+    layout = time, day_first, decimal, separator, encoding, sheet, header
+    options = Options(*layout, missing, keep_codes, repeats, categories)
     with opened(source) as content:
         table = Sheet.of(content, options)
         return table.frame(table.numeric())
@@ -110,10 +115,14 @@ class Sheet:
             elif len(chosen) != 1 and (spread := gathered(columns, chosen, notes)):
                 chosen, columns = [spread[0]], spread[1]
             timing = find_times(columns, chosen[0] if chosen else None, options.day_first, mark, notes)
-        values = {}
+        values, levels = {}, {}
         for column in (each for each in columns if timing is None or each is not timing[0]):
             if column.name in numeric:
                 values[column.name] = self.numbers(column, mark)
+            elif has_name(column.name, options.categories) and as_flags(column) is None:
+                # Text goes through the ordering as numbers.
+                codes, levels[column.name] = pd.factorize(pd.Series(column.cells).where(column.present))
+                values[column.name] = np.where(codes < 0, np.nan, codes)
             elif (flags := as_flags(column)) is not None:
                 values[column.name] = flags
             else:
@@ -128,6 +137,12 @@ class Sheet:
                 steps = np.unique(timing[1])
                 if not (steps % 1).any() and not np.diff(steps, 2).any():
                     frame.index = pd.Index(steps.astype(np.int64), name=timing[0].name)
+        for name, own in levels.items():
+            if options.repeats in ("mean", "sum"):
+                raise ValueError(
+                    f"Column {name!r} holds text, so rows of one time can only be merged by first or last."
+                )
+            frame[name] = pd.Categorical.from_codes(frame[name].fillna(-1).astype(int), own)
         frame.attrs["notes"] = notes
         return frame
 

@@ -6,41 +6,56 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from echolet._support.arrays import Array, check_shapes
-from echolet.models.forecaster import smoothing
+from echolet.models.forecaster.gains import fit_smoothers, smoother_weights
+from echolet.models.forecaster.past import Channel
+from echolet.models.forecaster.screen import is_intermittent
 from echolet.models.forecaster.seasons import Adjusted, SeasonRules, knots
-from echolet.models.forecaster.smoothing import GAINS, LAST_VALUE, ShiftRules, smoothed, some_steps, trend_of
+from echolet.models.forecaster.smoothing import GAINS, LAST_VALUE, NO_SHIFTS, ShiftRules, each_forecast
 from echolet.models.forecaster.transforms import Transform
 from echolet.storage.registry import stored
 
-_SHORT = 300  # steps. A shorter series is adjusted by its last patterns throughout, for fitting the smoothers.
-_JUDGING_ORIGINS = 600  # neighbours say much the same
+_EVENT_PENALTY = 1.0  # on a holiday's effect: half of what one occurrence weighs
+_CYCLES_FOR_CHANGES = 3
 
 
 @dataclass(frozen=True)
 class BaseChoice:
-    """What validation chooses for a channel."""
+    """What is chosen for a channel."""
 
     transform: str | None = None
     periods: tuple[float, ...] = ()
     discount: float = 0.92  # the weight of a seasonal cycle over that of the next
     effects: bool = False
     smoothing: bool = True
+    mean: bool = False  # it forecasts the mean, where otherwise it comes nearer to the median
+    local: bool = True  # its seasons follow the calendar's clock, and not the count of rows
+
+
+@dataclass(frozen=True)
+class Decomposition:
+    """One history of a channel, on the transformed scale."""
+
+    adjusted: Adjusted  # of what the other two leave
+    effects: Array  # at each row, past the end too
+    shifts: Array  # the sum of the steps up to each row
 
 
 @stored("anchor")
 @dataclass(frozen=True)
 class BaseForecast:
-    """On the transformed scale: the effects of known covariates, plus seasons, plus a weighted mean of smoothers."""
+    """On the transformed scale: steps, plus effects of what is known, plus seasons, plus a mean of smoothers."""
 
     transform: Transform
     periods: tuple[float, ...]
     discount: float
-    effects: Array  # one for each column of ``hinge_features``
+    effects: Array  # one for each column of ``effect_columns``
     smoothers: Array
     weights: Array
     rows: int  # of the training data, at whose end the seasons are estimated afresh
+    mean: bool
+    local: bool
+    shifts: ShiftRules
     seasons: SeasonRules = field(default_factory=SeasonRules)
-    shifts: ShiftRules = field(default_factory=ShiftRules)
 
     def __post_init__(self) -> None:
         check_shapes((self.smoothers, (len(self.weights), GAINS)), (self.weights, (len(self.smoothers),)))
@@ -51,76 +66,73 @@ class BaseForecast:
 
     @classmethod
     def fit(
-        cls, values: Array, known: Array, choice: BaseChoice, horizon: int, scale: bool
-    ) -> tuple["BaseForecast", Adjusted]:
+        cls, channel: Channel, known: Array, choice: BaseChoice, horizon: int, scale: bool
+    ) -> tuple["BaseForecast", Decomposition]:
         """``known`` (steps or more, columns) holds standardised covariates whose future is known."""
-        transform, rows = Transform.of(choice.transform, values, scale), len(values)
-        columns = hinge_features(known[:rows])
-        effects = _effects(transform.apply(values), columns, choice.periods) * choice.effects
-        base = cls(transform, choice.periods, choice.discount, effects, LAST_VALUE, np.ones(1), rows)
-        adjusted = base.adjust(values, known)
+        values, columns = channel.values, effect_columns(channel, known)
+        transform = Transform.of(choice.transform, values[~np.isnan(values)], scale)
+        effects = np.zeros(columns.shape[1])
+        if choice.effects:
+            steady = transform.apply(values) - channel.shifts(transform)
+            effects = _effects(steady, columns[: len(values)], choice.periods, channel.events.shape[1])
+        own = choice.periods, choice.discount, effects, LAST_VALUE, np.ones(1), len(values), choice.mean, choice.local
+        base = cls(transform, *own, NO_SHIFTS if choice.mean else ShiftRules())
+        parts = base.decompose(channel, known)
         if not choice.smoothing:
-            return base, adjusted
-        series = adjusted.causal if rows > _SHORT else next(adjusted.windows(np.array([rows - 1])))[3]
-        smoothers = smoothing.fit_smoothers(series, base.shifts, choice.periods, horizon)
-        weights = _weights(adjusted, smoothers, base.shifts, smoothing.judged_horizon(horizon, rows))
-        return dataclasses.replace(base, smoothers=smoothers, weights=weights), adjusted
+            return base, parts
+        intermittent = choice.mean and is_intermittent(values[~np.isnan(values)])
+        smoothers = fit_smoothers(parts.adjusted, base.shifts, horizon, choice.mean, intermittent)
+        weights = smoother_weights(parts.adjusted, smoothers, base.shifts, horizon, choice.mean)
+        return dataclasses.replace(base, smoothers=smoothers, weights=weights), parts
 
     @property
     def smooths(self) -> bool:
         return len(self.weights) > 1
 
-    def adjust(self, values: Array, known: Array) -> Adjusted:
-        rest = self.transform.apply(values) - hinge_features(known[: len(values)]) @ self.effects
-        renewals = knots(len(values), self.rows - 1, self.seasons)
-        return Adjusted(rest, self.periods, self.discount, renewals, self.seasons)
+    def decompose(self, channel: Channel, known: Array) -> Decomposition:
+        rows = len(channel.values)
+        effects = np.einsum("tk,k->t", effect_columns(channel, known), self.effects)
+        shifts = channel.shifts(self.transform)
+        rest = self.transform.apply(channel.values) - effects[:rows] - shifts
+        renewals, clock = knots(rows, self.rows - 1, self.seasons), channel.clock if self.local else None
+        adjusted = Adjusted(rest, self.periods, self.discount, renewals, self.seasons, clock, channel.restarts)
+        return Decomposition(adjusted, effects, shifts)
 
-    def forecasts(self, adjusted: Adjusted, known: Array, origins: Array, steps: Array) -> Array:
-        """(origins, steps) on the transformed scale. ``known`` reaches past the last of them."""
-        own = np.tensordot(self.weights, each_forecast(adjusted, self.smoothers, self.shifts, origins, steps), 1)
-        return own + (hinge_features(known) @ self.effects)[origins[:, None] + steps] if self.effects.any() else own
+    def forecasts(self, parts: Decomposition, origins: Array, steps: Array) -> Array:
+        """(origins, steps) on the transformed scale."""
+        own = self._smoothed(parts.adjusted, origins, steps) + parts.shifts[origins, None]
+        return own + parts.effects[origins[:, None] + steps] if self.effects.any() else own
+
+    def completed(self, parts: Decomposition) -> Array:
+        """What steps and effects leave of each value. A missing one is forecast from the row before."""
+        values = parts.adjusted.values
+        if len(missing := np.flatnonzero(np.isnan(values))):
+            values = values.copy()
+            values[missing] = self._smoothed(parts.adjusted, missing - 1, np.ones(1, np.int64))[:, 0]
+        return values
+
+    def _smoothed(self, adjusted: Adjusted, origins: Array, steps: Array) -> Array:
+        return np.einsum(
+            "k,kij->ij", self.weights, each_forecast(adjusted, self.smoothers, self.shifts, origins, steps)
+        )
 
 
-def hinge_features(known: Array) -> Array:
-    """Each covariate, and its part above the mean. Together they can follow a V, as demand does with temperature."""
-    return np.column_stack([known, np.maximum(known, 0)])
+def effect_columns(channel: Channel, known: Array) -> Array:
+    """Each covariate and its part above the mean, which together can follow a V, and then the holidays."""
+    return np.ascontiguousarray(np.concatenate([known, np.maximum(known, 0), channel.events], axis=1))
 
 
-def _effects(series: Array, columns: Array, periods: tuple[float, ...]) -> Array:
+def _effects(series: Array, columns: Array, periods: tuple[float, ...], events: int) -> Array:
     """Least squares on changes, so that a trend or a season that both share is not taken for an effect."""
+    lags = [round(period) for period in periods if _CYCLES_FOR_CHANGES * period < len(series)]
+    # A week holds its days, so its changes are free of both.
+    lag = 1 if not lags else 7 * lags[0] if 7 * lags[0] in lags else lags[0]
     both = np.column_stack([columns, series])
-    if not columns.size or len(both) < 4:
-        return np.zeros(columns.shape[1])
-    lag = round(periods[0]) if periods and 3 * periods[0] < len(both) else 1
     both = both[lag:] - both[:-lag]
+    if not columns.size or len(both := both[~np.isnan(both[:, -1])]) < 3:
+        return np.zeros(columns.shape[1])
     both -= both.mean(axis=0)
     gram = both.T @ both
-    penalty = np.diag(gram.diagonal()[:-1] / len(both) + 1e-9)
-    return np.linalg.solve(gram[:-1, :-1] + penalty, gram[:-1, -1])
-
-
-def each_forecast(adjusted: Adjusted, smoothers: Array, shifts: ShiftRules, origins: Array, steps: Array) -> Array:
-    """(smoothers, origins, steps), seasons included."""
-    out = np.empty((len(smoothers), len(origins), len(steps)))
-    for part, stretch, start, past in adjusted.windows(origins):
-        trend, own = trend_of(past[: stretch.first + 1 - start]), origins[part]
-        runs = [smoothed(past, gains, shifts, trend, adjusted.periods, own - start, steps) for gains in smoothers]
-        out[:, part] = runs + stretch.season(own[:, None] + steps)
-    return out
-
-
-def late_errors(adjusted: Adjusted, smoothers: Array, shifts: ShiftRules, horizon: int) -> tuple[Array, int]:
-    """Each smoother's mean absolute error over the second half of the series, and how many steps that spans."""
-    rows, steps = len(adjusted.values), some_steps(horizon)
-    if (last := rows - 1 - horizon) < rows // 2:
-        return np.ones(len(smoothers)), 0
-    origins = np.unique(np.linspace(rows // 2, last, _JUDGING_ORIGINS).astype(np.int64))
-    errors = each_forecast(adjusted, smoothers, shifts, origins, steps) - adjusted.values[origins[:, None] + steps]
-    return np.abs(errors).mean(axis=(1, 2)) + 1e-12, last + 1 - rows // 2
-
-
-def _weights(adjusted: Adjusted, smoothers: Array, shifts: ShiftRules, horizon: int) -> Array:
-    """Nearly equal on a short series, and leaning to the best as the evidence grows."""
-    errors, span = late_errors(adjusted, smoothers, shifts, horizon)
-    weights = (errors.min() / errors) ** (2 * np.sqrt(span / horizon))
-    return weights / weights.sum()
+    penalty = gram.diagonal()[:-1] / len(both) + 1e-9
+    penalty[len(penalty) - events :] += _EVENT_PENALTY
+    return np.linalg.solve(gram[:-1, :-1] + np.diag(penalty), gram[:-1, -1])

@@ -10,7 +10,8 @@ from echolet.engine.ensemble import Member, train_members
 from echolet.engine.plan import ANY_RIDGE, Ridge
 from echolet.engine.task import Readout
 from echolet.models.forecaster.direct import Direct, FeatureMap, View
-from echolet.models.forecaster.history import Past
+from echolet.models.forecaster.gains import typical_error
+from echolet.models.forecaster.past import Past
 from echolet.reservoirs import Reservoir
 from echolet.reservoirs.reservoir import NoReservoir
 from echolet.storage.registry import stored
@@ -46,14 +47,15 @@ class Validation:
         return total / len(members)
 
     def errors(self, shares: Array, network: Array | float = 0.0) -> Array:
-        """The mean absolute error in the user's units, (pairs of shares, channels)."""
+        """The typical error in the user's units, (pairs of shares, channels)."""
         channels = len(self.task.feature_map.bases)
         if not self.folds:
             return np.ones((len(shares), channels))
-        truth = self.task.truth(self.times)
-        floor = 1e-13 * np.abs(truth).reshape(-1, channels).mean(axis=0) + 1e-300
+        truth = self.task.known_truth(self.times).reshape(-1, channels)
+        squared = np.array([base.mean for base in self.task.feature_map.bases])
+        floor = 1e-13 * typical_error(truth, False, 0) + 1e-300
         blends = (self.task.corrected(self.times, a * self.linear_outputs + b * network) for a, b in shares)
-        return np.array([np.abs(each - truth).reshape(-1, channels).mean(axis=0) for each in blends]) + floor
+        return np.array([typical_error(each.reshape(-1, channels) - truth, squared, 0) for each in blends]) + floor
 
     def shares(self, grid: Array, errors: Array) -> Array:
         """For each channel, the mean of the grid's shares under a posterior that starts in favour of the base forecast.
@@ -101,8 +103,25 @@ class DirectPredictor:
     def lags(self) -> Array:
         return self.feature_map.lags
 
+    @property
+    def bridged(self) -> Array:
+        """Marks the channels whose base forecast cannot cross a gap by itself."""
+        return np.array([not base.smooths for base in self.feature_map.bases])
+
+    @property
+    def reach(self) -> int:
+        """The furthest step that has a readout."""
+        return int(self.feature_map.steps[-1])
+
+    @property
+    def look_back(self) -> int:
+        """The rows that its lags and a fair estimate of its seasons need."""
+        return int(max([self.lags[-1], *(8 * period for base in self.feature_map.bases for period in base.periods)]))
+
     def transformed(self, values: Array) -> Array:
-        return self.feature_map.transformed(values)
+        return np.stack(
+            [each.transform.apply(values[..., c]) for c, each in enumerate(self.feature_map.bases)], axis=-1
+        )
 
     def restored(self, values: Array) -> Array:
         return self.feature_map.restored(values)

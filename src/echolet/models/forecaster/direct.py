@@ -9,9 +9,8 @@ from scipy import signal
 from echolet._support.arrays import Array, check_shapes, check_steps
 from echolet.engine.scaling import Scaling, is_trending
 from echolet.engine.task import Solutions, Task
-from echolet.models.forecaster.base_forecast import BaseForecast
-from echolet.models.forecaster.history import Past, ahead, trainable
-from echolet.models.forecaster.seasons import Adjusted
+from echolet.models.forecaster.base_forecast import BaseForecast, Decomposition
+from echolet.models.forecaster.past import Past, ahead, trainable
 from echolet.storage.registry import stored
 
 RECENT = 24  # lagged values that lags="auto" gives the readout, over all channels
@@ -58,6 +57,7 @@ class FeatureMap:
     trending: Array  # marks channels, then covariates, that will leave the range seen in training
     drive: Scaling
     unit: Array  # each channel's typical change on the transformed scale
+    events: int  # columns of holidays
     input_lags: int = 4  # values of each covariate that the readout sees
     future_steps: int = 2 * RECENT  # steps ahead at which it sees those whose future is known
     trend_span: int = 32  # of the moving mean that is taken from a trending signal
@@ -67,7 +67,7 @@ class FeatureMap:
         check_steps(self.steps, 1)
         check_steps(self.lags, 0)
         check_shapes((self.unit, (channels,)), (self.inputs.size, (inputs,)), (self.drive.size, (channels + inputs,)))
-        check_shapes(*((base.effects, (2 * self.future.sum(),)) for base in self.bases))
+        check_shapes(*((base.effects, (2 * self.future.sum() + self.events,)) for base in self.bases))
         marks = [(self.future, inputs), (self.trending, channels + inputs)]
         if any(each.dtype != bool or each.shape != (count,) for each, count in marks):
             raise ValueError("the marks do not fit the channels")
@@ -84,26 +84,22 @@ class FeatureMap:
     def of(
         cls,
         past: Past,
-        fitted: Sequence[tuple[BaseForecast, Adjusted]],
+        fitted: Sequence[tuple[BaseForecast, Decomposition]],
         inputs: Scaling,
-        future: Array,
         lags: Array,
         steps: Array,
         scale: bool,
     ) -> "View":
-        bases, adjusted = tuple(base for base, _ in fitted), [each for _, each in fitted]
-        causal = np.column_stack([each.causal for each in adjusted])
+        bases, parts = tuple(base for base, _ in fitted), [each for _, each in fitted]
+        causal = _adjusted(bases, parts)[1]
         signals = np.column_stack([causal, inputs.apply(past.inputs[: len(past)])])
         lag = min(int(steps[len(steps) // 2]), len(past) - 1)
         unit = np.abs(causal[lag:] - causal[:-lag]).mean(axis=0)
         unit = np.where((unit > 1e-9) & scale, unit, 1.0)
         trending = is_trending(signals)
         drive = Scaling.of(_detrended(signals, trending, cls.trend_span), scale)
-        feature_map = cls(bases, inputs, future, steps, lags, _spans(bases, len(past)), trending, drive, unit)
-        return View(feature_map, past, adjusted)
-
-    def transformed(self, values: Array) -> Array:
-        return np.stack([each.transform.apply(values[..., c]) for c, each in enumerate(self.bases)], axis=-1)
+        spans, events = _spans(bases, len(past)), past.events.shape[1]
+        return View(cls(bases, inputs, past.future, steps, lags, spans, trending, drive, unit, events), past, parts)
 
     def restored(self, values: Array) -> Array:
         return np.stack([each.transform.undo(values[..., c]) for c, each in enumerate(self.bases)], axis=-1)
@@ -122,6 +118,12 @@ def _spans(bases: Sequence[BaseForecast], rows: int) -> Array:
     return spans[(4 * spans <= rows) & any(base.smooths for base in bases)]
 
 
+def _adjusted(bases: Sequence[BaseForecast], parts: Sequence[Decomposition]) -> tuple[Array, Array]:
+    """The completed values without steps and effects, and without seasons too: each (steps, channels)."""
+    completed = np.column_stack([base.completed(own) for base, own in zip(bases, parts, strict=True)])
+    return completed, completed - np.column_stack([own.adjusted.causal_seasons for own in parts])
+
+
 def _detrended(signals: Array, trending: Array, span: int) -> Array:
     return signals - moving_mean(signals, span) * trending
 
@@ -129,12 +131,14 @@ def _detrended(signals: Array, trending: Array, span: int) -> Array:
 class View:
     """One history as a feature map sees it. Whatever it gives for an origin depends on no later target."""
 
-    def __init__(self, feature_map: FeatureMap, past: Past, adjusted: list[Adjusted] | None = None) -> None:
+    def __init__(self, feature_map: FeatureMap, past: Past, parts: list[Decomposition] | None = None) -> None:
         self.feature_map, self.past = feature_map, past
         inputs = feature_map.inputs.apply(past.inputs)
         self._known, self._inputs = inputs[:, feature_map.future], inputs
-        self._adjusted = adjusted or [a.adjust(past.values[:, c], self._known) for c, a in enumerate(feature_map.bases)]
-        causal = np.column_stack([each.causal for each in self._adjusted])
+        self._parts = parts or [
+            base.decompose(past.channel(c), self._known) for c, base in enumerate(feature_map.bases)
+        ]
+        self._completed, causal = _adjusted(feature_map.bases, self._parts)
         signals = np.column_stack([causal, inputs[: len(past)]])
         self.drive = feature_map.drive.apply(_detrended(signals, feature_map.trending, feature_map.trend_span))
         self._series = causal / feature_map.unit
@@ -142,8 +146,15 @@ class View:
 
     def base_forecasts(self, origins: Array, steps: Array) -> Array:
         """The base forecasts (origins, steps, channels), on the transformed scale."""
-        pairs = zip(self.feature_map.bases, self._adjusted, strict=True)
-        return np.stack([base.forecasts(own, self._known, origins, steps) for base, own in pairs], axis=-1)
+        pairs = zip(self.feature_map.bases, self._parts, strict=True)
+        return np.stack([base.forecasts(own, origins, steps) for base, own in pairs], axis=-1)
+
+    def outcomes(self, origins: Array, steps: Array) -> Array:
+        """What those forecasts should have been: the completed values, without the steps that came after the origin."""
+        effects, shifts = (
+            np.column_stack(each) for each in zip(*((own.effects, own.shifts) for own in self._parts), strict=True)
+        )
+        return ahead(self._completed + effects[: len(shifts)], origins, steps) + shifts[origins, None]
 
     def features(self, times: Array) -> Array:
         """The drive; earlier values, moving means and covariates less the latest; and the known future."""
@@ -169,8 +180,10 @@ class Direct(Task):
         self.usable = trainable(values, max(washout, int(feature_map.lags[-1]), *unadjusted), self.reach)
         self._row = np.cumsum(np.bincount(self.usable, minlength=len(values))) - 1
         self._base_forecasts = view.base_forecasts(self.usable, feature_map.steps)
-        targets = ahead(feature_map.transformed(view.past.values), self.usable, feature_map.steps)
-        errors = (targets - self._base_forecasts) / feature_map.unit
+        outcomes = view.outcomes(self.usable, feature_map.steps)
+        errors = (outcomes - self._base_forecasts) / feature_map.unit
+        self._truth = feature_map.restored(outcomes).reshape(len(errors), -1)
+        self._missing = ahead(np.isnan(values), self.usable, feature_map.steps).reshape(len(errors), -1)
         self._columns = np.column_stack([view.features(self.usable), errors.reshape(len(errors), -1)])
         self.outputs = errors[0].size
         self.extras = feature_map.extras
@@ -182,7 +195,11 @@ class Direct(Task):
         return self._columns[self._row[times]]
 
     def truth(self, times: Array) -> Array:
-        return ahead(self.view.past.values, times, self.feature_map.steps).reshape(len(times), self.outputs)
+        return self._truth[self._row[times]]
+
+    def known_truth(self, times: Array) -> Array:
+        """With NaN for the values that were filled in."""
+        return np.where(self._missing[self._row[times]], np.nan, self.truth(times))
 
     def corrected(self, times: Array, outputs: Array) -> Array:
         """The forecasts in the user's units that outputs (..., times, outputs) come to, in the same shape."""

@@ -1,15 +1,16 @@
 """Forecasting a series from its own past."""
 
 import dataclasses
-import warnings
 from collections.abc import Collection, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 
-from echolet._support.arrays import Array
+from echolet._support.arrays import Array, carry_forward
+from echolet._support.checks import check_integer
 from echolet._support.files import PathLike
 from echolet._support.text import counted
 from echolet.engine.plan import as_ridge
@@ -19,16 +20,26 @@ from echolet.export.graph import Program
 from echolet.models.base import Model
 from echolet.models.dataset import Dataset
 from echolet.models.forecaster.blend import DirectPredictor
+from echolet.models.forecaster.calibration import CalibrationWarning
 from echolet.models.forecaster.fitted import ForecasterFit
-from echolet.models.forecaster.history import Past, as_data, is_dated, labelled, updated
-from echolet.models.forecaster.intervals import CalibrationWarning
+from echolet.models.forecaster.history import (
+    as_data,
+    by_step,
+    followed_by,
+    labelled,
+    updated,
+    with_calendar,
+    with_holidays,
+)
 from echolet.models.forecaster.predictor import make_task
 from echolet.models.forecaster.settings import Settings
 from echolet.models.forecaster.strategy import choose_strategy, settled
+from echolet.models.notices import DataWarning, warn
 from echolet.models.protocols import SearchSpec
 from echolet.reservoirs import Reservoir
 from echolet.storage.registry import stored
-from echolet.validation.losses import Loss, check_level
+from echolet.validation.losses import LEVEL, Loss, check_level
+from echolet.validation.quantiles import DECILES, check_levels, edges, widest
 
 _SEARCHED_ROWS = 20_000  # the latest
 _TRIED_ROWS = 1000  # the latest, after which an export's forecast is measured
@@ -40,8 +51,8 @@ class ESNForecaster(Exportable, Model):
     """Echo state networks that continue a series of one or many channels.
 
     A direct forecast is exponential smoothing with seasons, corrected by a linear readout and by the reservoirs as
-    far as validation trusts them. A recursive one is the reservoirs' own free run. A missing value, or an absent date,
-    takes the last value before it.
+    far as validation trusts them. A recursive one is the reservoirs' own free run. The model estimates
+    a missing value or an absent date.
 
     Parameters
     ----------
@@ -71,6 +82,14 @@ class ESNForecaster(Exportable, Model):
         The share of the latest rows whose errors set the intervals. ``tune`` does not search on them. 0 gives none.
     scale : bool
         Standardise the series with the training data's statistics.
+    bounds : "auto", None, (low, high), or a dict of these by column
+        The limits of forecasts and quantiles. "auto" is zero below, if the series was never negative. None is no
+        limit, alone or in a pair.
+    holidays : str, optional
+        A country such as "DE", a region such as "DE-BY" or an exchange such as "NYSE", whose holidays become known
+        covariates.
+    robust : bool
+        Leave out glitches and dropouts, and follow a step without carrying it on as a trend.
 
     Attributes
     ----------
@@ -82,6 +101,7 @@ class ESNForecaster(Exportable, Model):
     Examples
     --------
     >>> import numpy as np
+    import pandas as pd
     >>> wave = np.sin(np.arange(603) / 4)
     >>> forecast = ESNForecaster(horizon=3).fit(wave[:600]).forecast()
     >>> bool(np.allclose(forecast, wave[600:], atol=1e-6))
@@ -101,13 +121,17 @@ class ESNForecaster(Exportable, Model):
     members: int | str = "auto"
     calibration: float = 0.2
     scale: bool = True
+    bounds: Any = "auto"
+    holidays: str | None = None
+    robust: bool = True
 
     data_names = ("y", "X")
 
     def fit(self, y: Any, X: Any = None) -> Self:
         """Fit on a series (steps,) or (steps, channels). The model keeps it, to forecast from its end.
 
-        The covariates ``X`` are matched to ``y`` by date, or else by position. They may run on past its end.
+        The covariates ``X`` are matched to ``y`` by date, or else by position. They may run on past its end, and may
+        hold numbers, categories and dates of events.
         """
         self.fit_dataset(as_data(y, X))
         return self
@@ -118,23 +142,65 @@ class ESNForecaster(Exportable, Model):
         ``X`` holds the covariates of ``history``, and after them the known future. Without ``history`` it may hold
         the future rows alone. For pandas data the result is indexed by the future dates.
         """
-        data = self.fitted_.as_history(history, X)
-        return labelled(data, self.fitted_.forecast(data, steps))
+        return labelled(*self._forecast(steps, history, X))
+
+    def forecast_quantiles(
+        self, levels: float | Sequence[float] = DECILES, steps: int | None = None, history: Any = None, X: Any = None
+    ) -> pd.DataFrame:
+        """A table with a row for each step and a column for each of the ``levels``, which lie between 0 and 1.
+
+        For several channels the columns are pairs of a channel and a level. A ``CalibrationWarning`` says when the
+        held-out errors are too few for the outermost level.
+        """
+        checked = check_levels(levels)
+        data, values = self._quantiles(checked, steps, history, X)
+        return by_step(data, values, pd.Index(checked))
 
     def forecast_interval(
         self, steps: int | None = None, level: float = 0.9, history: Any = None, X: Any = None
     ) -> tuple[Any, Any]:
-        """The lower and upper bounds that hold each step's true value with the probability ``level``.
+        """The two quantiles that hold each step's true value between them with the probability ``level``."""
+        data, values = self._quantiles(edges(check_level(level)), steps, history, X)
+        return labelled(data, values[..., 0]), labelled(data, values[..., 1])
 
-        A ``CalibrationWarning`` says when the held-out errors are too few for the level.
+    def sample_paths(
+        self,
+        count: int = 1000,
+        steps: int | None = None,
+        history: Any = None,
+        X: Any = None,
+        *,
+        random_state: int | None = 0,
+    ) -> pd.DataFrame:
+        """A table with a row for each step and a column for each of ``count`` possible futures.
+
+        Each step has the distribution of ``forecast_quantiles``, and the steps move together as past errors did. So
+        ``sample_paths().sum()`` is the distribution of the total. For several channels the columns are pairs of a
+        channel and a path.
         """
+        count = check_integer("count", count, 1)
+        data, predicted = self._forecast(steps, history, X)
+        values = self._given(self.fitted_.paths(data, predicted, count, random_state), LEVEL)
+        return by_step(data, values, pd.RangeIndex(count))
+
+    def _forecast(self, steps: int | None, history: Any, X: Any) -> tuple[Dataset, Array]:
         data = self.fitted_.as_history(history, X)
-        if (bounds := self.fitted_.interval(self.fitted_.forecast(data, steps), check_level(level))) is None:
-            cause = "too few known values to hold any out" if self.fitted_.settings.calibration else "calibration=0"
-            raise ValueError(f"This model has no intervals, because it was fitted with {cause}.")
+        predicted = self.fitted_.forecast(data, steps)
+        for notice in self.fitted_.doubts(data):
+            warn(notice, DataWarning)
+        return data, predicted
+
+    def _quantiles(self, levels: Array, steps: int | None, history: Any, X: Any) -> tuple[Dataset, Array]:
+        data, predicted = self._forecast(steps, history, X)
+        values = self.fitted_.quantiles(data, np.array([len(data) - 1]), predicted[None], levels)
+        return data, self._given(values, widest(levels))[0]
+
+    def _given(self, values: Array | None, level: float) -> Array:
+        if values is None:
+            raise ValueError("This model has no intervals or quantiles, because it was fitted with calibration=0.")
         if notice := self.fitted_.shortfall(level):
-            warnings.warn(notice, CalibrationWarning, stacklevel=2)
-        return labelled(data, bounds[0]), labelled(data, bounds[1])
+            warn(notice, CalibrationWarning)
+        return values
 
     def refit(self, y: Any, X: Any = None) -> Self:
         """A copy with the same parameters, fitted on the training data brought up to date by ``y`` and ``X``."""
@@ -149,10 +215,12 @@ class ESNForecaster(Exportable, Model):
     def _program(self) -> Program:
         if self.fitted_.settings.strategy != "recursive":
             raise ValueError("Only a recursive forecaster can be exported. Fit it with strategy='recursive'.")
-        return self.fitted_.predictor.program(self.fitted_.data.targets[0].labels)
+        fitted = self.fitted_
+        low, high = (each.ravel() for each in fitted.limits(fitted.data, np.array([-1])))
+        return fitted.predictor.program(fitted.data.targets[0].labels, low, high)
 
     def _trial(self, sample: Any) -> tuple[Array, Array]:
-        history = Past.of(self.fitted_.as_history(sample).tail(_TRIED_ROWS), 0).values
+        history = carry_forward(self.fitted_.as_history(sample).targets[0].values)[-_TRIED_ROWS:]
         measured = np.pad(history, ((0, self.fitted_.horizon), (0, 0)), constant_values=np.nan)
         return measured[:, :0], measured
 
@@ -160,12 +228,7 @@ class ESNForecaster(Exportable, Model):
         return as_data(y, X)
 
     def with_test(self, data: Dataset, test: Dataset) -> Dataset:
-        more = test.matched_to(data, "test")
-        first, later = data.targets[0], more.targets[0]
-        if is_dated(first) and is_dated(later) and more.index[0] <= data.index[-1]:
-            raise ValueError(f"The test data begins at {more.index[0]}, but the series runs to {data.index[-1]}.")
-        inputs = data.inputs[0][: len(data)].followed_by(more.inputs[0]) if data.inputs else None
-        return as_data(first.followed_by(later).unwrapped(), inputs)
+        return followed_by(data, test)
 
     def search_spec(self, data: Dataset, names: Collection[str], cv: Any, loss: Any) -> SearchSpec:
         """The search is for one strategy, which the chosen model keeps, and leaves the calibration rows alone."""
@@ -185,9 +248,12 @@ class ESNForecaster(Exportable, Model):
         return SumsPlan(task, task.folds(cv), loss)
 
     def fit_dataset(self, data: Dataset) -> ForecasterFit:
+        data = with_calendar(data)
         settings = self._settings(data)
         _check_length(data, settings)
-        self.fitted_ = ForecasterFit.of(data, settings, clone(self._reservoir()), as_ridge(self.ridge))
+        self.fitted_ = ForecasterFit.of(
+            with_holidays(data, settings.holidays), settings, clone(self._reservoir()), as_ridge(self.ridge)
+        )
         return self.fitted_
 
     def _set_attributes(self) -> None:

@@ -1,32 +1,36 @@
 """All that a forecaster has learned, as it is saved."""
 
-import dataclasses
 import functools
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from echolet._support.arrays import Array, as_table, carry_forward, check_shapes
+from echolet._support.arrays import Array, as_table, carry_forward, check_shapes, generator
 from echolet._support.checks import check_integer
+from echolet._support.limits import check_memory
 from echolet.data.calendars.periods import find_period
-from echolet.engine.plan import ANY_RIDGE, Ridge
+from echolet.engine.plan import Ridge
 from echolet.models.dataset import Dataset
-from echolet.models.forecaster.baselines import autoregression, seasonal_last_value
+from echolet.models.forecaster.baselines import autoregression, exponential_smoothing, seasonal_last_value
 from echolet.models.forecaster.blend import DirectPredictor
-from echolet.models.forecaster.history import Past, as_data, check_future, with_inputs
-from echolet.models.forecaster.intervals import IntervalCalibration, growth_of
+from echolet.models.forecaster.bounds import limits
+from echolet.models.forecaster.calibration import Calibration, shortfall
+from echolet.models.forecaster.history import as_data, calendar_for, check_future, row_of_end, with_inputs
+from echolet.models.forecaster.holdout import Holdout
+from echolet.models.forecaster.intervals import IntervalCalibration
+from echolet.models.forecaster.past import Past
 from echolet.models.forecaster.predictor import Predictor, latest, make_task, origins_from, train_predictor, window
-from echolet.models.forecaster.remarks import remarks
+from echolet.models.forecaster.preparation import Preparation
+from echolet.models.forecaster.remarks import doubts, remarks
 from echolet.models.forecaster.settings import MAX_HORIZON, Settings
-from echolet.models.forecaster.strategy import error_ratio, settled
+from echolet.models.forecaster.strategy import settled
 from echolet.models.protocols import Forecaster, TestSet
 from echolet.reservoirs import Reservoir
-from echolet.reservoirs.reservoir import NoReservoir
 from echolet.storage.registry import stored
 
-_HUGE = 1e150  # stands for the error of a run that diverged, and can still be squared
 _DRIVEN_ROWS = 20_000  # the latest, for the diagnostics
+_PATH_COPIES = 8  # of all paths, while they are drawn
 
 
 @stored("forecast")
@@ -38,9 +42,10 @@ class ForecasterFit(Forecaster):
     settings: Settings
     requested: Reservoir
     ridge: Ridge
+    preparation: Preparation
     predictor: Predictor
     washout: int
-    calibration: IntervalCalibration | None = None  # made when first needed, since it costs a second fit
+    calibration: Calibration | IntervalCalibration | None = None  # made when first needed: it costs a second fit
 
     def __post_init__(self) -> None:
         predictor, settings, (series,) = self.predictor, self.settings, self.data.targets
@@ -51,21 +56,27 @@ class ForecasterFit(Forecaster):
             raise ValueError("the lags reach past the history, or there is no reservoir")
         if not all(0 < member.end.steps < len(series) for member in predictor.members):
             raise ValueError("a state lies outside the series")
-        if predictor.members[0].reservoir.n_features_in_ != series.channels + inputs or len(settings.future) != inputs:
+        heard = series.channels + self.preparation.width(inputs)
+        if predictor.members[0].reservoir.n_features_in_ != heard or len(settings.future) != inputs:
             raise ValueError("the series does not have the channels of the reservoir")
-        reach = predictor.feature_map.steps[-1] if isinstance(predictor, DirectPredictor) else 1
+        if {len(settings.bounds), len(self.preparation.screens)} - {0, series.channels}:
+            raise ValueError("the bounds or the screens are not those of the channels")
+        reach = predictor.reach if direct else 1
         if settings.strategy != ("direct" if direct else "recursive") or not reach <= settings.horizon <= MAX_HORIZON:
             raise ValueError("the settings are not those of the predictor")
-        if self.calibration:
-            check_shapes((self.calibration.growth, (settings.horizon, series.channels)))
+        if isinstance(own := self.calibration, Calibration):
+            check_shapes((np.array([each.growth for each in own.channels]), (series.channels, settings.horizon)))
+        elif own:
+            check_shapes((own.growth, (settings.horizon, series.channels)))
 
     @classmethod
     def of(cls, data: Dataset, settings: Settings, reservoir: Reservoir, ridge: Ridge) -> "ForecasterFit":
         if settings.strategy == "auto":  # on the rows before the calibration's, whose errors must choose nothing
             settings = settled(data.head(len(data) - settings.held_out(len(data))), settings)
-        task = make_task(latest(data, settings), settings)
+        seen = latest(data, settings)
+        task = make_task(seen, settings)
         predictor = train_predictor(task, reservoir, ridge, settings.members)
-        return cls(data, settings, reservoir, ridge, predictor, task.washout)
+        return cls(data, settings, reservoir, ridge, Preparation.of(seen, settings), predictor, task.washout)
 
     @functools.cached_property
     def reservoir(self) -> Reservoir:  # type: ignore[override]
@@ -79,6 +90,16 @@ class ForecasterFit(Forecaster):
     def future(self) -> tuple[bool, ...]:  # type: ignore[override]
         return self.settings.future
 
+    def past(self, data: Dataset) -> Past:
+        # The preparation is kept beside its past, so that no other can take its id.
+        key = "past", id(self.preparation), self.horizon, self.future
+        return data.cached(key, lambda: (self.preparation, self.preparation.past(data, self.settings)))[1]
+
+    def as_history(self, history: Any, X: Any = None) -> Dataset:
+        if history is None:
+            return self.data if X is None else with_inputs(self.data, X)
+        return as_data(history, X, "history", self.data).matched_to(self.data, "history")
+
     def forecast(self, data: Dataset, steps: int | None = None) -> Array:
         horizon = self.horizon
         steps = horizon if steps is None else check_integer("steps", steps, 1, MAX_HORIZON)
@@ -90,86 +111,122 @@ class ForecasterFit(Forecaster):
         if len(data) <= (longest := int(self.predictor.lags[-1])):
             raise ValueError(f"history has {len(data)} steps, but this model looks back over {longest + 1}.")
         check_future(data, self.settings.future, steps)
-        values = self.forecasts(data, np.array([len(data) - 1]), steps)[0]
-        if not (finite := np.isfinite(values).all(axis=1)).all():
+        values = self._unbounded(data, np.array([len(data) - 1]), steps)
+        if not (finite := np.isfinite(values[0]).all(axis=1)).all():
             raise ValueError(
                 f"The forecast diverged at step {finite.argmin() + 1}. Raise ridge, or use strategy='direct'."
             )
-        return values
+        return self._bounded(values, data, np.array([len(data) - 1]))[0]
 
-    def as_history(self, history: Any, X: Any = None) -> Dataset:
-        if history is None:
-            return self.data if X is None else with_inputs(self.data, X)
-        return as_data(history, X, "history").matched_to(self.data, "history")
+    def predictions(self, data: Dataset, times: Array) -> Array:
+        return self._bounded(self._unbounded(data, times, self.horizon), data, times)
+
+    def _unbounded(self, data: Dataset, origins: Array, steps: int) -> Array:
+        """The rows after each of the rising ``origins``, from the values up to it: (origins, steps, channels)."""
+        past = self.past(data)
+        # Training bridged any gaps in another way, and may have left out the earliest rows.
+        resume = data is self.data and origins[0] == len(data) - 1
+        resume = resume and not (self.preparation.screens and len(data) > self.settings.longest_history)
+        resume = resume and not (np.isnan(past.values) & self.predictor.bridged).any()
+        return self.predictor.forecasts(*window(self.predictor, past, origins, self.settings), steps, resume)
+
+    def limits(self, data: Dataset, origins: Array) -> tuple[Array, Array]:
+        bounds = self.settings.bounds or ((-np.inf, np.inf),) * data.targets[0].channels
+        return limits(bounds, self.past(self.data).values, self.past(data).values, origins)
+
+    def _bounded(self, values: Array, data: Dataset, origins: Array) -> Array:
+        """For values (origins, steps, channels), or with one more axis."""
+        low, high = (each.reshape(each.shape + (1,) * (values.ndim - 3)) for each in self.limits(data, origins))
+        return values.clip(low, high)
+
+    def quantiles(self, data: Dataset, times: Array, predicted: Array, levels: Array) -> Array | None:
+        if (calibration := self._calibrated_for(predicted)) is None:
+            return None
+        if isinstance(calibration, Calibration):
+            values = calibration.quantiles(predicted, self._sizes(calibration, data, times, predicted), levels)
+        else:
+            values = self._around(predicted, calibration.offsets(levels, predicted.shape[1]))
+        order = np.argsort(levels)
+        values[..., order] = np.maximum.accumulate(values[..., order], axis=-1)
+        return self._bounded(values, data, times)
+
+    def _around(self, predicted: Array, offsets: Array) -> Array:
+        """Format 1's quantiles, each on its own side of the forecast."""
+        offsets = np.moveaxis(offsets, -1, 0)[:, None]
+        values = self.predictor.restored(self.predictor.transformed(predicted) + offsets)
+        return np.moveaxis(np.where(offsets < 0, np.minimum(values, predicted), np.maximum(values, predicted)), 0, -1)
+
+    def paths(self, data: Dataset, predicted: Array, count: int, random_state: int | None) -> Array | None:
+        """(steps, channels, paths) around the forecast from the end of ``data``."""
+        check_memory(8 * _PATH_COPIES * predicted.size * count, f"Drawing {count:,} paths", "Draw them in parts.")
+        if (calibration := self._calibrated_for(predicted[None])) is None:
+            return None
+        if not isinstance(calibration, Calibration):  # format 1 kept no signs, so the errors are measured again
+            calibration = self.data.cached("signed errors", self._calibrate)
+        end = np.array([len(data) - 1])
+        sizes = self._sizes(calibration, data, end, predicted[None])
+        return self._bounded(calibration.paths(predicted[None], sizes, count, generator(random_state)), data, end)[0]
+
+    def _sizes(self, calibration: Calibration, data: Dataset, origins: Array, predicted: Array) -> Array:
+        end = row_of_end(self.data, data)
+        return calibration.sizes(predicted, self.past(data), origins, end, functools.partial(self.predictions, data))
+
+    def _calibrated_for(self, predicted: Array) -> Calibration | IntervalCalibration | None:
+        if self.calibrated() and (steps := predicted.shape[1]) > self.horizon:
+            raise ValueError(
+                f"steps={steps} is past the horizon of {self.horizon} that the intervals were calibrated for."
+            )
+        return self.calibration
+
+    def calibrated(self) -> Calibration | IntervalCalibration | None:
+        """None if it is switched off."""
+        if self.calibration is None and self.settings.calibration:
+            self.calibration = self._calibrate()
+        return self.calibration
+
+    def _calibrate(self) -> Calibration:
+        holdout = Holdout(self.data, self.past(self.data), self.settings, self.season())
+        return holdout.calibration(self.predictor, self.requested, self.ridge)
+
+    def shortfall(self, level: float) -> str | None:
+        return shortfall(calibration.held, level) if (calibration := self.calibrated()) else None
+
+    def doubts(self, data: Dataset) -> list[str]:
+        return doubts(data, self.past(data)) + self.preparation.unseen_categories(data, len(data) + self.horizon)
+
+    def remarks(self) -> list[str]:
+        said = remarks(self.predictor, self.data, self.past(self.data), self.settings, self.calibrated())
+        return said + self.doubts(self.data)
 
     def drive(self, data: Any) -> Array:
         parts = [data]
         if data is not None and self.data.inputs:  # one table holds the targets, and then the covariates
-            table = as_table(data, "data", missing=True).matched_to(*self.input_layout(), "data", "the model")
-            parts = np.hsplit(table.values, [self.data.targets[0].channels])
-        return self.predictor.drive(Past.of(self.as_history(*parts).tail(_DRIVEN_ROWS), 0))
+            parts = self._targets_and_inputs(data)
+        return self.predictor.drive(self.past(self.as_history(*parts).tail(_DRIVEN_ROWS)))
+
+    def _targets_and_inputs(self, table: Any) -> list[Any]:
+        if self.data.coding.levels or self.settings.holidays:
+            return [table[names] for names in self.fit_columns([]).values()]
+        table = as_table(table, "data", missing=True).matched_to(*self.input_layout(), "data", "the model")
+        return np.hsplit(table.values, [self.data.targets[0].channels])
 
     def test_set(self, data: Dataset, start: int) -> TestSet:
         return origins_from(data, start, self.settings)
 
-    def predictions(self, data: Dataset, times: Array) -> Array:
-        return self.forecasts(data, times, self.horizon)
-
     def season(self) -> int:
-        given, series = self.settings.periods, self.data.targets[0]
-        return round(given[0]) if given else find_period(carry_forward(series.values), series.index) or 1
+        if given := self.settings.periods:
+            return round(given[0])
+        return find_period(carry_forward(self.past(self.data).values), calendar_for(self.data)) or 1
 
     def baselines(self, seen: Dataset, data: Dataset, times: Array) -> dict[str, Array]:
-        values = carry_forward(data.targets[0].values)
+        values, period = carry_forward(data.targets[0].values), self.season()
         answers = {"last value": seasonal_last_value(values, times, self.horizon, 1)}
-        if (period := self.season()) > 1:
+        if period > 1:
             answers["seasonal last value"] = seasonal_last_value(values, times, self.horizon, period)
-        return answers | {"ridge autoregression": autoregression(seen, data, times, self.settings, period)}
-
-    def remarks(self) -> list[str]:
-        return remarks(self.predictor, self.data, self.settings, self.calibrated())
-
-    def shortfall(self, level: float) -> str | None:
-        return calibration.shortfall(level) if (calibration := self.calibrated()) else None
-
-    def forecasts(self, data: Dataset, origins: Array, steps: int) -> Array:
-        """The rows after each of the rising ``origins``, from the values up to it: (origins, steps, channels)."""
-        resume = data is self.data and origins[0] == len(data) - 1
-        return self.predictor.forecasts(*window(data, origins, self.settings), steps, resume)
-
-    def calibrated(self) -> IntervalCalibration | None:
-        """None if it is switched off, or if the rows are too few."""
-        if self.calibration is None and (rows := self.settings.held_out(len(self.data))):
-            try:
-                self.calibration = self._calibrate(rows)
-            except ValueError:  # the earlier rows cannot be fitted, or the later ones are all missing
-                return None
-        return self.calibration
-
-    def _calibrate(self, rows: int) -> IntervalCalibration:
-        data, settings, horizon = self.data, self.settings, self.settings.horizon
-        head = data.head(len(data) - rows)
-        earlier = self.of(head, settings, self.requested, self.ridge)
-        test = origins_from(data, len(head), settings, whole=False)
-        if np.isnan(test.truth).all(axis=(0, 1)).any():
-            raise ValueError("no value is known")
-        if isinstance(earlier.predictor, DirectPredictor):
-            predicted, linear = earlier.predictor.with_and_without(*window(data, test.times, settings), horizon)
-        else:
-            predicted = earlier.forecasts(data, test.times, horizon)
-            without = self.of(head, dataclasses.replace(settings, members=1), NoReservoir(0), ANY_RIDGE)
-            linear = without.forecasts(data, test.times, horizon)
-        with np.errstate(over="ignore", invalid="ignore"):
-            errors = np.abs(self.predictor.transformed(predicted) - self.predictor.transformed(test.truth))
-        errors = np.where(np.isnan(test.truth), np.nan, np.nan_to_num(errors, nan=_HUGE).clip(0, _HUGE))
-        return IntervalCalibration(errors, growth_of(errors), rows, 1 - error_ratio(predicted, linear, test.truth))
-
-    def interval(self, predicted: Array, level: float) -> tuple[Array, Array] | None:
-        steps, horizon = predicted.shape[-2], self.horizon
-        if (calibration := self.calibrated()) is None:
-            return None
-        if steps > horizon:
-            raise ValueError(f"steps={steps} is past the horizon of {horizon} that the intervals were calibrated for.")
-        middle, widths = self.predictor.transformed(predicted), calibration.widths(level, steps)
-        lower, upper = self.predictor.restored(middle - widths), self.predictor.restored(middle + widths)
-        return np.minimum(lower, predicted), np.maximum(upper, predicted)
+        fitted = {
+            "exponential smoothing": exponential_smoothing(
+                self.predictor, self.past(data), len(seen), times, self.settings, period
+            ),
+            "ridge autoregression": autoregression(seen, data, times, self.settings, period),
+        }
+        return answers | {name: self._bounded(each, data, times) for name, each in fitted.items()}

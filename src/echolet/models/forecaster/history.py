@@ -1,76 +1,135 @@
-"""A forecaster's data: one series on a regular grid, and covariates lined up with it."""
+"""A forecaster's data: one series on its calendar, and covariates lined up with it."""
 
-from dataclasses import dataclass
+import dataclasses
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from echolet._support.arrays import Array, Table, as_table, carry_forward, holds_sequences
+from echolet._support.arrays import Array, Table, as_table, holds_sequences
 from echolet._support.checks import suggestion
+from echolet.data.calendars.calendar import Calendar
 from echolet.data.calendars.continuation import continued
-from echolet.data.calendars.timeline import future_index, on_grid
-from echolet.models.dataset import Dataset
+from echolet.data.calendars.holidays import Holidays
+from echolet.data.calendars.indexes import is_dates
+from echolet.data.calendars.timeline import calendar_of, future_index, in_order, on_calendar, regular_grid, run_on
+from echolet.models.dataset import Coding, Dataset
+from echolet.models.forecaster.covariates import covariate_table
+from echolet.models.notices import DataWarning, warn
+
+_STEP_SHOWN = 4  # rows that show their own step
+_SAME_ROWS = 64  # that show where a history repeats the training data
+_CANDIDATES = 10_000  # places that are tried for them
 
 
 class MissingFutureError(ValueError):
     """A covariate whose future is known was not given for every step of a forecast."""
 
 
-def _one_sequence(data: Any, name: str) -> Table:
+def is_dated(table: Table) -> bool:
+    return is_dates(table.index)
+
+
+def calendar_for(data: Dataset) -> Calendar | None:
+    """Files of format 1 hold none."""
+    return data.calendar or calendar_of(data.targets[0].index)
+
+
+def _one_sequence(data: Any, name: str) -> Any:
     if holds_sequences(data):
         raise ValueError(f"{name} holds {len(data)} sequences, but a forecaster takes one, of shape (steps, channels).")
-    return as_table(on_grid(data) if isinstance(data, pd.Series | pd.DataFrame) else data, name, missing=True)
+    return data
 
 
-def is_dated(table: Table) -> bool:
-    return isinstance(table.index, pd.DatetimeIndex | pd.PeriodIndex)
+def _calendar(index: pd.Index, name: str, like: Dataset | None) -> Calendar | None:
+    """The fitted model's calendar if the dates suit it, and otherwise their own."""
+    known = like and calendar_for(like)
+    if known and known.suits(index):
+        return known
+    own = calendar_of(index)
+    if known and own and len(index) >= _STEP_SHOWN and own.step() != known.step():
+        raise ValueError(
+            f"The rows of {name} are {own.step()} apart, but the model was fitted on rows {known.step()} apart."
+        )
+    return own
 
 
-def as_data(y: Any, X: Any, name: str = "y", trim: bool = True) -> Dataset:
+def _series(y: Any, name: str, like: Dataset | None) -> tuple[Table, Calendar | None]:
+    y = _one_sequence(y, name)
+    table = as_table(in_order(y) if isinstance(y, pd.Series | pd.DataFrame) else y, name, missing=True)
+    if not is_dated(table) or (calendar := _calendar(table.index, name, like)) is None:
+        return table, None
+    frame = pd.DataFrame(table.values, table.index)
+    if like is not None and like.calendar is None and is_dated(like.targets[0]):  # each row was a step in format 1
+        grid = regular_grid(frame.index)
+        return table if grid is None else Table(frame.reindex(grid).to_numpy(), grid, table.layout), None
+    frame = on_calendar(frame, calendar, name)
+    if not calendar.regular and not pd.Index(table.index).isin(frame.index).all():
+        warn(f"The times of {name} are irregular. {resampling_rule(calendar)}", DataWarning)
+    if frame.index.freq is None and len(present := frame.index[frame.notna().any(axis=1)]):
+        calendar = calendar.with_closures(present)
+    return Table(frame.to_numpy(), frame.index, table.layout), calendar
+
+
+def resampling_rule(calendar: Calendar) -> str:
+    return (
+        f"Each value was moved to the nearest of times {calendar.step()} apart, and values that met were averaged. "
+        "For totals or another step, resample the series yourself."
+    )
+
+
+def as_data(y: Any, X: Any, name: str = "y", like: Dataset | None = None) -> Dataset:
     """The rows from the first by which every column has been seen, to the last with a target.
 
-    Without covariates, blank rows at the end stay. The covariates' table may run on past the targets'.
+    Without covariates, blank rows at the end stay. The covariates' table may run on past the targets'. ``like`` is
+    the data of a fitted model, whose calendar and categories hold for these too.
     """
-    targets = _one_sequence(y, name)
-    tables = {name: targets}
-    if X is not None:
-        tables["X"] = _lined_up(_one_sequence(X, "X"), targets, name)
-    if not trim:
-        return Dataset((targets,), (tables["X"],) if X is not None else ())
-    first = 0
-    for label, table in tables.items():
-        known = ~np.isnan(table.values[: len(targets)])
+    return y if isinstance(y, Dataset) else _trimmed(_untrimmed(y, X, name, like), name)
+
+
+def _untrimmed(y: Any, X: Any, name: str, like: Dataset | None) -> Dataset:
+    targets, calendar = _series(y, name, like)
+    if X is None:
+        return Dataset((targets,), calendar=calendar)
+    known = like.coding if like and like.inputs else None
+    inputs, coding = covariate_table(
+        _one_sequence(X, "X"), targets, calendar or calendar_of(targets.index), name, known
+    )
+    if len(inputs) < len(targets):
+        raise ValueError(f"X has {len(inputs)} steps and {name} has {len(targets)}. X must cover all of {name}.")
+    return Dataset((targets,), (inputs,), None, calendar, coding)
+
+
+def _trimmed(data: Dataset, name: str) -> Dataset:
+    (targets,), first = data.targets, 0
+    for label, table in zip((name, "X"), data.targets + data.inputs, strict=False):
+        known = ~np.isnan(table.values[: len(targets)]) | (table is not targets and event_columns(data))
         if not known.any(axis=0).all():
             raise ValueError(f"{label} has no values in {table.labels[np.argmin(known.any(axis=0))]}.")
         first = max(first, int(known.argmax(axis=0).max()))
-    if X is None:
-        return Dataset((targets[first:],))
+    if not data.inputs:
+        return data.with_tables((targets[first:],), ())
     stop = len(targets) - int(np.argmax(~np.isnan(targets.values[::-1]).all(axis=1)))
     if first >= stop:
         raise ValueError(f"X begins only after {name} has ended.")
-    return Dataset((targets[first:stop],), (tables["X"][first:],))
+    return data.with_tables((targets[first:stop],), (data.inputs[0][first:],))
 
 
-def _lined_up(inputs: Table, targets: Table, name: str) -> Table:
-    """By date if both have dates, and otherwise by position."""
-    if not (is_dated(inputs) and is_dated(targets)):
-        if len(inputs) < len(targets):
-            raise ValueError(f"X has {len(inputs)} steps and {name} has {len(targets)}. X must cover all of {name}.")
-        return Table(inputs.values, None, inputs.layout)
-    own, theirs = pd.Index(inputs.index), pd.Index(targets.index)
-    try:
-        later = int((own > theirs[-1]).sum())
-    except TypeError:
-        raise ValueError(
-            f"The dates of X ({own.dtype}) and of {name} ({theirs.dtype}) are of different kinds."
-        ) from None
-    index = _run_on(theirs, len(theirs) + later)
-    return Table(pd.DataFrame(inputs.values, own).reindex(index).to_numpy(), index, inputs.layout)
+def input_keys(data: Dataset) -> list[str]:
+    """The covariates' names in ``data.coding``."""
+    if not data.inputs:
+        return []
+    if data.inputs[0].channels == 1 and data.coding.levels:
+        return list(data.coding.levels)
+    return [str(name) for name in data.inputs[0].layout.names or [None] * data.inputs[0].channels]
+
+
+def event_columns(data: Dataset) -> Array:
+    return np.isin(input_keys(data), data.coding.events)
 
 
 def future_columns(future: Any, data: Dataset) -> Array:
-    """A mask of the covariates that ``future`` names."""
+    """A mask of the covariates that ``future`` names, and of the events."""
     names = [] if future is None else [future] if isinstance(future, str | int) else list(future)
     if not data.inputs:
         if names:
@@ -82,7 +141,7 @@ def future_columns(future: Any, data: Dataset) -> Array:
         if name not in own and (isinstance(name, bool) or name not in range(table.channels)):
             raise ValueError(f"future names {name!r}, which X lacks. {suggestion(name, own or range(table.channels))}")
         mask[own.index(name) if name in own else name] = True
-    return mask
+    return mask | event_columns(data)
 
 
 def check_future(data: Dataset, future: tuple[bool, ...], steps: int) -> None:
@@ -92,94 +151,125 @@ def check_future(data: Dataset, future: tuple[bool, ...], steps: int) -> None:
     inputs, rows = data.inputs[0], len(data)
     given = np.zeros((steps, inputs.channels), bool)
     given[: len(inputs) - rows] = ~np.isnan(inputs.values[rows : rows + steps])
-    if len(lacking := np.argwhere(~given & np.array(future))):
+    if len(lacking := np.argwhere(~given & np.array(future) & ~event_columns(data))):
         step, column = lacking[0]
-        when = f" ({future_index(data.index, step + 1)[-1]})" if is_dated(data.targets[0]) else ""
+        when = f" ({following(data, step + 1)[-1]})" if is_dated(data.targets[0]) else ""
         raise MissingFutureError(
             f"The future values of {inputs.labels[column]} are missing from step {step + 1}{when} of {steps}. "
             "Give them in rows that follow the last target value."
         )
 
 
-@dataclass(frozen=True)
-class Past:
-    """Filled values (steps, channels), and filled covariates, whose last row is repeated to cover a horizon more."""
-
-    values: Array
-    inputs: Array
-
-    @classmethod
-    def of(cls, data: Dataset, horizon: int) -> "Past":
-        rows = len(data) + horizon
-        inputs = carry_forward(data.inputs[0].values[:rows]) if data.inputs else np.empty((rows, 0))
-        return cls(carry_forward(data.targets[0].values), inputs[np.minimum(np.arange(rows), len(inputs) - 1)])
-
-    def __len__(self) -> int:
-        return len(self.values)
-
-
-def ahead(values: Array, times: Array, steps: int | Array) -> Array:
-    """The rows that lie these steps, or 1 to this many, after each of ``times``: (times, steps, channels)."""
-    return values[times[:, None] + (np.arange(1, steps + 1) if isinstance(steps, int) else steps)]
-
-
-def trainable(values: Array, start: int, reach: int) -> Array:
-    """The origins from ``start`` on whose next ``reach`` values are mostly known.
-
-    Targets that are mostly filled in would teach the readout that the series stands still.
-    """
-    filled, times = np.cumsum(np.isnan(values).mean(axis=1)), np.arange(start, len(values) - reach)
-    if not len(times):
-        raise ValueError(
-            f"The series has {len(values)} steps, too few to train on after {start} steps of washout and lags. "
-            "Lower them or pass a longer series."
-        )
-    if not len(times := times[filled[times + reach] - filled[times] < reach / 2]):
-        raise ValueError(f"Too much of y is missing: no stretch of {reach} steps has more than half its values.")
-    return times
-
-
 def with_inputs(data: Dataset, X: Any) -> Dataset:
     """``data`` with more covariates: rows matched by date, or undated rows that cover it all or follow its end."""
     if not data.inputs:
         raise ValueError("X was given, but the model was fitted without covariates.")
-    old, new, rows = data.inputs[0], _one_sequence(X, "X"), len(data)
+    old, rows, calendar = data.inputs[0], len(data), calendar_for(data)
+    new, coding = covariate_table(_one_sequence(X, "X"), data.targets[0], calendar, "the history", data.coding)
     if old.layout.names and new.layout.names and not (old.layout.flat and new.layout.flat):
         frame = pd.DataFrame(new.values, new.index, list(new.layout.names)).reindex(columns=list(old.layout.names))
         new = Table(frame.to_numpy(), new.index, old.layout)  # the future of some columns is not needed
     new = new.matched_to(old.layout, old.channels, "X", "the model")
-    if is_dated(old) and is_dated(new):
-        given = _lined_up(new, data.targets[0], "the history")
-        both = pd.DataFrame(given.values, given.index).combine_first(pd.DataFrame(old.values, old.index))
-        return Dataset(data.targets, (Table(both.to_numpy(), both.index, old.layout),))
-    later = new.values[rows if len(new) > rows else 0 :]
-    return Dataset(data.targets, (Table(np.concatenate([old.values[:rows], later]), None, old.layout),))
+    if is_dated(new):
+        earlier = pd.DataFrame(old.values, run_on(data.index, len(old), calendar))
+        both = pd.DataFrame(new.values, new.index).combine_first(earlier)
+        table = Table(both.to_numpy(), both.index, old.layout)
+    else:
+        later = new.values[rows if len(new) > rows else 0 :]
+        table = Table(np.concatenate([old.values[:rows], later]), None, old.layout)
+    return dataclasses.replace(data, inputs=(table,), coding=coding)
 
 
 def updated(data: Dataset, y: Any, X: Any) -> Dataset:
     """``data`` up to the end of ``y``, which holds the whole history or only new rows. ``X`` goes with ``y``."""
-    newer = as_data(y, X, trim=False).matched_to(data, "y")
-    channels = data.targets[0].channels
+    newer, dated = _untrimmed(y, X, "the new data", data).matched_to(data, "y"), is_dated(data.targets[0])
+    calendar, channels = calendar_for(data), data.targets[0].channels
 
     def side_by_side(part: Dataset) -> pd.DataFrame:
         frames = [pd.DataFrame(table.values) for table in part.targets + part.inputs]
         frame = pd.concat(frames, axis=1, ignore_index=True)
-        return frame.set_axis(_run_on(part.index, len(frame))) if is_dated(part.targets[0]) else frame
+        return frame.set_axis(run_on(part.index, len(frame), calendar)) if is_dated(part.targets[0]) else frame
 
     earlier = side_by_side(data)
-    whole = continued(earlier if is_dated(data.targets[0]) else earlier[: len(data)], side_by_side(newer))
+    whole = continued(earlier if dated else earlier[: len(data)], side_by_side(newer))
     labels = data.targets[0].index
-    index = whole.index if is_dated(data.targets[0]) else None if labels is None else _run_on(labels, len(whole))
+    index = whole.index if dated else None if labels is None else run_on(labels, len(whole))
     values = whole.to_numpy()
     inputs = Table(values[:, channels:], index, data.inputs[0].layout) if data.inputs else None
-    return as_data(Table(values[:, :channels], index, data.targets[0].layout), inputs)
+    return _joined(Table(values[:, :channels], index, data.targets[0].layout), inputs, data, newer.coding)
 
 
-def _run_on(index: pd.Index, rows: int) -> pd.Index:
-    return index.append(future_index(index, rows - len(index))) if rows > len(index) else index[:rows]
+def followed_by(data: Dataset, test: Dataset) -> Dataset:
+    """``data`` and then separate test data."""
+    more = test.matched_to(data, "test")
+    first, later = data.targets[0], more.targets[0]
+    if is_dated(first) and is_dated(later) and more.index[0] <= data.index[-1]:
+        raise ValueError(f"The test data begins at {more.index[0]}, but the series runs to {data.index[-1]}.")
+    if not data.inputs:
+        return _joined(first.followed_by(later), None, data, data.coding)
+    values, levels = more.inputs[0].values.copy(), dict(data.coding.levels)
+    for column, key in zip(values.T, input_keys(data), strict=True):
+        if key in levels:  # the test data numbered its categories by itself
+            own, given = test.coding.levels.get(key, ("", "event")), ~np.isnan(column)
+            levels[key] = tuple(dict.fromkeys(levels[key] + own))
+            column[given] = np.array([levels[key].index(each) for each in own]).take(
+                column[given].astype(int), mode="clip"
+            )
+    inputs = data.inputs[0][: len(data)].followed_by(dataclasses.replace(more.inputs[0], values=values))
+    return _joined(first.followed_by(later), inputs, data, dataclasses.replace(data.coding, levels=levels))
+
+
+def _joined(targets: Table, inputs: Table | None, like: Dataset | None, coding: Coding) -> Dataset:
+    """Tables whose categories are numbers already, with any dates between their parts put in."""
+    targets, calendar = _series(targets, "y", like)
+    if inputs is not None and is_dated(inputs):
+        later = int((inputs.index > pd.Index(targets.index)[-1]).sum())
+        index = run_on(targets.index, len(targets) + later, calendar)
+        inputs = Table(pd.DataFrame(inputs.values, inputs.index).reindex(index).to_numpy(), index, inputs.layout)
+    return _trimmed(Dataset((targets,), () if inputs is None else (inputs,), None, calendar, coding), "y")
+
+
+def row_of_end(trained: Dataset, data: Dataset) -> int | None:
+    """The row at which ``data`` repeats the end of ``trained``, if it does."""
+    old, new = trained.targets[0].values, data.targets[0].values
+    rows = np.flatnonzero(np.isclose(new, old[-1], rtol=1e-9, atol=0, equal_nan=True).all(axis=1))
+    for row in rows[np.argsort(np.abs(rows - len(old) + 1), kind="stable")][:_CANDIDATES].tolist():
+        shared = min(row + 1, len(old), _SAME_ROWS)
+        if np.allclose(new[row + 1 - shared : row + 1], old[-shared:], rtol=1e-9, atol=0, equal_nan=True):
+            return row
+    return None
+
+
+def following(data: Dataset, steps: int) -> pd.Index:
+    """The labels of the rows after ``data``, or their numbers if it has none."""
+    return future_index(data.index, steps, data.calendar)
 
 
 def labelled(data: Dataset, values: Array) -> Any:
     """Rows that follow ``data``, in the kind of object that its targets were."""
     table = data.targets[0]
-    return table.layout.wrap(values, None if table.index is None else future_index(table.index, len(values)))
+    return table.layout.wrap(values, None if table.index is None else following(data, len(values)))
+
+
+def by_step(data: Dataset, values: Array, columns: pd.Index) -> pd.DataFrame:
+    """Rows (steps, channels, columns) that follow ``data``. Several channels head their own columns."""
+    table = data.targets[0]
+    if table.channels > 1:
+        columns = pd.MultiIndex.from_product([table.layout.names or range(table.channels), columns])
+    return pd.DataFrame(values.reshape(len(values), -1), following(data, len(values)), columns)
+
+
+def with_calendar(data: Dataset) -> Dataset:
+    """The data of a model from format 1, ready to be fitted again."""
+    if data.calendar or not is_dated(data.targets[0]):
+        return data
+    return _joined(data.targets[0], data.inputs[0] if data.inputs else None, None, data.coding)
+
+
+def with_holidays(data: Dataset, code: str | None) -> Dataset:
+    """If the series had no value on any of these holidays, its calendar will skip the coming ones."""
+    if code is None or data.calendar is None or getattr(data.index, "freq", None) is not None:
+        return data
+    days = Holidays.of(code, data.calendar.local_times(data.index)).days
+    calendar = data.calendar.with_closures(data.index[~np.isnan(data.targets[0].values).all(axis=1)], days)
+    return data if calendar is data.calendar else dataclasses.replace(data, calendar=calendar)

@@ -1,4 +1,4 @@
-"""Forecast intervals from the errors on the latest rows, made by a model that was chosen and fitted before them."""
+"""The symmetric intervals that forecasters saved in format 1 keep."""
 
 from dataclasses import dataclass
 
@@ -9,10 +9,6 @@ from echolet._support.arrays import Array, check_shapes
 from echolet._support.checks import check_integer
 from echolet.models.forecaster.settings import MAX_HORIZON
 from echolet.storage.registry import stored
-
-
-class CalibrationWarning(UserWarning):
-    """The held-out errors are too few for the level of an interval."""
 
 
 @stored("calibration")
@@ -31,15 +27,13 @@ class IntervalCalibration:
         check_shapes((self.errors, (max(len(self.errors), 1), *self.growth.shape)))
         check_integer("marks", self.marks, 2, MAX_HORIZON)
 
-    def shortfall(self, level: float) -> str | None:
-        """A notice if the errors are too few for this level."""
-        count, needed = int((~np.isnan(self.errors[:, 0])).sum(axis=0).min()), int(np.ceil(level / (1 - level) - 1e-9))
-        if count >= needed:
-            return None
-        return (
-            f"A {100 * level:g}% interval needs the errors of {needed:,} held-out forecasts, and there are {count:,}. "
-            "Its width is extrapolated, so it may cover less."
-        )
+    @property
+    def held(self) -> int:
+        return int((~np.isnan(self.errors[:, 0])).sum(axis=0).min())
+
+    def offsets(self, levels: Array, steps: int) -> Array:
+        """From the forecast to its quantiles on the transformed scale, (steps, channels, levels)."""
+        return np.stack([np.sign(level - 0.5) * self.widths(abs(2 * level - 1), steps) for level in levels], axis=-1)
 
     def widths(self, level: float, steps: int) -> Array:
         """Half the width of each step's interval on the transformed scale, (steps, channels)."""
@@ -64,14 +58,3 @@ class IntervalCalibration:
             return float(np.quantile(known, level / most))
         reached = max(most, self.least_level)
         return float(known.max() * stats.norm.ppf((1 + level) / 2) / stats.norm.ppf((1 + reached) / 2))
-
-
-def growth_of(errors: Array) -> Array:
-    """A smooth and rising size for each step of errors (origins, horizon, channels): a power of the step."""
-    steps, counts = np.log(np.arange(1, errors.shape[1] + 1)), (~np.isnan(errors)).sum(axis=0)
-    means, powers = np.nansum(errors, axis=0) / np.maximum(counts, 1), []
-    for mean, count in zip(means.T, counts.T, strict=True):
-        seen = mean > 0
-        power = np.polyfit(steps[seen], np.log(mean[seen]), 1, w=np.sqrt(count[seen]))[0] if seen.sum() > 2 else 0.5
-        powers.append(np.clip(power, 0, 1))
-    return np.exp(np.outer(steps, powers))

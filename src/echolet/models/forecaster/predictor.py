@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 
-from echolet._support.arrays import Array, carry_forward
+from echolet._support.arrays import Array
 from echolet._support.threads import one_blas_thread
 from echolet.engine.ensemble import train_members
 from echolet.engine.plan import Ridge
@@ -13,8 +13,9 @@ from echolet.models.base import washout_for
 from echolet.models.dataset import Dataset
 from echolet.models.forecaster.blend import DirectPredictor
 from echolet.models.forecaster.direct import Direct, View, readout_steps
-from echolet.models.forecaster.history import Past, ahead
-from echolet.models.forecaster.recursive import Embedding, Recursive, RecursivePredictor
+from echolet.models.forecaster.past import Past, ahead_or_nan
+from echolet.models.forecaster.preparation import Preparation
+from echolet.models.forecaster.recursive import Recursive, RecursivePredictor
 from echolet.models.forecaster.selection import choose
 from echolet.models.forecaster.settings import Settings
 from echolet.models.protocols import TestSet
@@ -24,6 +25,7 @@ Predictor = DirectPredictor | RecursivePredictor
 
 _ORIGINS = (64, 2000)  # the fewest and the most of a test
 _TESTED_VALUES = {"direct": 2_000_000, "recursive": 50_000}  # a free run costs far more than a readout
+BRIDGE_ROWS = 400  # before a gap that its estimate reads. Saved models depend on it, so it is format.
 _FOLD_CELLS = 4  # the sums of three rolling folds
 
 
@@ -32,16 +34,17 @@ def latest(data: Dataset, settings: Settings) -> Dataset:
 
 
 def make_task(data: Dataset, settings: Settings) -> Direct | Recursive:
-    values, washout = data.targets[0].values, washout_for(settings.washout, len(data))
+    washout, shape = washout_for(settings.washout, len(data)), data.targets[0].values.shape
+    if settings.strategy == "direct":
+        check_room(shape[1] * len(readout_steps(settings.horizon, *shape)), _FOLD_CELLS)  # before the slow choices
+    past = Preparation.of(data, settings).past(data, settings)
     if settings.strategy == "recursive":
-        embedding = Embedding.of(carry_forward(values), np.arange(settings.lags or 1), settings.scale)
-        return Recursive(values, embedding, washout, settings.horizon)
-    outputs = values.shape[1] * len(readout_steps(settings.horizon, *values.shape))
-    check_room(outputs, _FOLD_CELLS)  # before the slow choices
-    key = dataclasses.replace(settings, washout=None, members=1, calibration=0)
+        return Recursive(past, np.arange(settings.lags or 1), settings.scale, washout, settings.horizon)
+    key = dataclasses.replace(settings, washout=None, members=1, calibration=0, bounds=())
     with one_blas_thread():
-        feature_map = data.cached(key, lambda: choose(data, settings))
-    return Direct(View(feature_map, Past.of(data, settings.horizon)), values, washout)
+        feature_map = data.cached(key, lambda: choose(past, data.calendar, settings))
+    bridged = [number for number, base in enumerate(feature_map.bases) if not base.smooths]
+    return Direct(View(feature_map, past.interpolated(np.array(bridged, int))), past.values, washout)
 
 
 def train_predictor(task: Direct | Recursive, reservoir: Reservoir, ridge: Ridge, members: int) -> Predictor:
@@ -52,17 +55,39 @@ def train_predictor(task: Direct | Recursive, reservoir: Reservoir, ridge: Ridge
         return RecursivePredictor(task.embedding, tuple(member for member, _ in trained))
 
 
-def origins_from(data: Dataset, start: int, settings: Settings, whole: bool = True) -> TestSet:
-    """Origins from the row before ``start`` on. With ``whole``, those that a horizon fits after, or else the first."""
+def most_origins(settings: Settings, channels: int) -> int:
+    return int(np.clip(_TESTED_VALUES[settings.strategy] // (settings.horizon * channels), *_ORIGINS))
+
+
+def origins_from(data: Dataset, start: int, settings: Settings) -> TestSet:
+    """The origins from the row before ``start`` on that a horizon fits after, or else the first."""
     values, horizon = data.targets[0].values, settings.horizon
-    last = max(start - 1, len(values) - 1 - (horizon if whole else 1))
-    count = np.clip(_TESTED_VALUES[settings.strategy] // (horizon * values.shape[1]), *_ORIGINS)
-    times = np.unique(np.linspace(start - 1, last, count).astype(np.int64))
-    return TestSet(times, ahead(np.pad(values, ((0, horizon), (0, 0)), constant_values=np.nan), times, horizon))
+    last = max(start - 1, len(values) - 1 - horizon)
+    times = np.unique(np.linspace(start - 1, last, most_origins(settings, values.shape[1])).astype(np.int64))
+    return TestSet(times, ahead_or_nan(values, times, horizon))
 
 
-def window(data: Dataset, origins: Array, settings: Settings) -> tuple[Past, Array]:
-    """The part of the data that forecasts from these origins read, and the origins within it."""
-    past = Past.of(data, settings.horizon)
+def window(predictor: Predictor, past: Past, origins: Array, settings: Settings) -> tuple[Past, Array]:
+    """The part of a past that forecasts from these origins read, and the origins within it."""
     first = max(0, origins[0] + 1 - settings.longest_history) if settings.strategy == "direct" else 0
-    return Past(past.values[first : origins[-1] + 1], past.inputs[first:]), origins - first
+    return _bridged(predictor, past.part(first, origins[-1] + 1), origins[0] - first), origins - first
+
+
+def _bridged(predictor: Predictor, past: Past, first_origin: int) -> Past:
+    """With the predictor's own forecasts in the gaps that nothing else crosses, one gap after another."""
+    missing = np.isnan(past.values) & predictor.bridged
+    if not missing.any():
+        return past
+    reads, values = BRIDGE_ROWS + predictor.look_back, past.values.copy()
+    low, high = np.nanmin(values[: first_origin + 1], axis=0), np.nanmax(values[: first_origin + 1], axis=0)
+    rows = np.flatnonzero(missing.any(axis=1))
+    rows = rows[rows > first_origin - reads]  # earlier ones are forgotten by then
+    for gap in np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1):
+        for start in gap[:: predictor.reach].tolist():
+            span = slice(start, min(start + predictor.reach, gap[-1] + 1))
+            seen = past.with_values(values).part(max(0, start - reads), start)
+            estimates = predictor.forecasts(seen, np.array([len(seen) - 1]), span.stop - start)[0]
+            # A run that left the range by more than its width has diverged.
+            sound = missing[span] & (np.abs(estimates - (low + high) / 2) <= 1.5 * (high - low))
+            values[span] = np.where(sound, estimates, values[span])
+    return past.with_values(values)

@@ -1,6 +1,7 @@
 """The recursive strategy: a readout of the next step, fed its own predictions."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -9,9 +10,9 @@ from echolet.engine.closed_loop import Routing, free_runs, taps
 from echolet.engine.ensemble import Member
 from echolet.engine.scaling import Scaling, is_trending
 from echolet.engine.task import Readout, Solutions, Task
-from echolet.export.graph import Program, median
+from echolet.export.graph import Program, if_at_most, median
 from echolet.export.loop import Signals, closed_loop, scaled, unscaled
-from echolet.models.forecaster.history import Past, ahead, trainable
+from echolet.models.forecaster.past import Past, ahead, trainable
 from echolet.reservoirs.lanes import Network
 from echolet.storage.registry import stored
 
@@ -85,12 +86,16 @@ class Embedding:
 class Recursive(Task):
     """A readout of the next change, scored by the error of whole forecasts that feed on their own predictions."""
 
-    def __init__(self, values: Array, embedding: Embedding, washout: int, horizon: int) -> None:
-        self.embedding, self.washout, self.values = embedding, washout, carry_forward(values)
+    def __init__(self, past: Past, lags: Array, scale: bool, washout: int, horizon: int) -> None:
+        values = past.values
+        self.values = past.interpolated(np.arange(values.shape[1])).values
+        self.embedding = embedding = Embedding.of(self.values, lags, scale)
+        self.washout = washout
         self.series = embedding.scaling.apply(self.values)
         self.drive, self.restart = embedding.drive(self.series), np.zeros(len(values), bool)
         self.extras, self.outputs = embedding.extras, values.shape[1]
-        self.usable = trainable(values, max(washout, int(embedding.lags[-1])), 1)
+        # A step is not learned, any more than a gap.
+        self.usable = trainable(np.where(np.isnan(past.before), values, np.nan), max(washout, int(lags[-1])), 1)
         # Free runs have to end inside the data, so a short series is scored on a part of the horizon.
         self.horizon = max(1, min(horizon, len(self.usable) // 8))
         self.origins = int(np.clip(_FREE_STEPS // self.horizon, *_ORIGINS))
@@ -126,6 +131,7 @@ class RecursivePredictor:
 
     embedding: Embedding
     members: tuple[Member, ...]
+    reach: ClassVar[int] = 256  # steps of a gap that one free run fills
 
     def __post_init__(self) -> None:
         embedding, channels = self.embedding, len(self.embedding.scaling.size)
@@ -138,17 +144,25 @@ class RecursivePredictor:
     def lags(self) -> Array:
         return self.embedding.lags
 
+    @property
+    def bridged(self) -> Array:
+        return np.ones(len(self.embedding.scaling.size), bool)
+
+    @property
+    def look_back(self) -> int:
+        return int(self.lags[-1])
+
     def transformed(self, values: Array) -> Array:
         return values
 
     restored = transformed
 
     def drive(self, past: Past) -> Array:
-        return self.embedding.drive(self.embedding.scaling.apply(past.values))
+        return self.embedding.drive(self.embedding.scaling.apply(carry_forward(past.values)))
 
     def forecasts(self, past: Past, origins: Array, steps: int, resume: bool = False) -> Array:
         """(origins, steps, channels). With ``resume``, ``past`` is the training data and the origin its end."""
-        series, drive = self.embedding.scaling.apply(past.values), self.drive(past)
+        series, drive = self.embedding.scaling.apply(carry_forward(past.values)), self.drive(past)
         runs: list[Array] = []
         with np.errstate(over="ignore", invalid="ignore"):
             for member in self.members:
@@ -157,7 +171,7 @@ class RecursivePredictor:
                 runs.extend(self.embedding.run_free(network, [member.readout], series, origins, states, steps))
             return np.median(np.where(np.isnan(runs), np.inf, runs), axis=0)
 
-    def program(self, names: list[str]) -> Program:
+    def program(self, names: list[str], low: Array, high: Array) -> Program:
         """For export. A row's output is its forecast from the rows before it, so the first is of no use."""
         program, embedding = Program([], names), self.embedding
         measured = scaled(program.measured, embedding.scaling)
@@ -166,5 +180,8 @@ class RecursivePredictor:
             closed_loop(program, signals, member.reservoir, embedding.routing, embedding.of_values(member.readout))
             for member in self.members
         )
-        program.output = unscaled(median([run.otherwise(np.inf) for run in runs]), embedding.scaling)
+        output = unscaled(median([run.otherwise(np.inf) for run in runs]), embedding.scaling)
+        if np.isfinite([low, high]).any():
+            output = if_at_most(low, output, if_at_most(output, high, output, high), low)
+        program.output = output
         return program

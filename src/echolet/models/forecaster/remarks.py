@@ -1,16 +1,21 @@
 """What a fitted forecaster chose, in words."""
 
+import numpy as np
+
 from echolet._support.text import counted, listed
 from echolet.models.dataset import Dataset
 from echolet.models.forecaster.base_forecast import BaseForecast
 from echolet.models.forecaster.blend import DirectPredictor
-from echolet.models.forecaster.history import MissingFutureError, check_future
+from echolet.models.forecaster.calibration import Calibration, shortfall
+from echolet.models.forecaster.history import MissingFutureError, check_future, resampling_rule
 from echolet.models.forecaster.intervals import IntervalCalibration
+from echolet.models.forecaster.past import Past, since_known
 from echolet.models.forecaster.predictor import Predictor
 from echolet.models.forecaster.settings import Settings
-from echolet.models.forecaster.smoothing import LEVEL
+from echolet.validation.losses import LEVEL
 
 _DESCRIBED = 4  # channels
+_NOTHING = 5e-4  # a gain that rounds to 0.0%
 _TRANSFORMS = {None: "its own scale", "log": "a log scale", "sqrt": "a square-root scale"}
 
 
@@ -19,14 +24,18 @@ def _channel(label: str, base: BaseForecast, linear: float, network: float) -> s
     seasons = f"with seasons of {periods} steps" if periods else "with no season"
     effects = " and the effects of the known covariates" * bool(base.effects.any())
     return (
-        f"{label} is forecast on {_TRANSFORMS[base.transform.name]}, {seasons}, from "
+        f"{label} is forecast {'by its mean ' * base.mean}on {_TRANSFORMS[base.transform.name]}, {seasons}, from "
         f"{'exponential smoothing' if base.smooths else 'its last value'}{effects}, plus {linear:.0%} of a linear "
         f"correction and {network:.0%} of the reservoirs'."
     )
 
 
 def remarks(
-    predictor: Predictor, data: Dataset, settings: Settings, calibration: IntervalCalibration | None
+    predictor: Predictor,
+    data: Dataset,
+    past: Past,
+    settings: Settings,
+    calibration: Calibration | IntervalCalibration | None,
 ) -> list[str]:
     labels = data.targets[0].labels
     count, wiring = len(predictor.members), predictor.members[0].reservoir.network_.wiring
@@ -36,16 +45,58 @@ def remarks(
     if isinstance(predictor, DirectPredictor):
         names = ["The series"] if len(labels) == 1 else [f"The channel {label}" for label in labels]
         said += map(_channel, names[:_DESCRIBED], predictor.feature_map.bases, *predictor.shares[:2])
-    if calibration:
-        gain = calibration.gain
-        change = f"{'lowered' if gain > 0 else 'raised'} the mean absolute error by {abs(gain):.1%}"
+    if data.calendar and not data.calendar.regular:
+        said.append(f"The times are irregular. {resampling_rule(data.calendar)}")
+    said += _screened(data, past)
+    if calibration and calibration.gain is not None:
         said.append(
             f"On the last {calibration.rows:,} rows, held out, the reservoir{'s' * (count > 1)} "
-            f"{change if abs(gain) >= 5e-4 else 'added nothing'} against the same model without any."
+            f"{_change(calibration.gain)} against the same model without any."
         )
-        said += filter(None, [calibration.shortfall(LEVEL)])
+    if isinstance(calibration, Calibration) and calibration.smoothing_gain is not None:
+        said.append(f"Against exponential smoothing, the whole model {_change(calibration.smoothing_gain)}.")
+    if calibration:
+        said += filter(None, [shortfall(calibration.held, LEVEL)])
     try:
         check_future(data, settings.future, settings.horizon)
     except MissingFutureError as error:
         said.append(f"There is no forecast yet. {error}")
     return said
+
+
+def _change(gain: float) -> str:
+    if abs(gain) < _NOTHING:
+        return "added nothing"
+    return f"{'lowered' if gain > 0 else 'raised'} the mean absolute error by {abs(gain):.1%}"
+
+
+def _when(data: Dataset, row: int) -> str:
+    return f"row {row}" if data.targets[0].index is None else str(data.index[row]).removesuffix(" 00:00:00")
+
+
+def _screened(data: Dataset, past: Past) -> list[str]:
+    held = np.isnan(past.values) & ~np.isnan(data.targets[0].values)
+    steps = ~np.isnan(past.before)
+    said = []
+    if held.any():
+        last = _when(data, np.flatnonzero(held.any(axis=1))[-1])
+        said.append(f"It left out {counted(int(held.sum()), 'value')} far from the rest, the latest at {last}.")
+    if steps.any():
+        last = _when(data, np.flatnonzero(steps.any(axis=1))[-1])
+        said.append(f"It followed {counted(int(steps.sum()), 'step')} to a new level, the latest by {last}.")
+    return said
+
+
+def doubts(data: Dataset, past: Past) -> list[str]:
+    """A sentence for each channel whose latest values were held back."""
+    table, said = data.targets[0], []
+    for channel, gap in enumerate(since_known(past.values)[-1]):
+        rows = len(past) - gap + np.flatnonzero(~np.isnan(table.values[len(past) - gap :, channel]))
+        if len(rows):
+            which = "the last value" if len(rows) == 1 else f"the last {len(rows)} values"
+            said.append(
+                f"The forecast leaves out {which}{f' of {table.labels[channel]}' * (table.channels > 1)}, "
+                f"{table.values[rows[-1], channel]:.6g} at {_when(data, rows[-1])}, as a glitch or a dropout. "
+                "A new level is followed once it has lasted, or at once with robust=False (--no-robust)."
+            )
+    return said[:_DESCRIBED]

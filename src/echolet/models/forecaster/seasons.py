@@ -3,15 +3,18 @@
 No pattern is stored. Each is read from the history at hand, so it can drift, and a history may begin at any phase.
 """
 
-import itertools
-from collections.abc import Iterator, Sequence
+import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from echolet._support.arrays import Array
 from echolet._support.checks import check_integer
+from echolet._support.compiling import compiled, inlined
 from echolet.storage.registry import stored
+
+_BLOCK = 500_000  # values of cycles that are held at a time
 
 
 @stored("season rules")
@@ -23,99 +26,210 @@ class SeasonRules:
     shortest_stretch: int = 3
     longest_stretch: int = 256
     band: int = 4  # a harmonic's power is pooled with those whose order lies within one part in so many
+    refills: int = 3  # times that missing values are filled in, each time with the pattern found before
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
             check_integer(name, value, 1)
 
 
-def _moving_mean(values: Array, period: float) -> Array:
-    """Centred on each step and one period wide. Near the ends it goes on in a straight line."""
-    time, edges = np.arange(len(values)), np.arange(len(values) + 1) - 0.5
-    sums, half = np.concatenate([[0], np.cumsum(values - values[-1])]), period / 2
-    mean = (np.interp(time + half, edges, sums) - np.interp(time - half, edges, sums)) / period + values[-1]
+@inlined
+def _between(values: Array, place: float) -> float:
+    """The line through the values, level past either end."""
+    below = min(max(int(np.floor(place)), 0), len(values) - 2)
+    return values[below] + min(max(place - below, 0.0), 1.0) * (values[below + 1] - values[below])
+
+
+@inlined
+def _repeated(patterns: Array, start: int, period: float, offset: int) -> float:
+    """The pattern that begins at ``start``, so many steps after its first phase."""
+    length = round(period)
+    if length == period:
+        return patterns[start + offset % length]
+    place = offset % period / period * length
+    below = min(int(place), length - 1)
+    return patterns[start + below] + (place - below) * (
+        patterns[start + (below + 1) % length] - patterns[start + below]
+    )
+
+
+@inlined
+def season_at(patterns: Array, periods: Array, offset: int) -> float:
+    """The sum of the ``patterns``, which lie end to end."""
+    total, start = 0.0, 0
+    for period in periods:
+        total += _repeated(patterns, start, period, offset)
+        start += round(period)
+    return total
+
+
+@compiled
+def _fill(values: Array, pattern: Array, period: float, out: Array) -> None:
+    """A missing value is the pattern, plus a line between its neighbours with their pattern taken out."""
+    rows, before, level = len(values), -1, 0.0
+    for t in range(rows + 1):
+        if t < rows and np.isnan(values[t]):
+            continue
+        reached = level if t == rows else values[t] - _repeated(pattern, 0, period, t - rows)
+        for missing in range(before + 1, t):
+            share = 1.0 if before < 0 else (missing - before) / (t - before)
+            out[missing] = level + share * (reached - level) + _repeated(pattern, 0, period, missing - rows)
+        if t < rows:
+            out[t], before, level = values[t], t, reached
+
+
+@compiled
+def _take_out_level(values: Array, period: float) -> None:
+    """Subtract a moving mean that is centred and one period wide. Near the ends it goes on in a straight line."""
+    rows, half, end = len(values), period / 2, values[-1]
+    sums, mean = np.zeros(rows + 1), np.empty(rows)
+    for t in range(rows):
+        sums[t + 1] = sums[t] + values[t] - end
+    for t in range(rows):
+        mean[t] = (_between(sums, t + half + 0.5) - _between(sums, t - half + 0.5)) / period + end
     first = int(np.ceil(half - 0.5))
-    last = len(values) - 1 - first
-    if run := min(round(period), last - first):
-        mean[:first] = mean[first] + (time[:first] - first) * (mean[first + run] - mean[first]) / run
-        mean[last:] = mean[last] + (time[last:] - last) * (mean[last] - mean[last - run]) / run
-    return mean
+    last = rows - 1 - first
+    run = min(round(period), last - first)
+    for t in range(rows):
+        if run and t < first:
+            values[t] -= mean[first] + (t - first) * (mean[first + run] - mean[first]) / run
+        elif run and t > last:
+            values[t] -= mean[last] + (t - last) * (mean[last] - mean[last - run]) / run
+        else:
+            values[t] -= mean[t]
 
 
-def cycle(values: Array, period: float, discount: float, rules: SeasonRules) -> Array:
-    """One cycle of the pattern at ``round(period)`` even phases, from the step after the last value. Zero without two.
+@compiled
+def _cycles(values: Array, ends: Array, periods: Array, found: Array, look_back: int, refills: int, out: Array) -> None:
+    """Write to ``out[i]`` the last cycles before ``ends[i]`` of the last of the periods, the latest last.
 
-    It is a mean of past cycles, each ``discount`` times the weight of the next. Each harmonic is shrunk by the share of
-    its power that the scatter between cycles explains, as in a Wiener filter.
+    The patterns ``found[i]`` of the other periods are taken out first, and then the level.
     """
-    length, count = round(period), min(int(len(values) / period), rules.cycles)
-    if count < 2:
-        return np.zeros(length)
-    values = values[-int((count + 1) * period) :]
-    places = len(values) + period * (np.arange(count * length) / length - count)
-    cycles = np.interp(places, np.arange(len(values)), values - _moving_mean(values, period))
-    harmonics, weights = np.fft.rfft(cycles.reshape(count, length)), discount ** np.arange(count)[::-1]
-    weights /= weights.sum()
-    mean, share = weights @ harmonics, weights @ weights
-    noise = weights @ np.abs(harmonics - mean) ** 2 * share / (1 - share)
-    order = np.arange(len(mean))
-    low, high = order - order // rules.band, np.minimum(order + order // rules.band + 1, len(mean))
-    noise_sums, power_sums = (np.concatenate([[0], np.cumsum(each)]) for each in (noise, np.abs(mean) ** 2))
-    power = np.maximum(power_sums[high] - power_sums[low], 1e-300)
-    kept = np.maximum(power - (noise_sums[high] - noise_sums[low]), 0) / power
-    return np.fft.irfft(mean * kept * (order > 0), length)
+    period, (_, most, length) = periods[-1], out.shape
+    for i in range(len(ends)):
+        count = min(int(min(ends[i], look_back) / period), most)
+        if count < 2:
+            continue
+        rows = min(ends[i], look_back, int((count + 1) * period))
+        rest, filled, pattern, gaps = np.empty(rows), np.empty(rows), np.zeros(length), False
+        for t in range(rows):
+            rest[t] = values[ends[i] - rows + t] - season_at(found[i], periods[:-1], t - rows)
+            filled[t] = rest[t]
+            gaps |= np.isnan(rest[t])
+        for again in range(refills + 1 if gaps else 1):
+            if gaps:
+                _fill(rest, pattern, period, filled)
+            _take_out_level(filled, period)
+            for phase in range(length):
+                total, known = 0.0, 0
+                for cycle in range(count):
+                    place = rows + period * ((cycle * length + phase) / length - count)
+                    out[i, most - count + cycle, phase] = value = _between(filled, place)
+                    if gaps and again < refills and not np.isnan(rest[min(round(place), rows - 1)]):
+                        total, known = total + value, known + 1
+                pattern[phase] = total / max(known, 1)
 
 
-def _repeated(pattern: Array, period: float, offsets: Array) -> Array:
-    if period == len(pattern):
-        return pattern[offsets % len(pattern)]
-    return np.interp(offsets % period / period * len(pattern), np.arange(len(pattern) + 1), [*pattern, pattern[0]])
+def _pattern_of(cycles: Array, counts: Array, discount: float, band: int) -> Array:
+    """For each set of cycles (sets, cycles, phases), the mean of its last ``counts``. Zero without two.
+
+    Each cycle has ``discount`` times the weight of the next. Each harmonic is shrunk by the share of its power that
+    the scatter between cycles explains, as in a Wiener filter.
+    """
+    ages = np.arange(cycles.shape[1])[::-1]
+    weights = discount**ages * (ages < np.maximum(counts, 2)[:, None])
+    # Running sums round alike however many empty cycles come first.
+    weights = (weights / weights.cumsum(axis=1)[:, -1:])[..., None]
+    harmonics = np.fft.rfft(cycles)
+    mean, share = (weights * harmonics).sum(axis=1), (weights**2).cumsum(axis=1)[:, -1]
+    noise = (weights * np.abs(harmonics - mean[:, None]) ** 2).sum(axis=1) * share / (1 - share)
+    order = np.arange(mean.shape[1])
+    low, high = order - order // band, np.minimum(order + order // band + 1, len(order))
+    sums = np.zeros((2, len(mean), len(order) + 1))
+    np.cumsum([noise, np.abs(mean) ** 2], axis=2, out=sums[..., 1:])
+    noise, power = sums[..., high] - sums[..., low]
+    power = np.maximum(power, 1e-300)
+    return np.fft.irfft(mean * (np.maximum(power - noise, 0) / power) * (order > 0), cycles.shape[2])
 
 
-@dataclass(frozen=True)
-class Stretch:
-    """The origins ``first`` to ``stop - 1``, which share patterns estimated from the values up to ``first``."""
+def patterns_before(values: Array, ends: Array, periods: Array, discount: float, rules: SeasonRules) -> Array:
+    """For each of the ``ends``, one cycle of each period from that step on, at ``round(period)`` even phases."""
+    found = np.zeros((len(ends), sum(map(round, periods.tolist()))))
+    look_back, start = int((rules.cycles + 1) * periods.max(initial=1)), 0
+    for number, period in enumerate(periods.tolist()):
+        counts = np.minimum(np.minimum(ends, look_back) / period, rules.cycles).astype(int)
+        length, most = round(period), max(2, counts.max())
+        size = max(1, _BLOCK // (most * length))
+        for part in (slice(first, first + size) for first in range(0, len(ends), size)):
+            cycles = np.zeros((len(ends[part]), most, length))
+            _cycles(values, ends[part], periods[: number + 1], found[part], look_back, rules.refills, cycles)
+            found[part, start : start + length] = _pattern_of(cycles, counts[part], discount, rules.band)
+        start += length
+    return found
 
-    first: int
-    stop: int
-    patterns: list[tuple[Array, float]]
 
-    def season(self, times: Array) -> Array:
-        parts = (_repeated(pattern, period, times - self.first - 1) for pattern, period in self.patterns)
-        return sum(parts, np.zeros(times.shape))
-
-
-def knots(rows: int, fresh: int, rules: SeasonRules) -> list[int]:
+@functools.lru_cache(maxsize=1024)
+def knots(rows: int, fresh: int, rules: SeasonRules) -> tuple[int, ...]:
     """The origins at which estimates are renewed. Apart from ``fresh``, they do not depend on the series' length."""
     found = [0]
     while found[-1] < rows:
         found.append(found[-1] + min(max(found[-1] // rules.refresh, rules.shortest_stretch), rules.longest_stretch))
-    return sorted({origin for origin in (*found, fresh) if origin < rows})
+    return tuple(sorted({origin for origin in (*found, fresh) if origin < rows}))
+
+
+@compiled
+def _seasons(patterns: Array, periods: Array, which: Array, offsets: Array, out: Array) -> None:
+    for t in range(len(out)):
+        out[t] = season_at(patterns[which[t]], periods, offsets[t])
 
 
 class Adjusted:
-    """A series with its seasons taken out. ``causal`` holds each value as it was adjusted at its own time."""
+    """A series and its seasons. The origins from one of the ``firsts`` to the next share a row of ``patterns``.
+
+    Missing values are NaN. The ``clock`` gives the phase of each row, past the end too. It is the count of rows unless
+    given. ``restarts`` marks the rows at which the series stepped to a new level.
+    """
 
     def __init__(
-        self, values: Array, periods: Sequence[float], discount: float, renewals: Sequence[int], rules: SeasonRules
+        self,
+        values: Array,
+        periods: Sequence[float],
+        discount: float,
+        renewals: Sequence[int],
+        rules: SeasonRules,
+        clock: Array | None = None,
+        restarts: Array | None = None,
     ) -> None:
-        self.values, self.periods, self._rules = values, periods, rules
-        self.stretches: list[Stretch] = []
-        self.causal = values.copy()
-        look_back = int((rules.cycles + 1) * max(periods, default=1))
-        for first, stop in itertools.pairwise([*renewals, len(values)]):
-            rest, patterns = values[max(0, first + 1 - look_back) : first + 1], []
-            for period in periods:
-                patterns.append((cycle(rest, period, discount, rules), period))
-                if period != periods[-1]:
-                    rest = rest - _repeated(*patterns[-1], np.arange(-len(rest), 0))
-            self.stretches.append(Stretch(first, stop, patterns))
-            self.causal[first:stop] -= self.stretches[-1].season(np.arange(first, stop))
+        self.values, self.periods, self.window = np.ascontiguousarray(values), np.array(periods, float), rules.window
+        self.firsts = np.array(renewals, np.int64)
+        self.clock = np.arange(len(values)) if clock is None else clock - clock[0]
+        self.restarts = np.zeros(len(values), bool) if restarts is None else restarts
+        # Where the clock repeats a time, the first value stays, so that no pattern depends on a later row.
+        ticks = np.maximum.accumulate(self.clock[: len(values)])
+        by_tick = np.full(ticks[-1] + 1, np.nan)
+        by_tick[ticks[::-1]] = values[::-1]
+        self.patterns = patterns_before(by_tick, ticks[self.firsts] + 1, self.periods, discount, rules)
+        self.starts = ticks[self.firsts] + 1  # on the clock, of each stretch's patterns
 
-    def windows(self, origins: Array) -> Iterator[tuple[slice, Stretch, int, Array]]:
-        """For each stretch among the rising ``origins``: which they are, it, and the start and values of its past."""
-        for stretch in self.stretches:
-            low, high = np.searchsorted(origins, [stretch.first, stretch.stop])
-            if high > low:
-                times = np.arange(max(0, stretch.first - self._rules.window), origins[high - 1] + 1)
-                yield slice(low, high), stretch, int(times[0]), self.values[times] - stretch.season(times)
+    def stretch_of(self, rows: Array) -> Array:
+        return np.searchsorted(self.firsts, rows, "right") - 1
+
+    def seasons(self, stretches: Array) -> Array:
+        """At each row, by the patterns of the stretch that is given for it."""
+        out = np.empty(len(self.values))
+        _seasons(self.patterns, self.periods, stretches, self.clock[: len(out)] - self.starts[stretches], out)
+        return out
+
+    @functools.cached_property
+    def causal_seasons(self) -> Array:
+        return self.seasons(self.stretch_of(np.arange(len(self.values))))
+
+    @property
+    def causal(self) -> Array:
+        """Each value as it was adjusted at its own time."""
+        return self.values - self.causal_seasons
+
+    @property
+    def latest(self) -> Array:
+        """All values as they were adjusted at the end."""
+        return self.values - self.seasons(np.full(len(self.values), len(self.firsts) - 1))

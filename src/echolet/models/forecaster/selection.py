@@ -7,17 +7,18 @@ import itertools
 import numpy as np
 
 from echolet._support.arrays import Array
-from echolet.data.calendars.periods import calendar_periods, likely_periods
+from echolet.data.calendars.calendar import Calendar
+from echolet.data.calendars.periods import likely_periods
 from echolet.engine.scaling import Scaling
-from echolet.models.dataset import Dataset
 from echolet.models.forecaster import transforms
-from echolet.models.forecaster.base_forecast import BaseChoice, BaseForecast, late_errors
+from echolet.models.forecaster.base_forecast import BaseChoice, BaseForecast
 from echolet.models.forecaster.blend import Validation
 from echolet.models.forecaster.direct import Direct, FeatureMap, View, readout_lags, readout_steps
-from echolet.models.forecaster.history import Past
+from echolet.models.forecaster.gains import judged_horizon, late_errors
+from echolet.models.forecaster.past import Channel, Past
 from echolet.models.forecaster.seasons import Adjusted, SeasonRules
 from echolet.models.forecaster.settings import Settings
-from echolet.models.forecaster.smoothing import LAST_VALUE, ShiftRules, judged_horizon
+from echolet.models.forecaster.smoothing import LAST_VALUE, NO_SHIFTS, ShiftRules
 
 _JUDGED_ROWS = 10_000  # the latest, and fewer where there are many channels
 _FEWEST_JUDGED = 2000
@@ -26,10 +27,13 @@ _QUICK_KNOTS = 8  # estimates of the seasons while periods are sought
 _QUICK_SMOOTHERS = LAST_VALUE * np.array([[0.03], [0.2], [0.6], [1.0]])
 _DISCOUNTS = (BaseChoice.discount, 0.7, 0.45)
 _MARGIN = 0.05  # over the root of the number of independent forecasts
+_TRANSFORM_MARGIN = 0.4  # likewise, with no season: growth that compounded in the past seldom goes on doing so
 # Where the lags cut the smoothers' error to this share, smoothing may be in their way. It goes if that costs little.
 _LAGS_EXPLAIN = 0.7
 _SMOOTHING_MARGIN = -0.03
 _NEAR_BEST = 0.9  # of the best period's gain
+_MANY_ZEROS = 0.1
+_NOISY_COUNTS = 0.2  # their noise over their level, at which a logarithm would lose 2% of the total
 _SAME_PERIOD = 0.1  # periods that differ by a smaller share are one
 
 
@@ -37,41 +41,69 @@ def build(
     past: Past, choices: list[BaseChoice], settings: Settings, steps: Array | None = None, lags: Array | None = None
 ) -> View:
     """Fit the base forecasts with these choices, one for each channel."""
-    (rows, channels), future = past.values.shape, np.array(settings.future, bool)
+    rows, channels = past.values.shape
+    past = past.interpolated(np.flatnonzero([not own.smoothing for own in choices]))
     inputs = Scaling.of(past.inputs[:rows])
-    known = inputs.apply(past.inputs)[:, future]
+    known = inputs.apply(past.inputs)[:, past.future]
     fit = functools.partial(BaseForecast.fit, horizon=settings.horizon, scale=settings.scale)
-    fitted = [fit(past.values[:, c], known, own) for c, own in enumerate(choices)]
+    fitted = [fit(past.channel(c), known, own) for c, own in enumerate(choices)]
     steps = readout_steps(settings.horizon, rows, channels) if steps is None else steps
     if lags is None:
         periods = sorted({period for own in choices for period in own.periods})
         lags = np.arange(settings.lags) if settings.lags else readout_lags(periods, steps, rows, channels)
-    return FeatureMap.of(past, fitted, inputs, future, lags, steps, settings.scale)
+    return FeatureMap.of(past, fitted, inputs, lags, steps, settings.scale)
 
 
-def choose(data: Dataset, settings: Settings) -> FeatureMap:
-    past = Past.of(data, settings.horizon)
-    channels, calendar = past.values.shape[1], calendar_periods(data.index)
+def choose(past: Past, calendar: Calendar | None, settings: Settings) -> FeatureMap:
+    channels = past.values.shape[1]
     first = max(0, len(past) - max(_FEWEST_JUDGED, _JUDGED_ROWS // channels, int(4 * max(settings.periods or [0]))))
     choices = []
-    for channel in range(channels):
-        allowed = settings.transforms or tuple(transforms.allowed(past.values[:, channel]))
-        own = Past(past.values[first:, [channel]], past.inputs[first:])
-        choices.append(_choose_for(own, allowed, calendar, settings))
+    for channel, values in enumerate(past.values.T):
+        mean = wants_mean(values, calendar.natural_period() if calendar else None)
+        allowed = settings.transforms or tuple(transforms.allowed(values[~np.isnan(values)])[: 1 if mean else None])
+        choices.append(
+            _choose_for(past.part(first, None, slice(channel, channel + 1)), allowed, mean, calendar, settings)
+        )
     return build(past, choices, settings).feature_map
 
 
-def _choose_for(past: Past, allowed: tuple[str | None, ...], calendar: list[float], settings: Settings) -> BaseChoice:
+def wants_mean(values: Array, period: int | None) -> bool:
+    """Whether the series is intermittent, or counts so noisy that their median falls well short of their mean."""
+    known = values[~np.isnan(values)]
+    if known.min() < 0 or len(known) < 3:
+        return False
+    if np.mean(known == 0) >= _MANY_ZEROS or (known % 1).any():
+        return bool(np.mean(known == 0) >= _MANY_ZEROS)
+    lags = [1, *([period] if period and 2 * period < len(known) else [])]
+    changes = (np.diff(known[lag:] - known[:-lag]) / np.maximum(known[lag:] + known[:-lag], 1)[1:] for lag in lags)
+    return bool(min(np.abs(each).mean() for each in changes) > _NOISY_COUNTS)
+
+
+def keeps_local_time(base: BaseForecast | BaseChoice, calendar: Calendar | None, past: Past) -> bool:
+    """Whether it has a season that a count of rows would lose, at a change of the clocks, a holiday or a stray row."""
+    if not (calendar and base.local and set(base.periods) & set(calendar.periods())):
+        return False
+    return calendar.uneven or bool((np.diff(past.clock) != 1).any())
+
+
+def _choose_for(
+    past: Past, allowed: tuple[str | None, ...], mean: bool, calendar: Calendar | None, settings: Settings
+) -> BaseChoice:
     """Try one change at a time, and keep it if it gains more than a margin that falls as the series grows."""
-    values = past.values[:, 0]
-    if not np.ptp(values):
-        return BaseChoice(allowed[0], smoothing=False)
+    channel, cycles = past.channel(0), calendar.periods() if calendar else []
+    known = channel.values[~np.isnan(channel.values)]
+    if not np.ptp(known):
+        return BaseChoice(allowed[0], smoothing=False, mean=mean)
     transform = allowed[-1]  # the strongest
     periods = settings.periods
     if periods is None:
-        steadied = transforms.Transform.of(transform, values, True).apply(values)
-        periods = _find_periods(steadied, calendar, settings.horizon)
-    best = BaseChoice(transform, periods, effects=any(settings.future))
+        periods = _find_periods(
+            channel, transforms.Transform.of(transform, known, True), mean, cycles, settings.horizon
+        )
+    if not periods:  # only a season that grows with the level speaks for a transform, unless it clearly wins
+        transform = allowed[0]
+    effects = bool(past.future.any() or past.events.any())
+    best = BaseChoice(transform, periods, effects=effects, mean=mean, local=bool(set(periods) & set(cycles)))
 
     @functools.cache
     def judged(choice: BaseChoice) -> tuple[float, float, float]:
@@ -87,33 +119,41 @@ def _choose_for(past: Past, allowed: tuple[str | None, ...], calendar: list[floa
             best = other
 
     for name in allowed:
-        consider(transform=name)
+        consider(None if periods else _TRANSFORM_MARGIN / np.sqrt(max(judged(best)[2], 1)), transform=name)
     consider(effects=False)
     for period in periods[::-1] if settings.periods is None else ():
-        sure = period in calendar or 7 * period in periods
+        sure = period in cycles or 7 * period in periods
         consider(None if sure else 0.0, periods=tuple(each for each in best.periods if each != period))
     for longer, shorter in itertools.pairwise(_DISCOUNTS):
         if best.periods and best.discount == longer:
             consider(discount=shorter)
-    if judged(best)[0] < _LAGS_EXPLAIN * judged(best)[1]:
-        kept = best.periods if settings.periods else ()
+    if calendar and calendar.changes_clocks and best.local and (np.diff(past.clock[: len(past)]) != 1).any():
+        consider(local=False)  # sunshine and tides do not heed the clocks
+    if judged(best)[0] < _LAGS_EXPLAIN * judged(best)[1] and not past.patchy:
+        kept = best.periods if settings.periods or keeps_local_time(best, calendar, past) else ()
         consider(_SMOOTHING_MARGIN, smoothing=False, periods=kept, transform=allowed[0])
     return best
 
 
-def _find_periods(series: Array, calendar: list[float], horizon: int) -> tuple[float, ...]:
+def _find_periods(
+    channel: Channel, transform: transforms.Transform, mean: bool, calendar: list[float], horizon: int
+) -> tuple[float, ...]:
     """Add the candidate that helps simple smoothers most, while one does. The calendar's cycle need only do no harm."""
-    rows = len(series)
+    series = transform.apply(channel.values) - channel.shifts(transform)
+    rows, shifts = len(series), NO_SHIFTS if mean else ShiftRules()
     renewals = sorted({0, *np.linspace(rows // 2, rows - 1, _QUICK_KNOTS, endpoint=False).astype(int).tolist()})
 
     def error(periods: list[float]) -> float:
-        adjusted = Adjusted(series, sorted(periods), BaseChoice.discount, renewals, SeasonRules())
-        errors, _ = late_errors(adjusted, _QUICK_SMOOTHERS, ShiftRules(), judged_horizon(horizon, rows))
+        clock = channel.clock if set(periods) & set(calendar) else None
+        adjusted = Adjusted(series, sorted(periods), BaseChoice.discount, renewals, SeasonRules(), clock)
+        errors, _ = late_errors(adjusted, _QUICK_SMOOTHERS, shifts, judged_horizon(horizon, rows), mean)
         return float(np.log(errors.min()))
 
     calendar = [period for period in calendar if 2 * period <= rows]
     found, margin = calendar[:1], 0.004 + 0.3 / np.sqrt(rows)
-    candidates = [period for period in dict.fromkeys(calendar + likely_periods(series)) if period not in found]
+    seen = np.flatnonzero(~np.isnan(series))
+    likely = likely_periods(np.interp(np.arange(rows), seen, series[seen]))
+    candidates = [period for period in dict.fromkeys(calendar + likely) if period not in found]
     least = error(found)
     while candidates and len(found) < _MOST_PERIODS:
         gains = {period: least - error([*found, period]) for period in candidates}

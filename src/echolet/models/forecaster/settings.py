@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from echolet._support.checks import check_choice, check_flag, check_integer, check_number, is_auto
+from echolet.data.calendars.holidays import check_holidays
 from echolet.models.dataset import Dataset
 from echolet.models.forecaster import transforms
+from echolet.models.forecaster.bounds import Bounds, checked_bounds
 from echolet.models.forecaster.history import future_columns
 from echolet.storage.registry import stored
 
@@ -33,6 +35,9 @@ class Settings:
     members: int
     calibration: float
     scale: bool
+    bounds: Bounds  # none at all in format 1
+    holidays: str | None
+    robust: bool
     longest_history: int = 50_000  # the latest rows that a direct forecaster trains on, and reads before an origin
 
     @classmethod
@@ -54,14 +59,17 @@ class Settings:
             whole("members", 1, MAX_MEMBERS) or (1 if strategy == "recursive" else _MEMBERS),
             check_number("calibration", params["calibration"], 0, 0.5),
             check_flag("scale", params["scale"]),
+            checked_bounds(params["bounds"], data.targets[0].labels),
+            _holidays(params["holidays"], data),
+            check_flag("robust", params["robust"]),
         )
         if strategy == "recursive" and settings.needs_direct:
-            raise ValueError("Covariates, a period and a transform need strategy='direct' or 'auto', not 'recursive'.")
+            raise ValueError("Covariates, holidays, a period and a transform need strategy='direct' or 'auto'.")
         return settings
 
     @property
     def needs_direct(self) -> bool:
-        return bool(self.future or self.periods or any(self.transforms or ()))
+        return bool(self.future or self.holidays or self.periods or any(self.transforms or ()))
 
     def held_out(self, rows: int) -> int:
         """How many of the latest rows calibrate the intervals."""
@@ -73,3 +81,9 @@ def _periods(given: Any, rows: int) -> tuple[float, ...]:
     listed = [] if given is None else list(given) if isinstance(given, list | tuple | np.ndarray) else [given]
     periods = {check_number("period", each, 2, rows) for each in listed if each != 1}
     return tuple(sorted(periods))
+
+
+def _holidays(code: Any, data: Dataset) -> str | None:
+    if code is not None and data.calendar is None:
+        raise ValueError(f"holidays={code!r} needs dates, but the series has none.")
+    return None if code is None else check_holidays(code)

@@ -10,9 +10,11 @@ from echolet.engine.plan import ANY_RIDGE, score_batch
 from echolet.engine.sums import SumsPlan
 from echolet.models.dataset import Dataset
 from echolet.models.forecaster.direct import Direct
-from echolet.models.forecaster.history import Past
-from echolet.models.forecaster.predictor import make_task, origins_from, train_predictor
+from echolet.models.forecaster.past import ahead_or_nan
+from echolet.models.forecaster.predictor import make_task, origins_from, train_predictor, window
+from echolet.models.forecaster.preparation import Preparation
 from echolet.models.forecaster.recursive import Recursive
+from echolet.models.forecaster.selection import keeps_local_time
 from echolet.models.forecaster.settings import Settings
 from echolet.reservoirs import Reservoir
 from echolet.reservoirs.parameters import resolve
@@ -60,14 +62,22 @@ def choose_strategy(data: Dataset, settings: Settings) -> str:
         head, answers = recent.head(len(recent) * 3 // 4), []
         probes = [dataclasses.replace(settings, strategy=name, washout=None) for name in ("recursive", "direct")]
         test = origins_from(recent, len(head), probes[0])
+        past = Preparation.of(head, settings).past(recent, settings)
+        if past.patchy:
+            return "direct"
         for own in probes:
             try:
                 task = make_task(head, own)
                 predictor = train_predictor(task, *_best_probe(task), _PROBED_MEMBERS)
             except ValueError:  # too much of this part is missing
                 return "direct"
-            answers.append(predictor.forecasts(Past.of(recent, settings.horizon), test.times, settings.horizon))
-        return "recursive" if error_ratio(answers[0], answers[1], test.truth) < _RECURSIVE_EDGE else "direct"
+            if isinstance(task, Direct) and any(
+                keeps_local_time(base, data.calendar, past) for base in task.feature_map.bases
+            ):
+                return "direct"
+            answers.append(predictor.forecasts(*window(predictor, past, test.times, own), settings.horizon))
+        truth = ahead_or_nan(past.values, test.times, settings.horizon)
+        return "recursive" if error_ratio(answers[0], answers[1], truth) < _RECURSIVE_EDGE else "direct"
 
     return data.cached(settings, judge)
 

@@ -1,0 +1,108 @@
+"""Public holidays, as columns whose future is known."""
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+
+from echolet._support.arrays import Array
+from echolet._support.checks import suggestion
+
+_YEARS_AHEAD = 30  # that a model keeps, so that a newer holidays package does not change its forecasts
+_SEEN = 2  # times that a holiday must occur in training to have an effect of its own
+
+
+@functools.lru_cache(maxsize=256)
+def _look_up(code: str, year: int) -> tuple[tuple[int, str], ...]:
+    import holidays
+
+    markets, countries = holidays.list_supported_financial(), holidays.list_supported_countries()
+    place, _, part = code.strip().upper().replace("_", "-").partition("-")
+    if place in markets:
+        found = holidays.financial_holidays(place, years=year, language="en_US")
+    elif place in countries:
+        parts = {each.upper(): each for each in countries[place]}
+        if part and part not in parts:
+            raise ValueError(
+                f"holidays={code!r} is not known: {place} has no region {part!r}. {suggestion(part, parts)}"
+            )
+        found = holidays.country_holidays(place, parts.get(part), year, language="en_US")
+    else:
+        raise ValueError(
+            f"holidays={code!r} is not known. Give a country's ISO code such as 'DE', a region's such as 'DE-BY', "
+            "or an exchange's such as 'NYSE'."
+        )
+    return tuple((int(np.datetime64(day, "D").astype(np.int64)), name) for day, name in sorted(found.items()))
+
+
+def check_holidays(code: object) -> str:
+    if not isinstance(code, str):
+        raise ValueError(
+            f"holidays={code!r} is not allowed: it must be a code such as 'DE'. Pass dates of your own as X."
+        )
+    _look_up(code, 2000)
+    return code
+
+
+def _between(code: str, first: int, last: int) -> list[tuple[int, str]]:
+    return [each for year in range(first, last + 1) for each in _look_up(code, year)]
+
+
+def _years(times: Array) -> tuple[int, int]:
+    """With one to spare on either side, for eves and long steps."""
+    first, last = times[[0, -1]].astype("datetime64[Y]").astype(int) + 1970
+    return int(first) - 1, int(last) + 1
+
+
+@dataclass(frozen=True)
+class Holidays:
+    code: str
+    years: tuple[int, int]  # the first and the last that ``days`` covers
+    days: Array  # rising, from the epoch
+    names: tuple[str, ...]  # one a day
+    own: tuple[str, ...]  # the names that have a column to themselves
+    span: int  # the days that a row covers, or 0 if it covers less than one
+
+    @classmethod
+    def of(cls, code: str, times: Array) -> "Holidays":
+        """For a series with these local times."""
+        first, last = _years(times)
+        found = _between(code, first, last + _YEARS_AHEAD)
+        days, names = np.array([day for day, _ in found], np.int64), np.array([name for _, name in found], str)
+        span = round(np.median(np.diff(times) / np.timedelta64(1, "D")) - 0.01)
+        start, end = times[[0, -1]].astype("datetime64[D]").astype(np.int64)
+        seen, counts = np.unique(names[(start <= days) & (days <= end)], return_counts=True)
+        own = seen[counts >= _SEEN].tolist() if span <= 7 else []
+        return cls(code, (first, last + _YEARS_AHEAD), days, tuple(names.tolist()), tuple(own), span)
+
+    def columns(self, times: Array) -> Array:
+        """For rows at these local times.
+
+        A row of several days counts the holidays among them. A shorter one marks a holiday on a weekday, one on a
+        weekend, the eve, and the day after, and within a day also the hour. Then each of ``own`` has a column.
+        """
+        days, names = self._covering(times)
+        rows = times.astype("datetime64[D]").astype(np.int64)
+        kinds = [days[np.is_busday(days.astype("datetime64[D]"))], days[~np.is_busday(days.astype("datetime64[D]"))]]
+        named = [days[names == name] for name in self.own]
+        if self.span > 1:
+            # A row's date may name the start or the end of its span, and a month's is taken to name the month.
+            if self.span >= 28:
+                months = times.astype("datetime64[M]")
+                edges = [(months + k).astype("datetime64[D]").astype(np.int64) for k in (0, round(self.span / 30.4))]
+                return np.column_stack([np.diff(np.searchsorted(each, edges), axis=0)[0] for each in kinds]) * 1.0
+            windows = [rows - self.span + 1, rows + 1, rows + self.span]
+            return np.column_stack([np.diff(np.searchsorted(each, windows), axis=0).T for each in kinds + named]) * 1.0
+        marks = [np.isin(rows, each) for each in (*kinds, np.setdiff1d(days - 1, days), np.setdiff1d(days + 1, days))]
+        marks += [np.isin(rows, each) for each in named]
+        if not self.span:
+            hours = (times - times.astype("datetime64[D]")) // np.timedelta64(1, "h")
+            marks += [marks[0] & (hours == hour) for hour in range(24)]
+        return np.column_stack(marks) * 1.0
+
+    def _covering(self, times: Array) -> tuple[Array, Array]:
+        first, last = _years(times)
+        earlier = _between(self.code, first, self.years[0] - 1)
+        later = _between(self.code, self.years[1] + 1, last)
+        found = [*earlier, *zip(self.days.tolist(), self.names, strict=True), *later]
+        return np.array([day for day, _ in found], np.int64), np.array([name for _, name in found], str)
