@@ -20,7 +20,7 @@ from statsforecast import models as sf
 import echolet as el
 
 ORIGINS, LEVEL = 40, 0.9
-SHORTEST = 12  # a shorter series has no intervals
+SHORTEST = 12  # a shorter series cannot be tuned
 # Each is a source, a column, a horizon and the true periods, which only the peers are told.
 FILES = {
     "Oil temperature": ("ETTh1.csv", "OT", 24, [24]),

@@ -102,3 +102,25 @@ def test_several_targets_have_bounds_at_any_level(tune, command, shop):
 def test_future_dates(tune, sales, end, freq, zone, expected):
     tune(sales[:40].set_axis(pd.date_range(end=end, periods=40, freq=freq, tz=zone, name="when")))
     assert list(written().index) == expected
+
+
+def test_quantiles_bounds_holidays_and_a_column_of_text(tune, command):
+    days = pd.date_range("2023-11-01", periods=186, name="day")
+    offers = np.random.default_rng(0).choice(["", "mail", "radio"], 186)
+    offers[180:] = "radio", "", "mail", "mail", "", "radio"
+    frame = pd.DataFrame({"sales": 50.0 + 9 * (offers == "mail") + 30 * (offers == "radio"), "offer": offers}, days)
+    frame.loc[
+        days.isin(pd.to_datetime(["2023-12-25", "2023-12-26", "2024-01-01", "2024-03-29", "2024-04-01"])), "sales"
+    ] -= 40
+    frame["sales"] += np.random.default_rng(1).normal(0, 0.3, 186)
+    options = "--future", "offer", "--holidays", "DE", "--bounds", "0,75", "--quantiles", "0.1,50%"
+    tune(frame.assign(sales=frame.sales[:180])[:183], *options)
+    assert list(written()) == ["sales", "sales_lower_90", "sales_upper_90", "sales_q0.1", "sales_q0.5"]
+    assert written().sales[:2].tolist() == pytest.approx([75, 50], abs=2)
+    assert written().sales.iloc[2] < 40  # May Day
+    frame.assign(sales=frame.sales[:183])[180:].to_csv("new.csv")
+    later = table(command("forecast", "run", "--data", "new.csv", "--quantiles", "0.5").out)
+    assert later["sales_q0.5"][1:].tolist() == pytest.approx([50, 75], abs=5)
+    assert "coverage" in command("backtest", "run", "--quantiles", "0.25", "--out", "all.csv").out
+    assert "q0.25" in pd.read_csv("all.csv")
+    assert "between 0 and 1" in command("forecast", "run", "--quantiles", "10,90").err

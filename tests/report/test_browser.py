@@ -118,9 +118,7 @@ def test_hovering_shows_a_trial_and_brushing_highlights_it_everywhere(opened, re
 def test_users_text_stays_text_on_a_phone(opened):
     result = runs.quick(runs.wave(name=runs.AWKWARD), trials=4, space={"leak_rate": [0.3, 1.0]})
     found, labels = findings(result), [runs.AWKWARD, "constructor", "__proto__"]
-    ahead = found.forecast.values
-    forecast = dataclasses.replace(found.forecast, lower=ahead - 1, upper=ahead + 1, level=0.9)
-    found = dataclasses.replace(found, forecast=forecast, labels=(labels, labels), choices=[runs.AWKWARD])
+    found = dataclasses.replace(found, labels=(labels, labels), choices=[runs.AWKWARD])
     with opened(result, found, width=390) as page:
         assert page.locator("h1 span").text_content() == printable(runs.AWKWARD)
         assert "area" in {mark["kind"] for mark in chart_of(page, "Forecast of").evaluate(MARKS)}

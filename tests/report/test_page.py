@@ -71,11 +71,10 @@ def test_a_crowded_run_is_thinned_and_says_so(tmp_path):
 
 def test_the_page_takes_choices_an_interval_labels_and_no_forecast(result):
     found = findings(result)
-    ahead = dataclasses.replace(found.forecast, lower=found.forecast.values - 1, upper=found.forecast.values, level=0.8)
-    rich = dataclasses.replace(found, forecast=ahead, coverage=0.77, choices=["It took logs."], labels=([1], [2]))
+    rich = dataclasses.replace(found, coverage=0.77, choices=["It took logs."], labels=([1], [2]))
     text = words(page(result, rich))
     assert text.index(result.verdict()) < text.index("It took logs.") < text.index("Confusion matrix")
-    assert "the interval held 77% of the values. The band is the 80% interval." in text
+    assert "the 90% interval held 77% of the values. The bands are the 50%, 75% and 90% intervals." in text
     text = words(page(result, dataclasses.replace(found, forecast=None)))
     assert "Forecast of" not in text
     assert "Test predictions of sales, 6 steps ahead" in text
@@ -144,7 +143,7 @@ def test_a_column_name_stays_text_in_the_terminal_and_the_csv(command):
 def test_the_summaries_are_short_and_keep_text_as_text(result):
     assert result.verdict() in words(result._repr_html_())
     assert "leak_rate=" in result._repr_html_()
-    assert len(repr(result).splitlines()) < 15
+    assert len(repr(result).splitlines()) < 18
     failed = runs.unusual(result)["all failed"]
     assert '<b id="leak">' in words(failed._repr_html_())
     assert "<b " not in failed._repr_html_()

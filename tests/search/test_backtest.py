@@ -82,3 +82,14 @@ def test_gaps_several_targets_and_no_intervals(sales):
 def test_bad_options(sales, options, message):
     with pytest.raises(ValueError, match=message):
         el.backtest(small(), **{"y": sales} | options)
+
+
+def test_each_quantile_is_scored_as_a_plain_loop_would(sales):
+    test = el.backtest(small(), sales, origins=4, quantiles=[0.2, 0.7])
+    model = small().fit(sales[:216])
+    table = pd.concat(model.forecast_quantiles([0.2, 0.7], history=sales[:end]) for end in range(216, 240, 6))
+    np.testing.assert_allclose(test.forecasts[["q0.2", "q0.7"]], table, rtol=1e-6)
+    for level in table:
+        truth, own = sales[216:], table[level]
+        loss = np.where(truth > own, level * (truth - own), (1 - level) * (own - truth)).mean()
+        assert test.quantiles.loc[level].tolist() == pytest.approx([loss, (truth <= own).mean()], rel=1e-5)

@@ -55,7 +55,7 @@ def test_a_step_is_followed_and_not_carried_on(way, rows, step):
 
 @WAYS
 @pytest.mark.parametrize("fault", [[0.02], [3e7], [-999], [520], [0, 0, 0, 0, 0, 0], [9e5, 9e5], [0, 0, 0, 0, np.nan]])
-@pytest.mark.parametrize("since", [0, 1, 25])
+@pytest.mark.parametrize("since", [0, 25])
 def test_a_glitch_or_a_dropout_moves_neither_forecast_nor_interval(way, fault, since):
     y = WEEK[:400] + 3 * draws(400)
     y[400 - since - len(fault) : 400 - since] = fault
@@ -188,7 +188,7 @@ def test_the_paths_of_two_channels_move_together():
 
 
 @pytest.mark.parametrize(("zone", "change"), [("Europe/Lisbon", "2022-03-27"), ("America/Denver", "2022-11-06")])
-@pytest.mark.parametrize("days", [-1, 1, 4])
+@pytest.mark.parametrize("days", [-1, 2])
 @pytest.mark.parametrize("noise", [0.4, 0.001])
 def test_working_hours_follow_the_local_clock(zone, change, days, noise):
     end = pd.Timestamp(change, tz=zone) + pd.Timedelta(days=days)

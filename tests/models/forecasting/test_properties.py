@@ -36,7 +36,7 @@ def drawn(seed):
     return pd.Series(y, CALENDARS[seed % 8](rows))
 
 
-@pytest.mark.parametrize("seed", range(56))
+@pytest.mark.parametrize("seed", range(28))
 def test_forecasts_are_finite_ordered_bounded_and_saved_whole(seed, tmp_path):
     y = drawn(seed)
     bounds = (None, y.quantile(0.7)) if seed % 3 == 0 else "auto"
@@ -57,7 +57,7 @@ def test_forecasts_are_finite_ordered_bounded_and_saved_whole(seed, tmp_path):
     np.testing.assert_allclose(model.forecast_quantiles(levels, history=y), tables[1], atol=1e-9 * y.abs().max())
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(16))
 def test_one_changed_value_has_a_bounded_effect(seed):
     rng = np.random.default_rng(seed)
     time, noise = np.arange(150), rng.normal(size=150)

@@ -63,6 +63,10 @@ class Holidays:
     own: tuple[str, ...]  # the names that have a column to themselves
     span: int  # the days that a row covers, or 0 if it covers less than one
 
+    def __post_init__(self) -> None:
+        if self.days.dtype != np.int64 or self.days.shape != (len(self.names),):
+            raise ValueError("the holidays' days do not fit their names")
+
     @classmethod
     def of(cls, code: str, times: Array) -> "Holidays":
         """For a series with these local times."""

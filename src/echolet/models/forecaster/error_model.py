@@ -81,6 +81,7 @@ class Wander:
     sizes: Array
 
     def __post_init__(self) -> None:
+        check_steps(self.lags - self.lags[:1], 0)
         check_shapes((self.sizes, self.lags.shape))
 
     @classmethod

@@ -31,7 +31,7 @@ class ErrorShape:
     def __post_init__(self) -> None:
         check_steps(self.marks, 1)
         check_shapes((self.table, (len(self.marks), len(self.scores))), (self.walk, (self.marks[-1],)))
-        check_shapes((self.together, (len(self.together), self.marks[-1])))
+        check_shapes((self.scores, (len(self.scores),)), (self.together, (len(self.together), self.marks[-1])))
 
     @classmethod
     def of(cls, errors: Array, evidence: Array, walk: Array, least: float = 0.0, lumpy: bool = False) -> "ErrorShape":

@@ -101,7 +101,6 @@ class ESNForecaster(Exportable, Model):
     Examples
     --------
     >>> import numpy as np
-    import pandas as pd
     >>> wave = np.sin(np.arange(603) / 4)
     >>> forecast = ESNForecaster(horizon=3).fit(wave[:600]).forecast()
     >>> bool(np.allclose(forecast, wave[600:], atol=1e-6))

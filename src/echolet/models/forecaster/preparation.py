@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from echolet._support.arrays import Array, carry_forward
+from echolet._support.arrays import Array, carry_forward, check_shapes
 from echolet.data.calendars.holidays import Holidays
 from echolet.data.calendars.periods import likely_periods
 from echolet.data.calendars.timeline import run_on
@@ -29,6 +29,10 @@ class Preparation:
     holidays: Holidays | None = None
     unusual: float = 2.5  # deviations. A covariate or its change beyond them excuses a surprise,
     echo: int = 4  # for so many rows
+
+    def __post_init__(self) -> None:
+        if self.inputs is not None:
+            check_shapes((self.inputs.size, (self.width(0),)))
 
     @classmethod
     def of(cls, data: Dataset, settings: Settings) -> "Preparation":

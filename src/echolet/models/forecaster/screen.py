@@ -39,7 +39,7 @@ _FAULTY = 0.1  # the share of rows up to which gross values and zeros are faults
 def _screen(values: Array, earlier: Array, excused: Array, rules: Array, out: Array) -> None:
     """Write to ``out`` the values that are believed, what was expected at each step, and every surprise.
 
-    ``earlier[k, t]`` is the row a period before ``t``, or in the first cycle after it, or -1. Row 0 gives the best guess.
+    ``earlier[k, t]`` is the row a period before ``t``, or in the first cycle after it, or -1. The first lag is best.
     """
     limit, gross, zero, usual_step, proof, adaptation, span, patience, longest_wait = rules
     kept, before, surprises = out[0], out[1], out[2]
