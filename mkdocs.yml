@@ -33,6 +33,7 @@ nav:
   - Guides:
       - data.md
       - forecasting.md
+      - calendars.md
       - Dates and calendars: calendars.md
       - backtesting.md
       - many.md

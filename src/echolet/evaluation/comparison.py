@@ -109,14 +109,15 @@ class Comparison:
         others = sorted((s.loss, name) for name, s in self.scores.items() if name != NETWORK)
         best, winner = others[0]
         where = f"the {self.rows:,} {self.kind} {self.unit}"
-        if best < ours:
+        tied = f"{best:.4g}" == f"{ours:.4g}"
+        if best < ours and not tied:
             text = (
                 f"A simple baseline won: {winner} beat the echo state network on {where}, "
                 f"with {label} {best:.4g} against {ours:.4g}{_spread(self.fresh_losses)}."
             )
             rest = others[1:]
         else:
-            result = "tied with the best baseline" if best == ours else "beat every baseline"
+            result = "tied with the best baseline" if tied else "beat every baseline"
             text = f"The echo state network {result} on {where}, with {label} {ours:.4g}{_spread(self.fresh_losses)}."
             rest = others
         if rest:
@@ -136,7 +137,7 @@ def _spread(losses: Array) -> str:
 
 
 def _margin(ours: float, theirs: float) -> str:
-    if ours == theirs:
+    if f"{ours:.4g}" == f"{theirs:.4g}":
         return "equal to that of"
     side = "below" if ours < theirs else "above"
     if min(ours, theirs) <= 0 or not np.isfinite(ours + theirs):

@@ -41,6 +41,7 @@ def _to_format_2(name: str, fields: Fields, classes: Classes) -> Fields:
         "comparison": {"curves": []},
         "dataset": {"weights": None, "calendar": None},
         "design": {"events": 0, "input_lags": 4, "future_steps": 48, "trend_span": 32},
+        "direct forecast": {"largest": ()},
         "forecast settings": {"longest_history": 50_000, "bounds": (), "holidays": None, "robust": False},
         "memory": {"noise_block": 128},
         "pooled": {"class_weights": None},
@@ -49,6 +50,7 @@ def _to_format_2(name: str, fields: Fields, classes: Classes) -> Fields:
         "rule": {"fade": 100.0, "normalised_rate": 0.5},
         "scales": {"phases": 4, "tie": 1e-9},
         "scikit-learn readout": {"least_probability": 1e-3},
+        "transform": {"clipped": True},
     }
     renamed = {
         "anchor": {"memory": "discount"},

@@ -67,7 +67,7 @@ class Calendar:
 
     def following(self, index: pd.Index, steps: int) -> pd.Index:
         """The dates of the rows after the last."""
-        if isinstance(index, pd.DatetimeIndex) and index.freq is not None and not (self.closures or self.closed):
+        if _keeps_frequency(index) and self.zone in (None, "UTC") and not (self.closures or self.closed):
             with contextlib.suppress(Exception):  # pandas stops at a time that does not exist, or exists twice
                 return pd.date_range(index[-1], periods=steps + 1, freq=index.freq, name=index.name, unit=index.unit)[
                     1:
@@ -179,13 +179,20 @@ def _has_summer_time(dates: pd.DatetimeIndex) -> bool:
     return len({(dates[-1] - pd.Timedelta(days=days)).utcoffset() for days in range(0, 365, 60)}) > 1
 
 
+def _keeps_frequency(index: pd.Index) -> bool:
+    """Before version 3, pandas leaves a frequency on dates that it has moved to another zone."""
+    if not isinstance(index, pd.DatetimeIndex) or index.freq is None or not len(index):
+        return False
+    return isinstance(index.freq, pd.offsets.Tick) or all(map(index.freq.is_on_offset, index[-7:]))
+
+
 def _sample(index: pd.Index) -> pd.DatetimeIndex:
     """The dates, and more by any frequency. A few may not show it: Monday to Friday could be days or business days."""
     if isinstance(index, pd.PeriodIndex):
         return _stamps(
             pd.period_range(end=index[-1], periods=_SAMPLE[0], freq=index.freq) if len(index) == 1 else index
         )
-    if index.freq is None or not len(index):
+    if not _keeps_frequency(index):
         return index
     more = _SAMPLE["h" in index.freq.name.lower() and not isinstance(index.freq, pd.offsets.Tick)]
     if len(index) < more:

@@ -9,9 +9,9 @@ from dateutil.easter import easter
 
 from echolet._support.arrays import Array
 
-# A date as it falls, moved to the nearest weekday, or moved on to Monday. Then a month's first to fourth or its last
-# Monday, say, and the days around Easter.
-_FIXED, _NEAREST, _MONDAY, _NTH, _LAST, _EASTER = range(6)
+# A date as it falls, or moved: to the nearest weekday, from a weekend to Monday, or from a Sunday alone. Then a month's
+# first to fourth or its last Monday, say, and the days around Easter.
+_FIXED, _NEAREST, _MONDAY, _SUNDAY, _NTH, _LAST, _EASTER = range(7)
 _FAMILY = 1000
 _AROUND_EASTER = 70  # days, from the carnival to Corpus Christi
 _YEARS = 2  # in which a rule must have held, and never failed
@@ -41,6 +41,8 @@ def _rules(days: Array) -> Array:
         (_MONDAY, date(dates), True),
         (_MONDAY, date(before), weekday == 0),
         (_MONDAY, date(earlier), weekday == 0),
+        (_SUNDAY, date(dates), True),
+        (_SUNDAY, date(before), weekday == 0),
         (_NTH, (month * 4 + week) * 7 + weekday, week < 4),
         (_LAST, month * 7 + weekday, dates.day + 7 > dates.days_in_month),
         (_EASTER, from_easter + _AROUND_EASTER, np.abs(from_easter) <= _AROUND_EASTER),

@@ -111,6 +111,15 @@ class BaseForecast:
             values[missing] = self._smoothed(parts.adjusted, missing - 1, np.ones(1, np.int64))[:, 0]
         return values
 
+    def leaps(self, parts: Decomposition, adjusted: Array) -> Array:
+        """The sum of the surprising moves by which the completed, ``adjusted`` values came out of long gaps."""
+        known, moves = np.flatnonzero(~np.isnan(parts.adjusted.values)), np.zeros(len(adjusted))
+        if len(ends := known[1:][np.diff(known) > self.shifts.streak]):
+            changes = np.diff(adjusted, prepend=adjusted[0])
+            usual = np.cumsum(np.abs(changes))[ends - 1] / np.searchsorted(known, ends)
+            moves[ends] = changes[ends] * (np.abs(changes[ends]) > self.shifts.surprise * usual)
+        return np.cumsum(moves)
+
     def _smoothed(self, adjusted: Adjusted, origins: Array, steps: Array) -> Array:
         return np.einsum(
             "k,kij->ij", self.weights, each_forecast(adjusted, self.smoothers, self.shifts, origins, steps)

@@ -80,6 +80,7 @@ class DirectPredictor:
     linear: Readout
     members: tuple[Member, ...]
     shares: Array  # (3, channels): the linear readout's, the reservoirs', and the linear one's without reservoirs
+    largest: tuple[float, ...] = ()  # correction of each channel, if there is a limit
 
     def __post_init__(self) -> None:
         feature_map, extras = self.feature_map, self.feature_map.extras
@@ -97,7 +98,10 @@ class DirectPredictor:
         errors = validation.errors(_TENTHS, validation.outputs(members))
         alone = validation.shares(_TENTHS[_LINEAR], errors[_LINEAR])[:1]
         shares = np.vstack([validation.shares(_TENTHS, errors), alone])
-        return cls(task.feature_map, validation.linear.readout, tuple(member for member, _ in members), shares)
+        # A history unlike the training data must not carry a smoothed forecast further off than it ever was.
+        largest = np.where([base.smooths for base in task.feature_map.bases], task.largest_errors, np.inf)
+        trained = tuple(member for member, _ in members)
+        return cls(task.feature_map, validation.linear.readout, trained, shares, tuple(largest.tolist()))
 
     @property
     def lags(self) -> Array:
@@ -145,5 +149,7 @@ class DirectPredictor:
     def with_and_without(self, past: Past, origins: Array, steps: int, resume: bool = False) -> tuple[Array, Array]:
         """The forecasts, and those of the same model without reservoirs."""
         base_forecasts, linear, network = self.parts(past, origins, steps, resume)
-        whole = base_forecasts + self.shares[0] * linear + self.shares[1] * network
-        return self.restored(whole), self.restored(base_forecasts + self.shares[2] * linear)
+        largest = np.array(self.largest or np.inf)
+        whole = (self.shares[0] * linear + self.shares[1] * network).clip(-largest, largest)
+        alone = (self.shares[2] * linear).clip(-largest, largest)
+        return self.restored(base_forecasts + whole), self.restored(base_forecasts + alone)

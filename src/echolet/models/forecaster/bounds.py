@@ -39,6 +39,15 @@ def _pair(bounds: Any) -> tuple[float, float]:
     return low, high
 
 
+def check_within(bounds: Bounds, values: Array, channels: list[str]) -> None:
+    """Refuse limits that most of a channel's values break."""
+    for (low, high), own, name in zip(bounds, values.T, channels, strict=True):
+        if 2 * np.count_nonzero((own < low) | (own > high)) > np.count_nonzero(~np.isnan(own)):
+            raise ValueError(
+                f"Most values of {name} lie outside bounds=({low:g}, {high:g}). Their median is {np.nanmedian(own):g}."
+            )
+
+
 def limits(bounds: Bounds, trained: Array, values: Array, origins: Array) -> tuple[Array, Array]:
     """The lower and upper limits (origins, 1, channels), given the believed values of training and of a history."""
     low, high = np.array(bounds).T

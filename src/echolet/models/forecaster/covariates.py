@@ -78,7 +78,9 @@ def _as_pandas(X: Any, known: Coding | None) -> Any:
 
 
 def _holds_dates(column: pd.Series) -> bool:
-    return column.dtype.kind == "M" or (column.dtype.kind in "OU" and is_dates(as_dates(pd.Index(column.dropna()))))
+    return column.dtype.kind == "M" or (
+        column.dtype.kind in "OU" and is_dates(as_dates(pd.Index(column.dropna(), column.dtype)))
+    )
 
 
 def _holds_categories(column: pd.Series) -> bool:
@@ -113,7 +115,7 @@ def _events(column: pd.Series, key: str) -> tuple[pd.Index, pd.Series]:
     """Their dates and their labels."""
     given = column.dropna()
     if not len(given) or _holds_dates(column):
-        dates = as_dates(pd.Index(given)) if len(given) else pd.DatetimeIndex([])
+        dates = as_dates(pd.Index(given, given.dtype)) if len(given) else pd.DatetimeIndex([])
         if len(given) == len(column) > 1 and dates.equals(column.index):
             raise ValueError(f"Column {key!r} of X holds times, the same as its index. Leave it out.")
         return dates, pd.Series(_EVENT, range(len(dates)))

@@ -119,9 +119,11 @@ def _spans(bases: Sequence[BaseForecast], rows: int) -> Array:
 
 
 def _adjusted(bases: Sequence[BaseForecast], parts: Sequence[Decomposition]) -> tuple[Array, Array]:
-    """The completed values without steps and effects, and without seasons too: each (steps, channels)."""
+    """The completed values without steps and effects, and without seasons and leaps too: each (steps, channels)."""
     completed = np.column_stack([base.completed(own) for base, own in zip(bases, parts, strict=True)])
-    return completed, completed - np.column_stack([own.adjusted.causal_seasons for own in parts])
+    adjusted = completed - np.column_stack([own.adjusted.causal_seasons for own in parts])
+    leaps = [base.leaps(own, values) for base, own, values in zip(bases, parts, adjusted.T, strict=True)]
+    return completed, adjusted - np.column_stack(leaps)
 
 
 def _detrended(signals: Array, trending: Array, span: int) -> Array:
@@ -182,6 +184,7 @@ class Direct(Task):
         self._base_forecasts = view.base_forecasts(self.usable, feature_map.steps)
         outcomes = view.outcomes(self.usable, feature_map.steps)
         errors = (outcomes - self._base_forecasts) / feature_map.unit
+        self.largest_errors = np.abs(outcomes - self._base_forecasts).max(axis=(0, 1))
         self._truth = feature_map.restored(outcomes).reshape(len(errors), -1)
         self._missing = ahead(np.isnan(values), self.usable, feature_map.steps).reshape(len(errors), -1)
         self._columns = np.column_stack([view.features(self.usable), errors.reshape(len(errors), -1)])

@@ -23,6 +23,7 @@ _TRACKED = 4  # steps whose latest errors are followed
 _SPAN_SHARE, _SPANS = 0.015, (4.0, 30.0)
 _CHANCE, _STEADY_ROWS = 0.6, 1500  # only a long series has shown that a small change of its errors is chance
 _FLAT = 0.9  # the share of rows without a change from which a series' errors say too little of its next step
+_HIGHEST = 2.0  # times the largest value. An error from a forecast near zero must not be scaled up without end.
 _ENOUGH = 30  # errors of forecasts above the low level, for an intermittent series to rest on them alone
 
 
@@ -75,7 +76,7 @@ class Volatility:
 @stored("wander")
 @dataclass(frozen=True)
 class Wander:
-    """How far the series strays from its trend and its season over so many rows: the root of its variogram."""
+    """How far the series strays in so many rows from its season and half its trend: the root of its variogram."""
 
     lags: Array
     sizes: Array
@@ -90,7 +91,7 @@ class Wander:
         lags = period * np.unique(np.geomspace(1, max(2, len(values) // 4 // period), 16).round().astype(np.int64))
         changes = (values[lag:] - values[:-lag] for lag in lags)
         known = (each[~np.isnan(each)] for each in changes)
-        sizes = [np.abs(each - np.median(each)).mean() if len(each) else 0.0 for each in known]
+        sizes = [np.abs(each - np.median(each) / 2).mean() if len(each) else 0.0 for each in known]
         return cls(lags, np.maximum.accumulate(sizes))
 
     def added(self, start: int, rows: Array) -> Array:
@@ -116,6 +117,7 @@ class ErrorModel:
     wander: Wander
     shape: ErrorShape
     whole: bool  # the quantiles are counts
+    ceiling: float  # of an intermittent series' quantiles, unless its forecast comes near
 
     def __post_init__(self) -> None:
         check_shapes((self.growth, self.shape.walk.shape))
@@ -146,7 +148,8 @@ class ErrorModel:
             standard /= volatility.factors(latest, 0, stride * np.arange(len(errors)), len(growth))
         shape = ErrorShape.of(standard, evidence, walk, float(least > 0), lumpy)
         whole = bool(mean and not (known % 1).any())
-        return cls(exponent, low_level, growth, volatility, latest, Wander.of(values, period), shape, whole)
+        ceiling = _HIGHEST * known.max() if lumpy else np.inf
+        return cls(exponent, low_level, growth, volatility, latest, Wander.of(values, period), shape, whole, ceiling)
 
     def level_part(self, predicted: Array) -> Array:
         return np.maximum(predicted / self.low_level, 1) ** self.exponent
@@ -162,6 +165,7 @@ class ErrorModel:
     def outcomes(self, predicted: Array, sizes: Array, standard: Array) -> Array:
         """The values that standardised errors (steps, any) come to."""
         values = predicted[..., None] + sizes[..., None] * standard
+        values = np.minimum(values, np.maximum(self.ceiling, _HIGHEST * predicted)[..., None])
         return np.round(values) + 0.0 if self.whole else values
 
 

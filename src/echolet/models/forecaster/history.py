@@ -11,7 +11,7 @@ from echolet._support.checks import suggestion
 from echolet.data.calendars.calendar import Calendar
 from echolet.data.calendars.continuation import continued
 from echolet.data.calendars.holidays import Holidays
-from echolet.data.calendars.indexes import is_dates
+from echolet.data.calendars.indexes import is_dates, misread
 from echolet.data.calendars.timeline import calendar_of, future_index, in_order, on_calendar, regular_grid, run_on
 from echolet.models.dataset import Coding, Dataset
 from echolet.models.forecaster.covariates import covariate_table
@@ -57,6 +57,8 @@ def _calendar(index: pd.Index, name: str, like: Dataset | None) -> Calendar | No
 def _series(y: Any, name: str, like: Dataset | None) -> tuple[Table, Calendar | None]:
     y = _one_sequence(y, name)
     table = as_table(in_order(y) if isinstance(y, pd.Series | pd.DataFrame) else y, name, missing=True)
+    if table.index is not None and not is_dated(table) and (notice := misread(table.index)):
+        warn(notice, DataWarning)
     if not is_dated(table) or (calendar := _calendar(table.index, name, like)) is None:
         return table, None
     frame = pd.DataFrame(table.values, table.index)
@@ -89,6 +91,8 @@ def as_data(y: Any, X: Any, name: str = "y", like: Dataset | None = None) -> Dat
 
 def _untrimmed(y: Any, X: Any, name: str, like: Dataset | None) -> Dataset:
     targets, calendar = _series(y, name, like)
+    if X is None and like is not None and like.inputs and event_columns(like).all():
+        X = _events_of(like)
     if X is None:
         return Dataset((targets,), calendar=calendar)
     known = like.coding if like and like.inputs else None
@@ -98,6 +102,14 @@ def _untrimmed(y: Any, X: Any, name: str, like: Dataset | None) -> Dataset:
     if len(inputs) < len(targets):
         raise ValueError(f"X has {len(inputs)} steps and {name} has {len(targets)}. X must cover all of {name}.")
     return Dataset((targets,), (inputs,), None, calendar, coding)
+
+
+def _events_of(data: Dataset) -> pd.DataFrame:
+    """The events that it holds, as their names by date."""
+    table = data.inputs[0]
+    levels = (np.array([None, *data.coding.levels[key][1:]], object) for key in input_keys(data))
+    columns = [own[codes] for own, codes in zip(levels, np.nan_to_num(table.values).astype(int).T, strict=True)]
+    return pd.DataFrame(np.column_stack(columns), table.index, table.layout.names and list(table.layout.names))
 
 
 def _trimmed(data: Dataset, name: str) -> Dataset:

@@ -39,13 +39,20 @@ class Holdout:
 
     def calibration(self, predictor: Predictor, reservoir: Reservoir, ridge: Ridge) -> Calibration:
         """If no rows can be held out, the ``predictor`` of all rows has to be judged on its own training data."""
-        rows = self.settings.held_out(len(self.data))
-        if rows and not np.isnan(self.past.values[-rows:]).all(axis=0).any():
+        if rows := self._holding(self.settings.held_out(len(self._known))):
             try:
                 return self._measured(self._trained(rows, self.settings, reservoir, ridge), predictor, rows)
             except ValueError:  # the earlier rows cannot be fitted
                 pass
         return self._measured(predictor, predictor, 0)
+
+    @property
+    def _known(self) -> Array:
+        return np.flatnonzero(~np.isnan(self.past.values).all(axis=1))
+
+    def _holding(self, count: int) -> int:
+        """How many of the last rows hold so many known ones."""
+        return len(self.past) - int(self._known[-min(count, len(self._known))]) if count else 0
 
     def _trained(self, rows: int, settings: Settings, reservoir: Reservoir, ridge: Ridge) -> Predictor:
         task = make_task(latest(self.data.head(len(self.data) - rows), settings), settings)
@@ -56,7 +63,7 @@ class Holdout:
         if direct or not rows:
             lumpy = any(is_intermittent(own[~np.isnan(own)]) for own in values.T)
             earliest = max(end // _WARM_UP, min(2 * self.period, end // 2))
-            rows = max(rows, min(_FEWEST_INTERMITTENT if lumpy else _FEWEST_ROWS, end - earliest))
+            rows = max(rows, min(self._holding(_FEWEST_INTERMITTENT if lumpy else _FEWEST_ROWS), end - earliest))
         stride = stride_for(rows, most_origins(self.settings, values.shape[1]), self.period)
         return end - stride * np.arange(max(1, rows // stride), 0, -1), stride
 

@@ -31,7 +31,8 @@ _WALK = -0.2  # changes that undo each other less, by their correlation, are a w
 _WALK_STEP = 2.5  # whose jumps of up to so many times the limit are believed
 _USEFUL = 2.0  # a lag whose errors are larger by this factor than the best one's would only excuse faults
 _GROSS = 10  # times the series' size: a code for missing, or a slip of units
-_NEAR_ZERO = 0.02  # of the median
+_NEAR_ZERO = 0.02  # of the usual value
+_CLEAR_OF_ZERO = 0.1  # of the median. Where low values come nearer to zero than this, a zero is no dropout.
 _FAULTY = 0.1  # the share of rows up to which gross values and zeros are faults
 
 
@@ -44,7 +45,8 @@ def _screen(values: Array, earlier: Array, excused: Array, rules: Array, out: Ar
     limit, gross, zero, usual_step, proof, adaptation, span, patience, longest_wait = rules
     kept, before, surprises = out[0], out[1], out[2]
     filled = values.copy()
-    last, previous, held, recent, last_step = 0, 0, 0, 0.0, 0.0
+    last, previous, held, agreeing = 0, 0, 0, 0
+    recent, last_step, jump = 0.0, 0.0, 0.0
     kept[0] = values[0]
     for t in range(1, len(values)):
         value, guess = values[t], filled[last]
@@ -70,13 +72,14 @@ def _screen(values: Array, earlier: Array, excused: Array, rules: Array, out: Ar
         if surprise <= now or (excused[t] and surprise <= gross):
             previous = last
         else:
-            held += 1
-            doubtful = surprise > gross or abs(value) <= zero
+            agrees = held and abs(value - guess - jump) <= max(now, abs(value - guess) / 2)
+            held, agreeing, jump = held + 1, agreeing + 1 if agrees else 1, value - guess
+            doubtful = surprise > gross or abs(value) <= zero * abs(guess)
             needed = min(max(t * patience, proof + 1), longest_wait) if doubtful else proof
-            undone = abs(value - guess + last_step) <= now
-            if held < needed and not undone and (doubtful or surprise > usual_step):
+            undone = abs(jump + last_step) <= now
+            if agreeing < needed and held < 3 * needed and not undone and (doubtful or surprise > usual_step):
                 continue
-            before[t], last_step, previous = guess, 0.0 if undone else value - guess, t
+            before[t], last_step, previous = guess, 0.0 if undone else jump, t
         kept[t] = filled[t] = value
         last, held = t, 0
 
@@ -87,9 +90,9 @@ class Screen:
     lags: tuple[int, ...]  # the periods that give expectations, the best first. A lag of 0 expects no change.
     limit: float  # of the surprise
     gross: float  # a larger surprise is never excused
-    zero: float  # a value of at most this size looks like a dropout
+    zero: float  # a value of at most this share of the expected one looks like a dropout
     usual_step: float = 0.0  # a jump up to this size is believed at once, since the series is known to step
-    proof: int = 3  # surprising values in a row that make a step
+    proof: int = 3  # surprising values in a row that make a step, if they agree
     adaptation: float = 9.0  # the limit rises to so many times the recent surprise,
     span: float = 20.0  # which is a moving mean over so many rows
     patience: float = 0.05  # a dropout or a gross value must last for this share of the rows before it,
@@ -123,7 +126,7 @@ class Screen:
         proof = 2 if not reference and not intermittent else cls.proof
         screen = dataclasses.replace(screen, limit=max(limit, least), gross=max(gross, limit), proof=proof)
         if reference and not intermittent and _is_walk(misses.clip(-limit, limit)):
-            screen = dataclasses.replace(screen, usual_step=_WALK_STEP * screen.limit)
+            screen = dataclasses.replace(screen, usual_step=_WALK_STEP * screen.limit, proof=2)
         return screen._used_to_steps(values, clock, excused)
 
     def _used_to_steps(self, values: Array, clock: Array, excused: Array) -> "Screen":
@@ -173,18 +176,23 @@ def is_intermittent(known: Array) -> bool:
 
 def _evident_faults(values: Array, known: Array, intermittent: bool) -> tuple[Array, float, float]:
     """Marks on the few values that are gross or near zero, and the two sizes. They must not set the limit."""
-    low, middle, high = np.quantile(known, [0.1, 0.5, 0.9], method="nearest")
+    edge = _FAULTY if len(known) * _FAULTY > 2 * _SPARED else 0.25
+    low, middle, high = np.quantile(known, [edge, 0.5, 1 - edge], method="nearest")
     if intermittent:
         middle, high = 0.0, 2 * np.quantile(known[known > 0], 0.9, method="lower") if (known > 0).any() else np.inf
     gross = _GROSS * max(high - low, abs(middle)) or np.inf
-    zero = _NEAR_ZERO * middle if 2 * low > middle > 0 else -1.0
+    zero = _NEAR_ZERO if low > _CLEAR_OF_ZERO * middle > 0 else -1.0
     far = np.abs(values - middle) > gross
     # A smooth burst is the series' own, however high it goes.
     sudden = np.abs(np.diff(np.where(np.isnan(values), middle, values), prepend=middle)) > gross / 2
     if far.any() and not sudden[np.diff(far, prepend=False) & far].all():
         far &= np.abs(values - middle) > _GROSS * gross
-    faults = far | (np.abs(values) <= zero)
-    return faults & (faults.sum() <= max(_SPARED, _FAULTY * len(known))), float(gross), float(zero)
+    faults = far | (np.abs(values) <= zero * abs(middle))
+    if np.count_nonzero(np.diff(faults, prepend=False) & faults) > _SPARED and not np.ptp(
+        values[~faults & ~np.isnan(values)]
+    ):
+        faults[:], zero = False, -1.0  # they are all that ever happens, as in a series of zeros and ones
+    return faults & (faults.sum() <= edge * len(known)), float(gross), float(zero)
 
 
 def _end_of_tail(rising: Array) -> float:
@@ -212,6 +220,6 @@ def _lags(values: Array, periods: Sequence[float]) -> tuple[int, ...]:
         misses = _misses(values, lag)
         return np.abs(misses).mean() if len(misses) >= max(lag, 1) else np.inf
 
-    errors = {lag: error(lag) for lag in sorted(lags) if lag < len(values) - 1}
+    errors = {lag: error(lag) for lag in sorted(lags) if 2 * lag <= len(values)}
     useful = [lag for lag, own in errors.items() if own <= _USEFUL * min(errors.values())]
     return tuple(sorted(useful, key=errors.__getitem__))

@@ -33,6 +33,7 @@ _LAGS_EXPLAIN = 0.7
 _SMOOTHING_MARGIN = -0.03
 _NEAR_BEST = 0.9  # of the best period's gain
 _MANY_ZEROS = 0.1
+_SMALL_COUNTS = 10
 _NOISY_COUNTS = 0.2  # their noise over their level, at which a logarithm would lose 2% of the total
 _SAME_PERIOD = 0.1  # periods that differ by a smaller share are one
 
@@ -68,12 +69,14 @@ def choose(past: Past, calendar: Calendar | None, settings: Settings) -> Feature
 
 
 def wants_mean(values: Array, period: int | None) -> bool:
-    """Whether the series is intermittent, or counts so noisy that their median falls well short of their mean."""
+    """Whether the series is intermittent, or counts so small or noisy that their median falls well short of their mean."""
     known = values[~np.isnan(values)]
     if known.min() < 0 or len(known) < 3:
         return False
     if np.mean(known == 0) >= _MANY_ZEROS or (known % 1).any():
         return bool(np.mean(known == 0) >= _MANY_ZEROS)
+    if known.max() <= _SMALL_COUNTS:
+        return True
     lags = [1, *([period] if period and 2 * period < len(known) else [])]
     changes = (np.diff(known[lag:] - known[:-lag]) / np.maximum(known[lag:] + known[:-lag], 1)[1:] for lag in lags)
     return bool(min(np.abs(each).mean() for each in changes) > _NOISY_COUNTS)

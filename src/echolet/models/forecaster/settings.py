@@ -9,7 +9,7 @@ from echolet._support.checks import check_choice, check_flag, check_integer, che
 from echolet.data.calendars.holidays import check_holidays
 from echolet.models.dataset import Dataset
 from echolet.models.forecaster import transforms
-from echolet.models.forecaster.bounds import Bounds, checked_bounds
+from echolet.models.forecaster.bounds import Bounds, check_within, checked_bounds
 from echolet.models.forecaster.history import future_columns
 from echolet.storage.registry import stored
 
@@ -63,6 +63,7 @@ class Settings:
             _holidays(params["holidays"], data),
             check_flag("robust", params["robust"]),
         )
+        check_within(settings.bounds, data.targets[0].values, data.targets[0].labels)
         if strategy == "recursive" and settings.needs_direct:
             raise ValueError("Covariates, holidays, a period and a transform need strategy='direct' or 'auto'.")
         return settings

@@ -63,6 +63,7 @@ def smooth(
     short, long = np.zeros(periods[0]), np.zeros(periods[1])
     level, slope, ar_error, usual = np.nan, 0.0, 0.0, 0.0
     age, streak, seen, done = 1, 0, 0, 0
+    last, last_slope = 0, 0.0
     for t in range(origins[-1] + 1):
         level, slope, ar_error = level + drift + damping * slope, damping * slope, decay * ar_error
         if np.isnan(level):
@@ -74,6 +75,8 @@ def smooth(
             warm = seen > warm_up
             surprise = (1 if unexpected > 0 else -1) if warm and abs(unexpected) > surprising * usual else 0
             streak = streak + surprise if streak * surprise > 0 else surprise
+            if surprise and t - last > shifting:  # it has moved during a gap, so it goes on from here as it did before
+                level, slope, unexpected, streak, age = level + unexpected, last_slope, 0.0, 0, 0
             if abs(streak) == 1 and usual > 0 and not restarts[t]:
                 unexpected = min(max(unexpected, -outlier * usual), outlier * usual)
             usual += (abs(unexpected) - usual) / min(seen, span)
@@ -85,6 +88,7 @@ def smooth(
             short[a] += gains[SHORT] * error
             long[b] += gains[LONG] * error
             ar_error += gains[AR_ERROR] * (max(0.0, 1 - gain - gains[SHORT] - gains[LONG]) * error - ar_error)
+            last, last_slope = t, slope
         if t == origins[done]:
             for j in range(len(steps)):
                 out[done, j] = level + drift * steps[j] + slope * slopes[j] + ar_error * ar_decays[j]

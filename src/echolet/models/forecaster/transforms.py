@@ -9,6 +9,7 @@ from echolet.engine.scaling import Scaling
 from echolet.storage.registry import stored
 
 NAMES = ("log", "sqrt")
+_FOOTROOM = 20  # times below the least training value, so that a later fall is followed
 _HEADROOM = 1.5  # times the largest training value. Set on M1 and M3, where growth seldom compounds for long.
 
 
@@ -23,7 +24,8 @@ def allowed(values: Array) -> list[str | None]:
 class Transform:
     """The named function, and then ``(value - centre) / size``.
 
-    Later values below ``floor`` are raised to it. Above ``ceiling`` the logarithm goes on along its tangent.
+    Past ``floor`` and ``ceiling`` the logarithm goes on along its tangent. If ``clipped``, as in format 1, later values
+    below the floor are raised to it.
     """
 
     name: str | None
@@ -31,6 +33,7 @@ class Transform:
     ceiling: float
     centre: float = 0.0
     size: float = 1.0
+    clipped: bool = False
 
     def __post_init__(self) -> None:
         if self.name not in (None, *NAMES) or not self.size or self.ceiling < self.floor:
@@ -40,20 +43,23 @@ class Transform:
     def of(cls, name: str | None, values: Array, scale: bool) -> "Transform":
         if name not in allowed(values):
             raise ValueError(f"transform={name!r} cannot take the value {values.min():g}. Use transform=None.")
-        floor, ceiling = (values.min() / 2, values.max() * _HEADROOM) if name == "log" else (0.0, np.inf)
+        floor, ceiling = (values.min() / _FOOTROOM, values.max() * _HEADROOM) if name == "log" else (0.0, np.inf)
         scaling = Scaling.of(cls(name, floor, ceiling).apply(values)[:, None], scale)
         return cls(name, floor, ceiling, scaling.centre[0], scaling.size[0])
 
     def apply(self, values: Array) -> Array:
         if self.name == "log":
-            values = np.log(np.clip(values, self.floor, self.ceiling)) + np.maximum(values / self.ceiling - 1, 0)
+            inside = np.clip(values, self.floor, self.ceiling)
+            values = np.log(inside) + np.maximum(values / inside - 1, 0 if self.clipped else -np.inf)
         elif self.name:
-            values = np.sqrt(np.maximum(values, self.floor))
+            values = np.sqrt(np.maximum(values, 0)) - (0 if self.clipped else np.sqrt(np.maximum(-values, 0)))
         return (values - self.centre) / self.size
 
     def undo(self, values: Array) -> Array:
         values = values * self.size + self.centre
         if self.name == "log":
-            top = np.log(self.ceiling)
-            return np.exp(np.minimum(values, top)) + self.ceiling * np.maximum(values - top, 0)
-        return np.maximum(values, 0) ** 2 if self.name else values
+            inside = np.clip(values, -np.inf if self.clipped else np.log(self.floor), np.log(self.ceiling))
+            return np.exp(inside) * (1 + (values - inside))
+        if self.name:
+            return np.maximum(values, 0) ** 2 if self.clipped else values * np.abs(values)
+        return values
