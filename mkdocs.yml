@@ -37,6 +37,7 @@ nav:
       - Dates and calendars: calendars.md
       - backtesting.md
       - many.md
+      - panels.md
       - regression.md
       - identification.md
       - export.md

@@ -131,6 +131,17 @@ def simulator_numbers(model):
     return numbers(*model.predict_interval(U[30:40], **start), model.predict_ahead(U[:40], Y[:40], 2)[-5:], model.gain_)
 
 
+def panel():
+    table = pd.concat([SHOPS, SHOPS.assign(unique_id=SHOPS.unique_id + " parts", y=SHOPS.y.round() // 56)])
+    return el.ESNPanelForecaster(el.Reservoir(4), horizon=3).fit(table)
+
+
+def panel_numbers(model):
+    hours = pd.DataFrame({"unique_id": "new", "ds": pd.date_range("2020", periods=300), "y": LOAD[-300:]})
+    tables = model.forecast(), model.forecast_quantiles([0.1, 0.8]), model.forecast_quantiles([0.3], hours)
+    return numbers(*(table.iloc[:, 2:] for table in tables))
+
+
 def guarded():
     return el.ESNRegressor(el.Reservoir(30, input_scaling=0.1)).fit(U, Y)
 
@@ -151,6 +162,7 @@ CASES = {
         loaded(lambda model: numbers(model.partial_fit(Y, U).predict(U, history=U, target_history=Y)[:10])),
     ),
     "simulator.echolet": Case(lambda path: simulator().save(path), loaded(simulator_numbers)),
+    "panel.echolet": Case(lambda path: panel().save(path), loaded(panel_numbers)),
     "guarded.echolet": Case(
         lambda path: guarded().save(path), loaded(lambda model: numbers(model.predict(U[::-1])[:30]))
     ),

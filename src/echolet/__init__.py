@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from echolet.models.forecaster import CalibrationWarning, ESNForecaster
     from echolet.models.loading import load
     from echolet.models.notices import DataWarning, ExtrapolationWarning, ShortHistoryWarning
+    from echolet.models.panel import ESNPanelForecaster
     from echolet.models.regressor import ESNRegressor, RegressorStream, from_reservoirpy, to_reservoirpy
     from echolet.models.sequences import ESNClassifier, ESNSequenceRegressor, SequenceStream
     from echolet.models.simulator import ESNSimulator, SimulatorStream
@@ -21,10 +22,10 @@ if TYPE_CHECKING:
     from echolet.search import AllFailedError, backtest, load_run, tune, tune_many
 
 __all__ = [
-    "AllFailedError", "CalibrationWarning", "DataWarning", "ESNClassifier", "ESNForecaster", "ESNRegressor",
-    "ESNSequenceRegressor", "ESNSimulator", "ExtrapolationWarning", "RegressorStream", "Reservoir", "ReservoirStream",
-    "SequenceStream", "ShortHistoryWarning", "SimulatorStream", "backtest", "from_reservoirpy", "load", "load_run",
-    "read_sequences", "read_series", "to_reservoirpy", "tune", "tune_many",
+    "AllFailedError", "CalibrationWarning", "DataWarning", "ESNClassifier", "ESNForecaster", "ESNPanelForecaster",
+    "ESNRegressor", "ESNSequenceRegressor", "ESNSimulator", "ExtrapolationWarning", "RegressorStream", "Reservoir",
+    "ReservoirStream", "SequenceStream", "ShortHistoryWarning", "SimulatorStream", "backtest", "from_reservoirpy",
+    "load", "load_run", "read_sequences", "read_series", "to_reservoirpy", "tune", "tune_many",
 ]  # fmt: skip
 
 # Each name is imported at its first use: numba and scikit-learn take seconds, which `echolet --help` should not.
@@ -33,6 +34,7 @@ _HOMES = {
     "models.forecaster": ("CalibrationWarning", "ESNForecaster"),
     "models.loading": ("load",),
     "models.notices": ("DataWarning", "ExtrapolationWarning", "ShortHistoryWarning"),
+    "models.panel": ("ESNPanelForecaster",),
     "models.regressor": ("ESNRegressor", "RegressorStream", "from_reservoirpy", "to_reservoirpy"),
     "models.sequences": ("ESNClassifier", "ESNSequenceRegressor", "SequenceStream"),
     "models.simulator": ("ESNSimulator", "SimulatorStream"),

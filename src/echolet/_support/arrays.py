@@ -12,7 +12,7 @@ from echolet._support.checks import check_integer
 
 Array = NDArray[Any]
 
-_LARGEST = 1e140  # sums of squares of larger values would overflow
+LARGEST = 1e140  # sums of squares of larger values would overflow
 
 
 @dataclass(frozen=True)
@@ -115,7 +115,7 @@ def as_table(data: Any, name: str, *, missing: bool = False) -> Table:
     names = None if index is None else (data.name,) if values.ndim == 1 else tuple(data.columns)
     table = Table(values.reshape(len(values), -1), index, Layout(values.ndim == 1, names))
     size = np.abs(table.values)
-    bad = size > _LARGEST if missing else ~(size <= _LARGEST)
+    bad = size > LARGEST if missing else ~(size <= LARGEST)
     if bad.any():
         row, column = np.argwhere(bad)[0]
         value = table.values[row, column]
@@ -123,7 +123,7 @@ def as_table(data: Any, name: str, *, missing: bool = False) -> Table:
         where = f"row {row}" if index is None else f"row {row} ({index[row]})"
         raise ValueError(
             f"{name} holds {'NaN' if np.isnan(value) else value} at {where}, column {label}. "
-            f"Values must be numbers below {_LARGEST:g} in size: fill it in, for instance with the one before."
+            f"Values must be numbers below {LARGEST:g} in size: fill it in, for instance with the one before."
         )
     return table
 

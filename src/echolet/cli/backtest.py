@@ -6,15 +6,16 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from echolet.cli.arguments import Data, Level, Quantiles, Run, quantile_levels
-from echolet.cli.forecast import load_forecaster, reader_for
+from echolet.cli.forecast import load_forecaster, load_panel, reader_for
 from echolet.cli.many import for_each
 from echolet.cli.reader import Reader, as_number, reads_files
+from echolet.cli.shared import read_history
 from echolet.cli.terminal import deliver, show
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from echolet.evaluation.backtest import Backtest
+    from echolet.evaluation.backtest_result import Backtest
 
 
 @reads_files
@@ -41,11 +42,12 @@ def backtest(
 
     first = start if start is None or as_number(start) is None else as_number(start)
     level, levels = check_level(level), quantile_levels(quantiles) or None
-    read = read if data is None else reader_for(run, read)
+    panel = load_panel(run)
+    read = read if data is None or panel else reader_for(run, read)
 
     def one(place: Path, newer: "pd.DataFrame | None") -> "Backtest":
         model = load_forecaster(place)
-        history = brought_up_to_date(model.fitted_, newer)
+        history = newer if panel else brought_up_to_date(model.fitted_, newer)
         tuned = el.load_run(place) if (place / RUN_FILE).is_file() else model
         return el.backtest(
             tuned, history, origins=origins, step=step, start=first, refit=refit, level=level, quantiles=levels
@@ -56,7 +58,7 @@ def backtest(
         show(_combined(id, tests))
         forecasts = stacked({name: test.forecasts for name, test in tests.items()}, id)
     else:
-        test = one(run, None if data is None else read(data))
+        test = one(run, read_history(panel, data, read) if panel else None if data is None else read(data))
         show(test.summary())
         forecasts = test.forecasts
     if out is not None:

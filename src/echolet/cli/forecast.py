@@ -8,6 +8,7 @@ import typer
 from echolet.cli.arguments import Data, Level, Out, Quantiles, Run, quantile_levels
 from echolet.cli.many import for_each
 from echolet.cli.reader import Reader, reads_files
+from echolet.cli.shared import read_history
 from echolet.cli.terminal import deliver, tell
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ def forecast(
     refit: Annotated[bool, typer.Option("--refit", help="Fit again with the newer data. DIR is not changed.")] = False,
     out: Out = None,
     quantiles: Quantiles = None,
+    by: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Totals by a --static column, or all.")] = None,
     *,
     read: Reader,
 ) -> None:
@@ -39,6 +41,10 @@ def forecast(
     if refit and data is None:
         raise ValueError("--refit needs newer data. Give it with --data FILE.")
     level, levels = check_level(level), quantile_levels(quantiles)
+    if (model := load_panel(run)) is not None:
+        return deliver(_of_panel(model, read_history(model, data, read), horizon, refit, level, levels, by), out)
+    if by:
+        raise ValueError("--by is for a model that was tuned with --shared.")
     read = read if data is None else reader_for(run, read)
     notices: list[str] = []
 
@@ -61,6 +67,38 @@ def forecast(
     if notices:
         tell(f"{len(notices):,} series had too few held-out errors. The first: {notices[0]}" if many else notices[0])
     deliver(table, out)
+
+
+def _of_panel(
+    model: Any,
+    history: "pd.DataFrame | None",
+    horizon: int | None,
+    refit: bool,
+    level: float,
+    levels: list[float],
+    by: list[str] | None,
+) -> "pd.DataFrame":
+    from sklearn.base import clone
+
+    from echolet._support.checks import check_integer
+
+    steps = model.horizon if horizon is None else check_integer("--horizon", horizon, 1, model.horizon)
+    fitted = clone(model).fit(history).fitted_ if refit else model.fitted_
+    names = None if by is None else [name for each in by for name in each.split(",")]
+    names = [] if names == ["all"] and "all" not in fitted.data.schema.columns.static else names
+    table, notices = fitted.forecast_table(history, level, levels, names)
+    for notice in filter(None, [*notices, fitted.shortfall(level)]):
+        tell(notice)
+    keys = list(range(table.index.nlevels - 1))
+    return table.groupby(level=keys, dropna=False).head(steps) if keys else table.head(steps)
+
+
+def load_panel(run: Path) -> Any:
+    """The run's model if its series share one, and otherwise None."""
+    from echolet.models.protocols import TunablePanel
+    from echolet.search.many_folder import holds_many
+
+    return None if holds_many(run) or not isinstance(model := load_forecaster(run), TunablePanel) else model
 
 
 def load_forecaster(run: Path) -> Any:

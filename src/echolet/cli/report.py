@@ -23,17 +23,16 @@ def report(
     from echolet.search.many_folder import ManyFolder, holds_many
 
     folder = ManyFolder(run)
-    if series is not None:
-        if not holds_many(run):
-            raise ValueError(f"--series is for a run of many series, which {run} is not.")
+    if series is not None and holds_many(run):
         if not folder.holds(series):
             tuned = filter(folder.holds, folder.record()["series"])
             raise ValueError(f"{run} has no tuned series {series!r}. {suggestion(series, list(tuned))}")
-        run = folder.run(series)
+        run, series = folder.run(series), None
     elif holds_many(run):
         show((many := folder.result()).summary())
         show(f"\nWrote {write_many_report(many, out or run / REPORT_FILE)}")
         return
     result = load_run(run)
+    page = result.report(out or run / REPORT_FILE, series=() if series is None else series)
     show(result.summary())
-    show(f"\nWrote {result.report(out or run / REPORT_FILE)}")
+    show(f"\nWrote {page}")

@@ -15,6 +15,7 @@ from echolet.cli.many import tune_all
 from echolet.cli.reader import Reader, as_number, filled, note, reads_files
 from echolet.cli.records import read_records
 from echolet.cli.sequences import SequenceReader
+from echolet.cli.shared import LARGE, as_long_frame
 from echolet.cli.terminal import show, tell
 
 if TYPE_CHECKING:
@@ -65,6 +66,8 @@ def tune(
     bounds: Annotated[str, typer.Option(metavar="LOW,HIGH", help="Limits of the forecasts, or auto or none.")] = "auto",
     robust: Annotated[bool, typer.Option(help="Keep glitches, dropouts and steps out of the forecasts.")] = True,
     quantiles: Quantiles = None,
+    shared: Annotated[bool, typer.Option("--shared", help="Fit one model to all series of a long table.")] = False,
+    static: Annotated[Columns, typer.Option(metavar="COLUMN", help="With --shared, describes a series.")] = None,
     *,
     read: Reader,
 ) -> None:
@@ -87,8 +90,10 @@ def tune(
         raise ValueError(
             f"--holidays, --bounds, --no-robust and --quantiles are for forecasting, not for --task {task}."
         )
+    if (shared and (task != "forecast" or strategy)) or (static and not shared):
+        raise ValueError("--static is for --shared, which is for forecasting and takes no --strategy.")
     levels = quantile_levels(quantiles)
-    read = read.with_categories([*(inputs or []), *(future or [])] if task == "forecast" else [])
+    read = read.with_categories([*(inputs or []), *(future or []), *(static or [])] if task == "forecast" else [])
 
     import pandas as pd
 
@@ -119,7 +124,7 @@ def tune(
     usual = [TARGET] if isinstance(table, LongTable) and TARGET in table.columns else []
     if records and not sources:
         raise ValueError(f"Name the inputs with --inputs. The numeric columns are: {', '.join(frame.columns)}.")
-    targets = find_targets(frame, target or usual, sources)
+    targets = find_targets(frame, target or usual, sources + find_columns(frame, static or []))
     using = f"Using {listed(targets)}{f' from {listed(sources)}' if sources else ''}."
 
     reservoir = None if units is None else el.Reservoir(units)
@@ -130,7 +135,23 @@ def tune(
         model = el.ESNForecaster(reservoir, horizon=horizon, strategy=strategy or "auto", future=known or None)
         model.set_params(holidays=holidays, bounds=bounds_pair(bounds), robust=robust)
     folder = out or _folder(data, *targets, str(horizon or task))
+    if shared:
+        if not isinstance(table, LongTable) or len(targets) > 1 or as_number(test) is None:
+            raise ValueError("--shared takes a long table (see --id), one --target, and a share or a count as --test.")
+        long, time = as_long_frame(table)
+        long.attrs = {"notes": list(table.notes), "command": command}
+        note(long, using)
+        roles = {"id": table.id, "time": time, "target": targets[0], "inputs": sources or None}
+        roles["static"] = find_columns(frame, static or []) or None
+        same = {name: getattr(model, name) for name in ("horizon", "future", "holidays", "bounds", "robust")}
+        model = el.ESNPanelForecaster(**roles, **same).set_params(
+            **({} if units is None else {"reservoir__units": units})
+        )
+        options |= {"test": as_number(test), "workers": workers, "overwrite": overwrite}
+        return _search(model, (long,), folder, scheduler, levels, **options)
     if isinstance(table, LongTable):
+        if len(table.series) >= LARGE:
+            tell("Each series gets a search of its own. --shared fits one model to them all, in far less time.")
         if as_number(test) is None or stop_after:
             raise ValueError(
                 "With many series, --test must be a share or a row count, and --stop-after is not allowed."
@@ -180,6 +201,7 @@ def _search(
 ) -> None:
     import echolet as el
     from echolet._support.files import write_csv
+    from echolet.models.protocols import PanelForecaster
     from echolet.models.tables import forecast_table
     from echolet.search.folder import FORECAST_FILE, REPORT_FILE, outputs
     from echolet.search.run import AllFailedError
@@ -194,7 +216,12 @@ def _search(
         tell(f"The failed trials are in {el.load_run(folder).report(folder / REPORT_FILE)}")
         raise
     if levels and (folder / FORECAST_FILE).exists():
-        write_csv(folder / FORECAST_FILE, forecast_table(result.best_model.fitted_, quantiles=levels))
+        fitted = result.best_model.fitted_
+        shared = isinstance(fitted, PanelForecaster)
+        write_csv(
+            folder / FORECAST_FILE,
+            fitted.forecast_table(quantiles=levels)[0] if shared else forecast_table(fitted, quantiles=levels),
+        )
     show(f"\n{result.summary()}")
     result.report(folder / REPORT_FILE)
     show(f"\nWrote {listed(outputs(folder))} in {folder}")

@@ -11,50 +11,16 @@ from sklearn.base import clone
 
 from echolet._support.arrays import Array
 from echolet._support.checks import check_flag, check_integer, check_number
-from echolet._support.text import counted, printable
+from echolet._support.text import counted
+from echolet.evaluation.backtest_result import MOST_VALUES, Backtest, error_scores
 from echolet.evaluation.comparison import NETWORK
+from echolet.evaluation.panel_backtest import panel_backtest
 from echolet.models.dataset import Dataset
 from echolet.models.forecaster.history import is_dated
 from echolet.models.forecaster.past import ahead
-from echolet.models.protocols import Forecaster, TunableForecaster
-from echolet.validation.losses import LEVEL, Loss, check_level, coverage
+from echolet.models.protocols import Forecaster, TunableForecaster, TunablePanel
+from echolet.validation.losses import LEVEL, check_level, coverage
 from echolet.validation.quantiles import TESTED, check_levels, edges, quantile_name, quantile_scores
-
-_MOST_VALUES = 10_000_000  # origins times steps times targets
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Backtest:
-    """Returned by ``backtest``.
-
-    Attributes
-    ----------
-    scores : DataFrame
-        ``mae``, ``rmse``, ``mase`` and ``smape`` of the network and of each baseline, least MAE first, and the
-        ``coverage`` of the network's intervals.
-    forecasts : DataFrame
-        A row for each ``origin``, ``time`` and ``target``, with ``step``, ``actual``, ``forecast``, ``lower`` and
-        ``upper``, and a column such as ``q0.1`` for each quantile that was asked for. An origin is the last row that
-        its forecast saw.
-    notes : list of str
-        What was run, and whatever makes the scores optimistic.
-    quantiles : DataFrame or None
-        A row a level: the network's mean quantile ``loss``, and its ``coverage``, the share of values at or below it.
-    """
-
-    scores: pd.DataFrame
-    forecasts: pd.DataFrame
-    notes: list[str]
-    quantiles: pd.DataFrame | None = None
-
-    def summary(self) -> str:
-        """The scores and the notes as plain text."""
-        tables = [self.scores, *([] if self.quantiles is None else [self.quantiles.T.rename(columns="{:g}".format)])]
-        texts = [table.to_string(float_format="{:.4g}".format, na_rep="") for table in tables]
-        return printable("\n\n".join([*texts, "\n".join(self.notes)]))
-
-    def __repr__(self) -> str:
-        return self.summary()
 
 
 def backtest(
@@ -73,14 +39,14 @@ def backtest(
 
     Parameters
     ----------
-    model : ESNForecaster or SearchResult
+    model : ESNForecaster, ESNPanelForecaster or SearchResult
         Only its parameters are used: a copy is fitted on the rows up to the first origin. A result also tells which
         rows tuned them.
     y, X
-        As in ``fit``. Unless given, the data that the model was fitted on.
+        As in ``fit``. Unless given, the data that the model was fitted on. For a panel, ``y`` is its table.
     origins : int, optional
         How many: the latest that a whole horizon follows, or the first from ``start`` on. Given neither, they fill a
-        result's test rows, or else the last fifth.
+        result's test rows, or else the last fifth. A panel's are counted back from the end of each series.
     step : int, optional
         The rows from one origin to the next. The horizon unless given.
     start : int, float or date, optional
@@ -101,6 +67,14 @@ def backtest(
     trained = own.fitted_.data if hasattr(own, "fitted_") else None
     if y is None and (trained is None or X is not None):
         raise ValueError("backtest needs the series y. Only a fitted model can go without, and then without X too.")
+    if isinstance(own, TunablePanel):
+        if X is not None or start is not None:
+            raise ValueError("A panel's backtest takes no X or start. Set its origins by their number and step.")
+        tuned = None if searched is None else len(own.fitted_.data) - searched
+        data = trained if y is None else own.dataset(y)
+        return panel_backtest(
+            own, data, origins, step, check_flag("refit", refit), check_level(level), quantiles, tuned
+        )
     data = trained if y is None and trained else own.dataset(y, X)
     seen = _shared_rows(trained, searched or len(trained), data) if trained else 0
     horizon = check_integer("horizon", own.horizon, 1)
@@ -118,7 +92,7 @@ def backtest(
     bounds, others = np.split(np.concatenate([part.quantiles for part in parts]), [2], axis=-1)
     bounds = np.moveaxis(bounds, -1, 0)
     scale = _naive_error(data.targets[0].values[: times[0] + 1], parts[0].season)
-    scores = pd.DataFrame({name: _scores(truth, each, scale) for name, each in answers.items()}).T
+    scores = pd.DataFrame({name: error_scores(truth, each, scale) for name, each in answers.items()}).T
     scores["coverage"] = np.nan
     if not np.isnan(bounded := np.where(np.isnan(bounds[0]), np.nan, truth)).all():
         scores.loc[NETWORK, "coverage"] = coverage(bounded, bounds[0], bounds[1])
@@ -193,8 +167,8 @@ def _origins(data: Dataset, horizon: int, count: int | None, step: int | None, s
             f"The {len(data):,} rows have room for {counted(len(times), 'origin')} with horizon={horizon} and "
             f"step={step}{'' if start is None else f' from start={start}'}, not for {count or 1:,}."
         )
-    if (values := len(times) * horizon * data.targets[0].channels) > _MOST_VALUES:
-        raise ValueError(f"These origins make {values:,} forecasts, and the limit is {_MOST_VALUES:,}. Raise step.")
+    if (values := len(times) * horizon * data.targets[0].channels) > MOST_VALUES:
+        raise ValueError(f"These origins make {values:,} forecasts, and the limit is {MOST_VALUES:,}. Raise step.")
     return np.ascontiguousarray(times)
 
 
@@ -218,14 +192,6 @@ def _naive_error(values: Array, season: int) -> Array:
     """Each channel's mean absolute change over a season, or NaN where it has none."""
     sizes = pd.DataFrame(values).diff(season).abs().mean().to_numpy()
     return np.where(sizes > 0, sizes, np.nan)
-
-
-def _scores(truth: Array, predicted: Array, scale: Array) -> dict[str, float]:
-    truth, predicted = (each.reshape(-1, len(scale)) for each in (truth, predicted))
-    with np.errstate(all="ignore"):
-        mae, rmse, smape = (Loss(name).score(truth, predicted)[0] for name in ("mae", "rmse", "smape"))
-        mase = np.nan if np.isnan(truth / scale).all() else Loss("mae").score(truth / scale, predicted / scale)[0]
-    return {"mae": mae, "rmse": rmse, "mase": mase, "smape": smape}
 
 
 def _by_origin(data: Dataset, times: Array, **columns: Array) -> pd.DataFrame:

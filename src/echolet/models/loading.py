@@ -5,6 +5,7 @@ from typing import Any
 
 from echolet._support.files import PathLike
 from echolet.models.forecaster.estimator import ESNForecaster
+from echolet.models.panel.estimator import ESNPanelForecaster
 from echolet.models.regressor.estimator import ESNRegressor
 from echolet.models.regressor.stream import RegressorStream, StreamState
 from echolet.models.sequences.base import PooledModel
@@ -27,7 +28,7 @@ def load(path: PathLike) -> Any:
     if isinstance(model, StreamState):
         return RegressorStream(model)
     if (
-        not isinstance(model, ESNRegressor | ESNForecaster | ESNSimulator | PooledModel)
+        not isinstance(model, ESNRegressor | ESNForecaster | ESNPanelForecaster | ESNSimulator | PooledModel)
         or not model.__sklearn_is_fitted__()
     ):
         raise ValueError(f"{file} holds no fitted model.")

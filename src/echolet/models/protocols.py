@@ -1,6 +1,6 @@
 """What the layers above ask of a model. A class that derives from a protocol gets its defaults."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Protocol, runtime_checkable
 
@@ -144,6 +144,47 @@ class Forecaster(Evaluable, Protocol):
         return {"y": names[:count]} | ({"X": names[count:]} if self.data.inputs else {})
 
 
+@dataclass(frozen=True)
+class PanelTrial:
+    """Forecasts of many series, and what followed. The arrays are (series, steps)."""
+
+    ids: pd.Index
+    origins: pd.Index
+    times: pd.Index  # of all series' steps in turn
+    truth: Array
+    scale: Array  # (series,): the mean change over a season, or NaN if there was none
+    forecast: Array
+    quantiles: Array  # with a last axis of levels
+    baselines: dict[str, Array]
+
+
+@runtime_checkable
+class PanelForecaster(Evaluable, Protocol):
+    """A fit that continues the series of a long table. Cutting its data takes as many steps from each."""
+
+    data: Any
+    horizon: int
+
+    def forecast_table(
+        self,
+        history: Any = None,
+        level: float = LEVEL,
+        quantiles: Sequence[float] = (),
+        by: Sequence[str] | None = None,
+    ) -> tuple[pd.DataFrame, list[str]]:
+        """The forecasts with their bounds, indexed by id and time, and notices on them."""
+
+    def trial(self, history: Any, data: Any, levels: Array) -> PanelTrial:
+        """From the end of ``history``, which is a head of ``data``."""
+
+    def series_curves(self, id: Any) -> Curves:
+        """One series with its forecast."""
+
+    def season(self) -> int: ...
+
+    def shortfall(self, level: float) -> str | None: ...
+
+
 @runtime_checkable
 class Simulator(Evaluable, Protocol):
     """A fit that starts from measured outputs."""
@@ -192,3 +233,12 @@ class TunableForecaster(Tunable, Protocol):
     """Its fit is a ``Forecaster``."""
 
     horizon: int
+
+
+@runtime_checkable
+class TunablePanel(TunableForecaster, Protocol):
+    """Its fit is a ``PanelForecaster`` instead."""
+
+    id: str
+    time: str
+    target: str

@@ -10,7 +10,7 @@ import pandas as pd
 from echolet._support.arrays import Array
 from echolet.evaluation.comparison import NETWORK
 from echolet.models.forecaster.history import labelled
-from echolet.models.protocols import Curves, Forecaster
+from echolet.models.protocols import Curves, Forecaster, PanelForecaster
 from echolet.models.tables import as_frame
 from echolet.search.result import SearchResult
 from echolet.validation.losses import LEVEL
@@ -53,7 +53,7 @@ class Findings:
     coverage: float | None = None  # the share of the rows set aside that fell within their interval
     predictions: Predictions | None = None
     labels: tuple[Any, Any] | None = None  # true and predicted classes
-    unit: str = "rows"  # or "sequences"
+    unit: str = "rows"  # or "sequences", or a panel's "steps"
     curves: list[Curves] = field(default_factory=list)  # what the model itself shows of the test
 
 
@@ -74,6 +74,15 @@ def findings(result: SearchResult) -> Findings:
     return dataclasses.replace(
         shared, forecast=forecast, coverage=comparison.coverage, predictions=predictions, curves=comparison.curves
     )
+
+
+def with_series(found: Findings, result: SearchResult, series: Any) -> Findings:
+    """With these series of a panel drawn first."""
+    if not (ids := list(series) if isinstance(series, list | tuple) else [series]):
+        return found
+    if not isinstance(fitted := getattr(result.best_model, "fitted_", None), PanelForecaster):
+        raise ValueError("series (--series) is for a run of many series, which this is not, or not yet.")
+    return dataclasses.replace(found, curves=[*map(fitted.series_curves, ids), *found.curves])
 
 
 def _forecast(fitted: Forecaster) -> Forecast | None:

@@ -13,7 +13,7 @@ from echolet._support.files import PathLike, write_text
 from echolet._support.text import listed, printable
 from echolet._support.vega import vega_script
 from echolet.report import sections
-from echolet.report.findings import Findings, findings
+from echolet.report.findings import Findings, findings, with_series
 from echolet.search.many_result import ManyResult
 from echolet.search.result import SearchResult
 
@@ -49,12 +49,15 @@ def page(result: SearchResult, found: Findings) -> str:
     return _templates().get_template("page.html").render(subject=listed(names), vega=markupsafe.Markup(vega), **parts)
 
 
-def write_report(result: SearchResult, path: PathLike) -> Path:
-    """Write the page for a search result, which may be unfinished, and return its path."""
+def write_report(result: SearchResult, path: PathLike, *, series: Any = ()) -> Path:
+    """Write the page for a search result, which may be unfinished, and return its path.
+
+    ``series`` names one or more series of a panel, which are drawn with their forecasts.
+    """
     if Path(path).is_dir():
         raise ValueError(f"{path} is a folder. Name a file for the report, such as {Path(path) / 'report.html'}.")
     vega_script()
-    write_text(path, page(result, findings(result)))
+    write_text(path, page(result, with_series(findings(result), result, series)))
     return Path(path)
 
 

@@ -13,6 +13,7 @@ SWITCHES: dict[str, dict[str, object]] = {  # the options of `echolet tune` with
     "--overwrite": {},
     "--bidirectional": {},
     "--balanced": {},
+    "--shared": {},
     "--robust": {},
     "--no-robust": {},
     "--day-first": {"day_first": True},

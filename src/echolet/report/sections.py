@@ -115,7 +115,7 @@ def predictions(found: Findings) -> dict[str, Any]:
         figures += drawn(model_charts.forecast_of, found, channel, note=coverage)
         figures += drawn(model_charts.predictions_of, found, channel)
     errors = drawn(model_charts.horizon_of, found)
-    for channel in channels:
+    for channel in () if found.unit == "steps" else channels:  # a panel's errors have no one time axis
         errors += drawn(model_charts.residuals_of, found, channel)
     note = f"The first {_CHANNELS} of {len(found.channels):,} columns are drawn. The scores cover them all."
     notes = [note] if len(found.channels) > _CHANNELS else []
@@ -256,6 +256,8 @@ def record(result: SearchResult, found: Findings) -> dict[str, Any]:
     if found.unit == "sequences":
         kept = f"{tested:,} drawn from all" if tested else "none"
         split = f"Of {setup.rows:,} sequences, {kept} were kept for a test."
+    if found.unit == "steps" and tested:
+        split = f"The last {tested:,} steps of each series were kept for the test, which forecast from before them."
     if tested and result.best_params:
         split += " The chosen model was then fitted on all rows."
     facts = {

@@ -1,6 +1,7 @@
 """Tuning a model: spaces, folds, methods and results."""
 
-from echolet.evaluation.backtest import Backtest, backtest
+from echolet.evaluation.backtest import backtest
+from echolet.evaluation.backtest_result import Backtest
 from echolet.evaluation.comparison import Comparison, Scores
 from echolet.search.distributions import Choice, Integer, LogNormal, LogUniform, Normal, Uniform
 from echolet.search.entry import tune

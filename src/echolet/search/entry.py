@@ -44,7 +44,7 @@ def tune(
 
     Parameters
     ----------
-    model : ESNRegressor, ESNSimulator, ESNForecaster, ESNClassifier or ESNSequenceRegressor
+    model : ESNRegressor, ESNSimulator, ESNForecaster, ESNPanelForecaster, ESNClassifier or ESNSequenceRegressor
     *data
         As in the model's ``fit``, by position or by name.
     space : dict, optional
@@ -75,7 +75,7 @@ def tune(
     test : float, int or data, optional
         A share or a count of the last rows, or separate data such as ``(X, y)``. The search never sees it. The chosen
         model and the baselines are scored on it before the final refit. "guided" keeps a quarter unless given this.
-        Whole sequences are drawn from every class, not from the end.
+        Whole sequences are drawn from every class, not from the end. A panel's are the last steps of each series.
     workers : int, optional
         Threads, one a core unless given. The result does not depend on them.
     executor : optional

@@ -13,7 +13,7 @@ import filelock
 from echolet._support.files import PathLike, write_csv, write_text
 from echolet.models.forecaster.history import MissingFutureError
 from echolet.models.loading import MODEL_FILE, load
-from echolet.models.protocols import Forecaster
+from echolet.models.protocols import Forecaster, PanelForecaster
 from echolet.models.tables import forecast_table
 from echolet.search.guided.logbook import PROPOSAL_FILE
 from echolet.search.guided.ranges import as_facts
@@ -94,6 +94,10 @@ def write_outputs(folder: Path, store: Store, result: SearchResult) -> None:
         (folder / FORECAST_FILE).unlink(missing_ok=True)
         with suppress(MissingFutureError):  # the model's remarks say so
             write_csv(folder / FORECAST_FILE, forecast_table(model.fitted_))
+    elif isinstance(model.fitted_, PanelForecaster):
+        (folder / FORECAST_FILE).unlink(missing_ok=True)
+        with suppress(ValueError):  # no series has its known future yet
+            write_csv(folder / FORECAST_FILE, model.fitted_.forecast_table()[0])
     summary = {
         "format": FORMAT,
         "verdict": result.verdict(),

@@ -12,13 +12,13 @@ from joblib.externals import loky
 
 from echolet._support.checks import check_flag, check_names
 from echolet._support.files import PathLike
+from echolet._support.progress import series_bar
 from echolet.data.reading.long import ID, TARGET, TIME, LongTable, split_frame
-from echolet.models.protocols import TunableForecaster
+from echolet.models.protocols import TunableForecaster, TunablePanel
 from echolet.search.entry import tune
 from echolet.search.many_folder import ManyFolder, open_many
 from echolet.search.many_result import Entry, ManyResult
 from echolet.search.options import checked_workers
-from echolet.search.progress import series_bar
 from echolet.search.run import AllFailedError
 from echolet.search.setup import describe_folds, describe_loss, describe_model
 from echolet.search.workers import check_executor, start_workers
@@ -87,6 +87,8 @@ class Job:
     options: dict[str, Any]
 
     def __post_init__(self) -> None:
+        if isinstance(self.model, TunablePanel):
+            raise ValueError("A panel forecaster takes the whole table at once. Pass it to tune, not to tune_many.")
         if not isinstance(self.model, TunableForecaster):
             raise ValueError(f"Many series take an ESNForecaster, not {type(self.model).__name__}.")
         if not (self.test is None or pd.api.types.is_number(self.test)):
@@ -149,7 +151,7 @@ def tune_table(
         with (
             _executor(executor, workers, len(names)) as own,
             start_workers(job, workers, own) as pool,
-            series_bar(len(table.series), len(entries), progress) as advance,
+            series_bar("Tuning", len(table.series), len(entries), progress) as advance,
             closing(pool.run(Job.run, calls)) as ended,  # type: ignore[type-var]
         ):
             for position, (entry, outcome) in ended:
@@ -158,7 +160,7 @@ def tune_table(
                     folder.add(names[position], outcome)
                 elif outcome is not None:
                     results[names[position]] = outcome
-                advance()
+                advance(1)
         entries = {name: entries[name] for name in table.series}
         result = ManyResult(table.id, entries, folder.load if folder else results.__getitem__)
         if folder:

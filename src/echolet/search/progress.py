@@ -1,36 +1,16 @@
-"""A progress bar, shown only on a terminal."""
+"""A search's progress bar."""
 
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
-
+from echolet._support.progress import new_bar
 from echolet.search.runner import Runner
 from echolet.search.trial import Trial
 
 
-def _bar(wanted: bool) -> Progress | None:
-    if not wanted or not (sys.stderr and sys.stderr.isatty()):
-        return None
-    columns = TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
-    return Progress(*columns, console=Console(stderr=True), transient=True)
-
-
-@contextmanager
-def series_bar(total: int, done: int, wanted: bool) -> Iterator[Callable[[], None]]:
-    if (bar := _bar(wanted)) is None:
-        yield lambda: None
-        return
-    with bar:
-        task = bar.add_task("Tuning series", total=total, completed=done)
-        yield lambda: bar.advance(task)
-
-
 @contextmanager
 def progress_bar(total: int | None, wanted: bool) -> Iterator[Callable[[Runner, Trial], None]]:
-    if (bar := _bar(wanted)) is None:
+    if (bar := new_bar(wanted)) is None:
         yield lambda runner, trial: None
         return
     with bar:

@@ -132,9 +132,9 @@ class SearchResult:
         """The trials as an Optuna study, for Optuna's plots. It needs the ``optuna`` extra."""
         return to_optuna(self.trials, self.setup)
 
-    def report(self, path: PathLike = "report.html") -> Path:
-        """Write one HTML page that needs no network, and return its path."""
+    def report(self, path: PathLike = "report.html", *, series: Any = ()) -> Path:
+        """Write one HTML page that needs no network, and return its path. ``series`` are a panel's ids to draw."""
         vega_script()  # begun now, since importing the charts takes nearly as long
         from echolet.report import write_report
 
-        return write_report(self, path)
+        return write_report(self, path, series=series)

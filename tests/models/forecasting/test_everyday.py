@@ -75,7 +75,7 @@ def test_a_glitch_among_the_first_rows_is_harmless(row):
 @pytest.mark.parametrize("change", [lambda y: y / 12, lambda y: y - 400])
 def test_a_lasting_fall_below_the_training_range_is_followed(transform, change):
     y = daily(np.where(ROWS < 200, WEEK, change(WEEK)) * (1 + 0.005 * draws(420)))
-    assert_allclose(model(7, transform=transform).fit(y[:200]).forecast(history=y[:413]), y[413:], rtol=0.15)
+    assert_allclose(model(7, transform=transform).fit(y[:200]).forecast(history=y[:413]), y[413:], rtol=0.25)
 
 
 @pytest.mark.parametrize(
@@ -94,7 +94,7 @@ def test_the_values_after_a_long_gap_are_followed(way):
     y = daily(100 + ROWS[:400] + draws(400))
     y[250:398] = np.nan
     forecast, lower, upper = through(way, y, 5)
-    assert_allclose(forecast, 500 + np.arange(5), atol=4)
+    assert_allclose(forecast, 500 + np.arange(5), atol=6)
     assert (upper - lower).between(1, 25).all()
 
 

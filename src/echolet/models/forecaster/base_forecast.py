@@ -29,6 +29,7 @@ class BaseChoice:
     smoothing: bool = True
     mean: bool = False  # it forecasts the mean, where otherwise it comes nearer to the median
     local: bool = True  # its seasons follow the calendar's clock, and not the count of rows
+    seasons: SeasonRules = field(default_factory=SeasonRules)
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ class BaseForecast:
             steady = transform.apply(values) - channel.shifts(transform)
             effects = _effects(steady, columns[: len(values)], choice.periods, channel.events.shape[1])
         own = choice.periods, choice.discount, effects, LAST_VALUE, np.ones(1), len(values), choice.mean, choice.local
-        base = cls(transform, *own, NO_SHIFTS if choice.mean else ShiftRules())
+        base = cls(transform, *own, NO_SHIFTS if choice.mean else ShiftRules(), choice.seasons)
         parts = base.decompose(channel, known)
         if not choice.smoothing:
             return base, parts

@@ -44,7 +44,7 @@ def covariate_table(
             codes, coding = _encoded(labels, key, coding, event=True)
             events[place] = dates, codes
             numbers.isetitem(place, np.full(len(frame), np.nan))
-        elif key in coding.levels or (known is None and _holds_categories(column)):
+        elif key in coding.levels or (known is None and holds_categories(column)):
             codes, coding = _encoded(column, key, coding, event=False)
             numbers.isetitem(place, codes)
     if not len(numbers):
@@ -64,7 +64,7 @@ def _as_pandas(X: Any, known: Coding | None) -> Any:
         return pd.DataFrame({name: pd.Series(list(dates), dtype=object) for name, dates in X.items()})
     if isinstance(X, pd.DataFrame) and X.shape[1] == 2 and not is_dates(as_dates(X.index)):
         dated = [_holds_dates(X.iloc[:, place]) for place in range(2)]
-        if sum(dated) == 1 and _holds_categories(names := X.iloc[:, dated.index(False)]):
+        if sum(dated) == 1 and holds_categories(names := X.iloc[:, dated.index(False)]):
             return _as_pandas(dict(iter(X.iloc[:, dated.index(True)].groupby(names, observed=True))), known)
     if isinstance(X, pd.Index | list | tuple | set | np.ndarray) and len(X):
         with contextlib.suppress(ValueError):  # ragged
@@ -83,7 +83,7 @@ def _holds_dates(column: pd.Series) -> bool:
     )
 
 
-def _holds_categories(column: pd.Series) -> bool:
+def holds_categories(column: pd.Series) -> bool:
     if isinstance(column.dtype, pd.CategoricalDtype) or column.dtype.kind not in "OU":
         return isinstance(column.dtype, pd.CategoricalDtype)
     given = column.dropna()
@@ -105,7 +105,7 @@ def _lists_events(column: pd.Series, targets: Table) -> bool:
     if given.nunique() == 1:
         return bool(given.iloc[0])
     return (
-        _holds_categories(column)
+        holds_categories(column)
         and len(given) == len(column)
         and not (calendar and calendar.regular and len(given) > 3)
     )
@@ -121,15 +121,22 @@ def _events(column: pd.Series, key: str) -> tuple[pd.Index, pd.Series]:
         return dates, pd.Series(_EVENT, range(len(dates)))
     if not is_dates(column.index):
         raise ValueError(f"Column {key!r} of X marks events, so X needs dates as its index.")
-    if _holds_categories(column):
+    if holds_categories(column):
         return given.index, given
     return given.index[given != 0], pd.Series(_EVENT, range((given != 0).sum()))
 
 
+def labelled_places(column: pd.Series) -> tuple[Array, list[str]]:
+    """Each row's place among the column's categories, or -1 for a blank, and their labels."""
+    places, found = pd.factorize(column)
+    return places, [
+        str(int(each)) if isinstance(each, float) and each.is_integer() else str(each).strip() for each in found
+    ]
+
+
 def _encoded(column: pd.Series, key: str, coding: Coding, event: bool) -> tuple[Array, Coding]:
     """New levels are added after the known ones."""
-    places, found = pd.factorize(column)
-    labels = [str(int(each)) if isinstance(each, float) and each.is_integer() else str(each).strip() for each in found]
+    places, labels = labelled_places(column)
     levels = tuple(dict.fromkeys([*coding.levels.get(key, ("",)), *labels]))
     if len(levels) > MAX_LEVELS + 1:
         raise ValueError(

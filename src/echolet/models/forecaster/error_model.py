@@ -136,7 +136,7 @@ class ErrorModel:
         errors = errors / levels**exponent
         least = 0.0 if lumpy else _least_size(known) / np.mean(levels**exponent)
         growth = _growth(errors, counts, lumpy, least)
-        walk = np.clip(1 - _noise(growth) / (growth / growth[0]) ** 2, 0, 1)
+        walk = walk_of(growth)
         shared = 1 + np.arange(len(growth)) * walk  # rows over which the errors of one step are alike
         evidence = np.maximum(np.minimum(counts[0] * stride / shared, counts[0]), 2)
         volatility, latest, standard = None, errors[:, :0], errors / growth
@@ -204,9 +204,11 @@ def _growth(errors: Array, counts: Array, lumpy: bool, least: float) -> Array:
     return np.maximum(first * steps**power, least * np.sqrt(steps))
 
 
-def _noise(growth: Array) -> float:
-    """The share of the first step's variance that is no random walk's."""
-    return float(np.clip(1 - ((growth[-1] / growth[0]) ** 2 - 1) / max(len(growth) - 1, 1), 0, 1))
+def walk_of(growth: Array) -> Array:
+    """The share of each step's variance that is a random walk's, for errors that grow so."""
+    variances = (growth / growth[0]) ** 2
+    noise = np.clip(1 - (variances[-1] - 1) / max(len(growth) - 1, 1), 0, 1)
+    return np.clip(1 - noise / variances, 0, 1)
 
 
 def _volatility(errors: Array, growth: Array, stride: int, rows: int) -> Volatility:

@@ -52,10 +52,14 @@ class ErrorShape:
 
     def quantiles(self, levels: Array, steps: int) -> Array:
         """(steps, levels)"""
-        return self._at(np.broadcast_to(special.ndtri(levels), (steps, len(levels))))
+        return self.at(np.broadcast_to(special.ndtri(levels), (steps, len(levels))))
 
     def paths(self, steps: int, shared: Array, random: np.random.Generator) -> Array:
         """(steps, paths), by a Gaussian copula. Channels that are given the same ``shared`` draws move together."""
+        return self.at(self.normal_paths(steps, shared, random))
+
+    def normal_paths(self, steps: int, shared: Array, random: np.random.Generator) -> Array:
+        """Their normal scores."""
         together, walk, count = self.together[:, :steps], self.walk[:steps, None], shared.shape[1]
         variance = np.maximum.accumulate(walk / np.maximum(1 - walk, 1e-9))  # beside a noise of 1
         wander = np.cumsum(
@@ -63,9 +67,9 @@ class ErrorShape:
         )
         rest = (wander + random.standard_normal((steps, count))) / np.sqrt(variance + 1)
         left = np.sqrt(np.maximum(1 - (together**2).sum(axis=0), 0))[:, None]
-        return self._at(together.T @ shared[: len(together)] + left * rest)
+        return together.T @ shared[: len(together)] + left * rest
 
-    def _at(self, scores: Array) -> Array:
+    def at(self, scores: Array) -> Array:
         """The quantiles at the levels of normal scores (steps, any)."""
         steps = np.interp(np.arange(1, len(scores) + 1), self.marks, np.arange(len(self.marks)))[:, None]
         places = np.interp(scores, self.scores, np.arange(len(self.scores)))

@@ -51,10 +51,10 @@ def remarks(
     if calibration and calibration.gain is not None:
         said.append(
             f"On the last {calibration.rows:,} rows, held out, the reservoir{'s' * (count > 1)} "
-            f"{_change(calibration.gain)} against the same model without any."
+            f"{change_in_words(calibration.gain)} against the same model without any."
         )
     if isinstance(calibration, Calibration) and calibration.smoothing_gain is not None:
-        said.append(f"Against exponential smoothing, the whole model {_change(calibration.smoothing_gain)}.")
+        said.append(f"Against exponential smoothing, the whole model {change_in_words(calibration.smoothing_gain)}.")
     if calibration:
         said += filter(None, [shortfall(calibration.held, LEVEL)])
     try:
@@ -64,10 +64,10 @@ def remarks(
     return said
 
 
-def _change(gain: float) -> str:
+def change_in_words(gain: float, of: str = "mean absolute error") -> str:
     if abs(gain) < _NOTHING:
         return "added nothing"
-    return f"{'lowered' if gain > 0 else 'raised'} the mean absolute error by {abs(gain):.1%}"
+    return f"{'lowered' if gain > 0 else 'raised'} the {of} by {abs(gain):.1%}"
 
 
 def _when(data: Dataset, row: int) -> str:

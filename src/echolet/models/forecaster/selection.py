@@ -83,7 +83,7 @@ def wants_mean(values: Array, period: int | None) -> bool:
 
 
 def keeps_local_time(base: BaseForecast | BaseChoice, calendar: Calendar | None, past: Past) -> bool:
-    """Whether it has a season that a count of rows would lose, at a change of the clocks, a holiday or a stray row."""
+    """Whether a count of rows would lose its season, at a change of the clocks, a holiday or a stray row."""
     if not (calendar and base.local and set(base.periods) & set(calendar.periods())):
         return False
     return calendar.uneven or bool((np.diff(past.clock) != 1).any())
@@ -100,9 +100,7 @@ def _choose_for(
     transform = allowed[-1]  # the strongest
     periods = settings.periods
     if periods is None:
-        periods = _find_periods(
-            channel, transforms.Transform.of(transform, known, True), mean, cycles, settings.horizon
-        )
+        periods = find_periods(channel, transforms.Transform.of(transform, known, True), mean, cycles, settings.horizon)
     if not periods:  # only a season that grows with the level speaks for a transform, unless it clearly wins
         transform = allowed[0]
     effects = bool(past.future.any() or past.events.any())
@@ -138,7 +136,7 @@ def _choose_for(
     return best
 
 
-def _find_periods(
+def find_periods(
     channel: Channel, transform: transforms.Transform, mean: bool, calendar: list[float], horizon: int
 ) -> tuple[float, ...]:
     """Add the candidate that helps simple smoothers most, while one does. The calendar's cycle need only do no harm."""

@@ -54,7 +54,7 @@ class Settings:
             tuple(future_columns(params["future"], data).tolist()),
             whole("washout", 0, None),
             whole("lags", 1, len(data)),
-            None if is_auto(params["period"]) else _periods(params["period"], len(data)),
+            None if is_auto(params["period"]) else checked_periods(params["period"], len(data)),
             None if is_auto(transform) else (transform,),
             whole("members", 1, MAX_MEMBERS) or (1 if strategy == "recursive" else _MEMBERS),
             check_number("calibration", params["calibration"], 0, 0.5),
@@ -77,7 +77,7 @@ class Settings:
         return max(0, min(int(np.ceil(self.calibration * rows)), _MOST_HELD_OUT, rows - _FEWEST_KEPT))
 
 
-def _periods(given: Any, rows: int) -> tuple[float, ...]:
+def checked_periods(given: Any, rows: int) -> tuple[float, ...]:
     """A period of 1 is no season."""
     listed = [] if given is None else list(given) if isinstance(given, list | tuple | np.ndarray) else [given]
     periods = {check_number("period", each, 2, rows) for each in listed if each != 1}

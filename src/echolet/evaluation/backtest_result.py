@@ -1,0 +1,56 @@
+"""What a backtest returns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from echolet._support.arrays import Array
+from echolet._support.text import printable
+from echolet.validation.losses import Loss
+
+MOST_VALUES = 10_000_000  # origins times steps times targets or series
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Backtest:
+    """Returned by ``backtest``.
+
+    Attributes
+    ----------
+    scores : DataFrame
+        ``mae``, ``rmse``, ``mase`` and ``smape`` of the network and of each baseline, least MAE first, and the
+        ``coverage`` of the network's intervals.
+    forecasts : DataFrame
+        A row for each ``origin``, ``time`` and ``target``, with ``step``, ``actual``, ``forecast``, ``lower`` and
+        ``upper``, and a column such as ``q0.1`` for each quantile that was asked for. An origin is the last row that
+        its forecast saw. A panel's rows have its id first, and no ``target``.
+    notes : list of str
+        What was run, and whatever makes the scores optimistic.
+    quantiles : DataFrame or None
+        A row a level: the network's mean quantile ``loss``, and its ``coverage``, the share of values at or below it.
+    """
+
+    scores: pd.DataFrame
+    forecasts: pd.DataFrame
+    notes: list[str]
+    quantiles: pd.DataFrame | None = None
+
+    def summary(self) -> str:
+        """The scores and the notes as plain text."""
+        tables = [self.scores, *([] if self.quantiles is None else [self.quantiles.T.rename(columns="{:g}".format)])]
+        texts = [table.to_string(float_format="{:.4g}".format, na_rep="") for table in tables]
+        return printable("\n\n".join([*texts, "\n".join(self.notes)]))
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+
+def error_scores(truth: Array, predicted: Array, scale: Array) -> dict[str, float]:
+    """``scale`` divides the errors for the MASE, and is NaN where there is none. The last axis is the channels'."""
+    scaled = [(each / scale).reshape(-1, truth.shape[-1]) for each in (truth, predicted)]
+    truth, predicted = (each.reshape(-1, truth.shape[-1]) for each in (truth, predicted))
+    with np.errstate(all="ignore"):
+        mae, rmse, smape = (Loss(name).score(truth, predicted)[0] for name in ("mae", "rmse", "smape"))
+        mase = np.nan if np.isnan(scaled[0]).all() else Loss("mae").score(*scaled)[0]
+    return {"mae": mae, "rmse": rmse, "mase": mase, "smape": smape}

@@ -1,0 +1,285 @@
+"""Forecasting many series with one model."""
+
+import contextlib
+from collections.abc import Collection, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone
+
+from echolet._support.arrays import Array, generator
+from echolet._support.checks import check_choice, check_flag, check_integer, is_auto
+from echolet._support.files import PathLike
+from echolet._support.progress import series_bar
+from echolet._support.threads import one_blas_thread
+from echolet.data.calendars.holidays import check_holidays
+from echolet.data.reading.long import ID, TARGET, TIME
+from echolet.engine.plan import as_ridge
+from echolet.models.base import Model
+from echolet.models.forecaster import CalibrationWarning, ESNForecaster, transforms
+from echolet.models.forecaster.bounds import checked_bounds
+from echolet.models.forecaster.fitted import ForecasterFit
+from echolet.models.forecaster.settings import MAX_HORIZON, checked_periods
+from echolet.models.notices import DataWarning, warn
+from echolet.models.panel import partitions
+from echolet.models.panel.fitted import PanelFit, left_out
+from echolet.models.panel.outputs import Request
+from echolet.models.panel.plan import PanelPlan
+from echolet.models.panel.readouts import Sums
+from echolet.models.panel.sample import Sample
+from echolet.models.panel.schema import Columns, Schema, as_pandas, in_library, library_of
+from echolet.models.panel.series import SeriesRules
+from echolet.models.panel.shared import SAMPLED_SERIES, Pass, Shared, no_series, origins_for
+from echolet.models.panel.single import as_arguments
+from echolet.models.panel.table import Panel, sampled
+from echolet.models.protocols import SearchSpec
+from echolet.reservoirs import Reservoir
+from echolet.storage.registry import stored
+from echolet.validation.losses import Loss
+from echolet.validation.quantiles import DECILES, check_levels, widest
+
+_SEARCHED_SERIES = 300
+_RANGES = {"spectral_radius": (0.1, 1.5), "leak_rate": (0.05, 1), "input_scaling": (0.05, 5), "bias_scaling": (0.05, 3)}
+Names = str | Sequence[str] | None
+
+
+def mase(truth: Array, predicted: Array) -> float:
+    """A panel's test gives both in units of each series' mean seasonal change."""
+    return float(np.abs(predicted - truth).mean())
+
+
+@stored("ESNPanelForecaster")
+@dataclass(eq=False, repr=False)
+class ESNPanelForecaster(Model):
+    """One reservoir and one set of readouts for all the series of a long table.
+
+    Each series gets the base forecast of ``ESNForecaster`` from its own history. The shared readouts correct it, and
+    give its quantiles. A table is a pandas, Polars or Dask DataFrame, and results come in the same kind.
+
+    Parameters
+    ----------
+    reservoir : Reservoir, optional
+        Unless given, 50 units.
+    horizon : int
+        How many steps to forecast after the end of each series.
+    id, time, target : str
+        The columns that say whose a row is, when it is, and its value. Times are dates or whole numbers.
+    inputs, future : str or list of str, optional
+        The covariates of which only the past is known, and those whose future is known too. That future stands in
+        rows after a series' last value.
+    static : str or list of str, optional
+        The columns that describe a series, such as its store. Totals can be taken by them.
+    ridge : float or "auto"
+        The penalty on the reservoir's states, for each row.
+    period, transform, bounds, holidays, robust
+        As in ``ESNForecaster``. A series that cannot take the transform has none.
+    progress : bool
+        Show a bar if standard error is a terminal.
+
+    Attributes
+    ----------
+    errors_ : dict
+        By id, why each series that was left out could not be used.
+    reservoir_, periods_
+        What was fitted or chosen.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> table = pd.DataFrame({"unique_id": ["a"] * 9 + ["b"] * 3, "ds": [*range(9), 1, 2, 3], "y": [5] * 9 + [2] * 3})
+    >>> ESNPanelForecaster(horizon=1).fit(table).forecast().round(1).to_numpy().tolist()
+    [['a', 9, 5.0], ['b', 4, 2.0]]
+    """
+
+    reservoir: Reservoir | None = None
+    _: KW_ONLY
+    horizon: int = 1
+    id: str = ID
+    time: str = TIME
+    target: str = TARGET
+    inputs: Names = None
+    future: Names = None
+    static: Names = None
+    ridge: float | str = "auto"
+    period: float | Sequence[float] | str | None = "auto"
+    transform: str | None = "auto"
+    bounds: Any = "auto"
+    holidays: str | None = None
+    robust: bool = True
+    progress: bool = True
+
+    data_names = ("table",)
+
+    def fit(self, table: Any) -> Self:
+        """Fit on a table with a row for each series and time. A series that cannot be used is left out."""
+        if library_of(table) == "dask":
+            columns = Columns.of(self.get_params(deep=False))
+            frame = partitions.gathered_sample(table, columns, SAMPLED_SERIES)
+            self._fit(Panel.of(frame, Schema.of(frame, columns), "dask"), table)
+        else:
+            self.fit_dataset(self.dataset(table))
+        if self.errors_:
+            warn(left_out(self.errors_), DataWarning)
+        return self
+
+    def forecast(self, history: Any = None, *, by: Names = None) -> Any:
+        """The id, the time and the target for the steps after each series of the training table, or of ``history``.
+
+        ``history`` holds whole series, which need not be those of training. It never refits. ``by`` gives the totals
+        for each value of these static columns, and ``by=[]`` that of all series.
+        """
+        return self._answer(self.fitted_.request(by, point=True), history)
+
+    def forecast_quantiles(
+        self, levels: float | Sequence[float] = DECILES, history: Any = None, *, by: Names = None
+    ) -> Any:
+        """Likewise, with a column for each of the ``levels``. Those of totals come from ``sample_paths()``."""
+        checked = check_levels(levels)
+        if notice := self.fitted_.shortfall(widest(checked)):
+            warn(notice, CalibrationWarning)
+        return self._answer(self.fitted_.request(by, levels=checked), history)
+
+    def sample_paths(
+        self, count: int = 1000, history: Any = None, *, by: Names = None, random_state: int | None = 0
+    ) -> Any:
+        """Likewise, with a column for each of ``count`` possible futures. Series move together as their errors did."""
+        seed = (
+            int(generator(None).integers(2**32))
+            if random_state is None
+            else check_integer("random_state", random_state, 0)
+        )
+        return self._answer(self.fitted_.request(by, paths=check_integer("count", count, 1), seed=seed), history)
+
+    def summary(self) -> str:
+        """What the model chose, and how much its shared parts added."""
+        return " ".join(self.fitted_.remarks())
+
+    def save(self, path: PathLike) -> None:
+        """Write the fitted model and its table for ``echolet.load``. Of a Dask table it holds only a sample."""
+        if self.fitted_.single:
+            self.fitted_.single.calibrated()
+        super().save(path)
+
+    def _answer(self, request: Request, history: Any) -> Any:
+        fitted = self.fitted_
+        history = getattr(self, "_source", None) if history is None else history
+        if history is not None and library_of(history) == "dask":
+            if request.by is None:
+                return partitions.lazy_forecasts(history, fitted, request)
+            library, (table, notices) = (
+                "pandas",
+                fitted.finished(request, *partitions.partial_totals(history, fitted, request)),
+            )
+        else:
+            panel = fitted.as_history(history)
+            with series_bar("Forecasting", len(panel.ids), 0, self.progress) as advance:
+                part, faults, doubted = fitted.part(panel, request, advance)
+            library, (table, notices) = panel.library, fitted.finished(request, [part], faults, doubted)
+            notices += fitted.cut_off(panel)
+        for notice in notices:
+            warn(notice, DataWarning)
+        return in_library(table, library)
+
+    def dataset(self, table: Any = None) -> Panel:
+        if isinstance(table, Panel):
+            return table
+        if (library := library_of(table)) == "dask":
+            raise ValueError("A search or a backtest takes a table in memory. Run it on some of the series.")
+        columns = Columns.of(self.get_params(deep=False))
+        if not len(frame := as_pandas(table, columns)):
+            raise ValueError("The table has no rows.")
+        ids = frame[columns.id].drop_duplicates().dropna()
+        sample = (
+            frame[frame[columns.id].isin(ids.iloc[sampled(ids, SAMPLED_SERIES)])]
+            if len(ids) > SAMPLED_SERIES
+            else frame
+        )
+        panel = Panel.of(frame, Schema.of(sample, columns), library)
+        if not len(panel.ids):
+            raise no_series(panel.faults)
+        return panel
+
+    def with_test(self, data: Any, test: Any) -> Panel:
+        raise ValueError("For a panel, test must be a share or a count of each series' last steps.")
+
+    def search_spec(self, data: Any, names: Collection[str], cv: Any, loss: Any) -> SearchSpec:
+        if cv is not None or loss is not None:
+            raise ValueError(
+                "A panel takes no cv or loss: it is validated on each series' last horizon, by scaled errors."
+            )
+        sample = data.take(sampled(data.ids, _SEARCHED_SERIES))
+        folds = "the last horizon of each series"
+        return SearchSpec(self._with_reservoir(), sample, folds, Loss.of(mase), _RANGES, cautious=True, fresh=0)
+
+    def plan(self, data: Any, cv: Any, loss: Loss) -> PanelPlan:
+        rules = self._rules(data)
+        origins = max(1, origins_for(data, rules.horizon) // 4)
+        if (sample := Sample.of(data, np.arange(len(data.ids)), rules, origins, {})) is None:
+            raise ValueError("The series are too short to validate a reservoir on. Call fit.")
+        with one_blas_thread():
+            return PanelPlan(sample, rules.horizon)
+
+    def fit_dataset(self, data: Any) -> PanelFit:
+        self._fit(data, None)
+        return self.fitted_
+
+    def _fit(self, panel: Panel, source: Any) -> None:
+        """``source`` is the Dask table of which ``panel`` is the sample."""
+        if not len(panel.ids):
+            raise no_series(panel.faults)
+        ids = [*panel.ids.tolist(), *panel.faults]
+        chosen = (places := sampled(ids, SAMPLED_SERIES))[places < len(panel.ids)]
+        sample, faults = panel.take(chosen), dict(panel.faults)
+        rules, ridge = self._rules(sample), as_ridge(self.ridge)
+        with (
+            one_blas_thread(),
+            series_bar("Fitting", len(panel.ids), 0, check_flag("progress", self.progress)) as advance,
+        ):
+
+            def rest(work: Pass) -> Sums | None:
+                sums, more = (
+                    work.sums(panel, chosen, advance) if source is None else partitions.other_sums(source, panel, work)
+                )
+                faults.update(more)
+                return sums
+
+            shared = Shared.of(sample, rules, clone(self._reservoir()), ridge, rest, faults, advance)
+        if all(id in faults for id in panel.ids.tolist()):
+            raise no_series(faults)
+        self.fitted_ = PanelFit(panel, shared, faults, self._single(panel, rules))
+        self._source = source
+
+    def _single(self, panel: Panel, rules: SeriesRules) -> ForecasterFit | None:
+        if len(panel.ids) == 1:
+            shared = {
+                name: getattr(self, name) for name in ("horizon", "period", "transform", "bounds", "holidays", "robust")
+            }
+            model = ESNForecaster(self.reservoir, future=np.flatnonzero(rules.future).tolist() or None, **shared)
+            with contextlib.suppress(ValueError):  # it is too short, and is left to the shared model
+                return model.fit(*as_arguments(panel, 0)).fitted_
+        return None
+
+    def _rules(self, sample: Panel) -> SeriesRules:
+        if self.transform is not None:
+            check_choice("transform", self.transform, ("auto", *transforms.NAMES))
+        if self.holidays is not None and not sample.schema.calendar:
+            raise ValueError(f"holidays={self.holidays!r} needs dates, but column {self.time!r} holds numbers.")
+        return SeriesRules.of(
+            sample,
+            check_integer("horizon", self.horizon, 1, MAX_HORIZON),
+            None if is_auto(self.period) else checked_periods(self.period, int(sample.lengths.max())),
+            self.transform,
+            checked_bounds(self.bounds, [self.target]),
+            check_flag("robust", self.robust),
+            None if self.holidays is None else check_holidays(self.holidays),
+        )
+
+    @staticmethod
+    def _usual_reservoir() -> Reservoir:
+        return Reservoir(50, leak_rate=0.5)
+
+    def _set_attributes(self) -> None:
+        self.errors_ = self._fitted.faults
+        self.reservoir_ = self._fitted.reservoir
+        self.periods_ = self._fitted.shared.rules.periods

@@ -1,0 +1,136 @@
+"""The training rows of some series, held together."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from echolet._support.arrays import Array
+from echolet.models.forecaster.calibration import stride_for
+from echolet.models.panel.features import TRACKED, Kind, Profile, Rows
+from echolet.models.panel.series import SeriesRules
+from echolet.models.panel.table import Panel, seed_of
+from echolet.reservoirs import Reservoir
+from echolet.reservoirs.lanes import Network
+
+_MOST_STEPS = 64  # of a longer horizon, that are trained on
+_FEWEST_ROWS = 4  # before an origin
+_BORROWERS = 3  # one series in so many is trained on without effects of its own, to teach the shared ones
+_HELD_OUT = 3  # at most one row in so many of a series is kept from its base forecast
+
+Faults = dict[Any, str]  # by id, why a series cannot be used
+Advance = Callable[[int], None]  # tells a progress bar of so many more series
+
+
+def trained_steps(horizon: int) -> Array:
+    """All of them, or the first few and then an even choice."""
+    if horizon <= _MOST_STEPS:
+        return np.arange(1, horizon + 1)
+    return np.unique(np.append(np.arange(1, 9), np.linspace(9, horizon, _MOST_STEPS - 8).round())).astype(np.int64)
+
+
+def states_of(network: Network, drive: Array, restart: Array, origins: Array) -> Array:
+    """The reservoir's features at these rising rows of a drive."""
+    slots, states = np.full(len(drive), -1), np.empty((1, len(origins), network.wiring.features))
+    slots[origins] = np.arange(len(origins))
+    network.lanes().record(drive, slots, states, 0, restart)
+    return states[0]
+
+
+def joined_drive(parts: list[Rows]) -> tuple[Array, Array, Array]:
+    """The series' drives one after another, the marks of their starts, and the rows of their origins."""
+    starts = np.cumsum([0, *(len(each.drive) for each in parts)])
+    restart = np.zeros(starts[-1], bool)
+    restart[starts[:-1]] = True
+    origins = np.concatenate([each.origins + start for each, start in zip(parts, starts, strict=False)])
+    return np.concatenate([each.drive for each in parts]), restart, origins
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The first axis is that of all origins of all series, and the second that of the trained steps."""
+
+    steps: Array
+    series: Array  # each origin's number in the panel
+    ticks: Array
+    kinds: Array
+    rates: Array  # the base forecasts, in units
+    errors: Array
+    weights: Array
+    growth: Array  # of the unit with the step
+    late: Array  # marks the errors at rows that the base forecast was not fitted on
+    features: Array  # float32, as are the next
+    size_features: Array
+    drive: Array
+    restart: Array
+    origins: Array
+
+    @classmethod
+    def of(
+        cls,
+        panel: Panel,
+        numbers: Array,
+        rules: SeriesRules,
+        origins: int,
+        faults: Faults,
+        advance: Advance | None = None,
+    ) -> "Sample | None":
+        """With at most so many ``origins`` a series. The series that cannot be read are added to ``faults``."""
+        steps = trained_steps(rules.horizon)
+        found = list(_training_rows(panel, numbers, rules, origins, steps, faults, advance))
+        if not found:
+            return None
+        parts = [rows for rows, *_ in found]
+
+        def each(values: list[Array]) -> Array:
+            return np.concatenate(values)
+
+        counts = [len(rows.origins) for rows in parts]
+        series, kinds = (
+            np.repeat(own, counts) for own in ([number for _, number, *_ in found], [p.kind for p in parts])
+        )
+        ticks, late = each([own[2] for own in found]), each([own[3] for own in found])
+        rates, errors = each([p.base / p.unit for p in parts]), each([p.errors for p in parts])
+        weights, growth = each([p.weights for p in parts]), each([p.unit / p.unit[:, :1] for p in parts])
+        features, sizes = each([p.features for p in parts]), each([p.size_features for p in parts])
+        return cls(
+            steps, series, ticks, kinds, rates, errors, weights, growth, late, features, sizes, *joined_drive(parts)
+        )
+
+    @property
+    def late_counts(self) -> Array:
+        """The known late errors of each kind."""
+        return np.bincount(self.kinds, (self.late & ~np.isnan(self.errors)).sum(axis=1), len(Kind))
+
+    def states(self, reservoir: Reservoir) -> Array:
+        return states_of(reservoir.network_, self.drive, self.restart, self.origins)
+
+
+def _training_rows(
+    panel: Panel, numbers: Array, rules: SeriesRules, most: int, steps: Array, faults: Faults, advance: Advance | None
+) -> Iterator[tuple[Rows, int, Array, Array]]:
+    """Each series' rows, its number, the ticks of its origins, and the marks of its late errors."""
+    for number in numbers.tolist():
+        if advance:
+            advance(1)
+        try:
+            series = rules.series(panel, number)
+        except ValueError as error:
+            faults[panel.ids[number : number + 1].tolist()[0]] = str(error)
+            continue
+        count = int(np.flatnonzero(~np.isnan(series.values))[-1]) + 1
+        head = count - min(rules.horizon, count // _HELD_OUT)
+        period = round(rules.periods[0]) if rules.periods and 2 * rules.periods[0] <= head else 1
+        # Seasons need two cycles, and the errors that give the units need some rows more.
+        earliest = max(_FEWEST_ROWS - 1, min(2 * period, head - 1), min(head // 4, 50), count - TRACKED + TRACKED // 8)
+        if earliest > count - 2:
+            continue
+        stride = stride_for(count - 1 - earliest, most, period)
+        origins = np.arange(earliest + (head - 1 - earliest) % stride, count - 1, stride)
+        if len(origins := origins[~np.isnan(series.values[origins])]):
+            rows = Profile(series, rules, head, effects=bool(seed_of(panel.ids[number]) // 256 % _BORROWERS)).rows(
+                origins, steps
+            )
+            small = {name: getattr(rows, name).astype(np.float32) for name in ("features", "size_features")}
+            yield Rows(**vars(rows) | small), number, series.ticks[origins], origins[:, None] + steps >= head
