@@ -131,7 +131,7 @@ def test_users_text_stays_text_on_a_phone(opened):
 def test_a_guided_page_has_a_plot_a_stage_and_fits_on_paper(opened):
     result = runs.quick(method="guided", trials=None, trials_per_stage=20)
     with opened(result, width=680) as page:
-        assert page.locator(".chart:has(canvas)").count() == 3  # of A, B and C: the size is fixed
+        assert page.locator(".chart:has(canvas)").count() == sum(len(own.trials) > 1 for own in result.stages) > 1
         text = page.locator("#search").inner_text()
         assert all(decision.sentence in text for stage in result.stages for decision in stage.decisions)
         page.emulate_media(media="print")

@@ -141,7 +141,7 @@ def tune(
         long, time = as_long_frame(table)
         long.attrs = {"notes": list(table.notes), "command": command}
         note(long, using)
-        roles = {"id": table.id, "time": time, "target": targets[0], "inputs": sources or None}
+        roles: dict[str, Any] = {"id": table.id, "time": time, "target": targets[0], "inputs": sources or None}
         roles["static"] = find_columns(frame, static or []) or None
         same = {name: getattr(model, name) for name in ("horizon", "future", "holidays", "bounds", "robust")}
         model = el.ESNPanelForecaster(**roles, **same).set_params(

@@ -70,7 +70,7 @@ def backtest(
     if isinstance(own, TunablePanel):
         if X is not None or start is not None:
             raise ValueError("A panel's backtest takes no X or start. Set its origins by their number and step.")
-        tuned = None if searched is None else len(own.fitted_.data) - searched
+        tuned = len(trained) - searched if searched and trained else None
         data = trained if y is None else own.dataset(y)
         return panel_backtest(
             own, data, origins, step, check_flag("refit", refit), check_level(level), quantiles, tuned

@@ -28,6 +28,9 @@ _QUICK_SMOOTHERS = LAST_VALUE * np.array([[0.03], [0.2], [0.6], [1.0]])
 _DISCOUNTS = (BaseChoice.discount, 0.7, 0.45)
 _MARGIN = 0.05  # over the root of the number of independent forecasts
 _TRANSFORM_MARGIN = 0.4  # likewise, with no season: growth that compounded in the past seldom goes on doing so
+# On fewer rows than these, validation's choices did worse on M3 than fixed ones, so they need more proof.
+_SHORT, _SHORT_MARGIN = 125, 0.5
+_STRANGE_PERIOD = 8  # over the rows: the further gain that a period needs on a short series, if its calendar lacks it
 # Where the lags cut the smoothers' error to this share, smoothing may be in their way. It goes if that costs little.
 _LAGS_EXPLAIN = 0.7
 _SMOOTHING_MARGIN = -0.03
@@ -69,7 +72,7 @@ def choose(past: Past, calendar: Calendar | None, settings: Settings) -> Feature
 
 
 def wants_mean(values: Array, period: int | None) -> bool:
-    """Whether the series is intermittent, or counts so small or noisy that their median falls well short of their mean."""
+    """Whether the series is intermittent, or counts so small or noisy that their median is far from their mean."""
     known = values[~np.isnan(values)]
     if known.min() < 0 or len(known) < 3:
         return False
@@ -97,12 +100,16 @@ def _choose_for(
     known = channel.values[~np.isnan(channel.values)]
     if not np.ptp(known):
         return BaseChoice(allowed[0], smoothing=False, mean=mean)
-    transform = allowed[-1]  # the strongest
-    periods = settings.periods
+    short = len(past) < _SHORT
+    # On a short series the root hedges between a season that adds and one that multiplies.
+    transform = "sqrt" if short and "sqrt" in allowed else allowed[-1]
+    periods, doubt = settings.periods, _STRANGE_PERIOD / len(past) if short and calendar else 0.0
     if periods is None:
-        periods = find_periods(channel, transforms.Transform.of(transform, known, True), mean, cycles, settings.horizon)
+        periods = find_periods(
+            channel, transforms.Transform.of(transform, known, True), mean, cycles, settings.horizon, doubt
+        )
     if not periods:  # only a season that grows with the level speaks for a transform, unless it clearly wins
-        transform = allowed[0]
+        transform, allowed = allowed[0], allowed[: 1 if short else None]
     effects = bool(past.future.any() or past.events.any())
     best = BaseChoice(transform, periods, effects=effects, mean=mean, local=bool(set(periods) & set(cycles)))
 
@@ -115,7 +122,7 @@ def _choose_for(
     def consider(needed: float | None = None, **change: object) -> None:
         nonlocal best
         other = dataclasses.replace(best, **change)  # type: ignore[arg-type]
-        margin = _MARGIN / np.sqrt(max(judged(best)[2], 1)) if needed is None else needed
+        margin = (_SHORT_MARGIN if short else _MARGIN) / np.sqrt(max(judged(best)[2], 1)) if needed is None else needed
         if other != best and judged(other)[0] < judged(best)[0] * (1 - margin):
             best = other
 
@@ -137,7 +144,12 @@ def _choose_for(
 
 
 def find_periods(
-    channel: Channel, transform: transforms.Transform, mean: bool, calendar: list[float], horizon: int
+    channel: Channel,
+    transform: transforms.Transform,
+    mean: bool,
+    calendar: list[float],
+    horizon: int,
+    doubt: float = 0.0,
 ) -> tuple[float, ...]:
     """Add the candidate that helps simple smoothers most, while one does. The calendar's cycle need only do no harm."""
     series = transform.apply(channel.values) - channel.shifts(transform)
@@ -158,6 +170,7 @@ def find_periods(
     least = error(found)
     while candidates and len(found) < _MOST_PERIODS:
         gains = {period: least - error([*found, period]) for period in candidates}
+        gains = {period: gain - doubt * (period not in calendar) for period, gain in gains.items()}
         # A multiple of the true period does nearly as well as it, so the shortest of the near-best is taken.
         if (gain := max(gains.values())) < margin:
             break

@@ -85,9 +85,8 @@ def in_library(frame: pd.DataFrame, library: str) -> Any:
     """Other libraries than pandas take only text for the names of columns."""
     if library in ("pandas", "dask"):
         return frame
-    return nw.from_arrow(
-        pa.Table.from_pandas(frame.rename(columns=str), preserve_index=False), backend=library
-    ).to_native()  # type: ignore[arg-type]
+    table = pa.Table.from_pandas(frame.rename(columns=str), preserve_index=False)
+    return nw.from_arrow(table, backend=library).to_native()  # type: ignore[arg-type]
 
 
 def times_of(column: pd.Series) -> tuple[Array, pd.Index]:

@@ -158,7 +158,7 @@ class SeriesRules:
     def channel(self, series: Series, rows: int | None = None) -> Channel:
         """Its values through a screen that is fitted on the first ``rows``."""
         count, screen = len(series.values), OPEN
-        excused = series.events[:count].any(axis=1) | (np.abs(series.inputs[:count]) > self.unusual).any(axis=1)
+        excused = (series.events[:count].sum(axis=1) + (np.abs(series.inputs[:count]) > self.unusual).sum(axis=1)) > 0
         if self.robust:
             screen = Screen.of(series.values[:rows], self.periods, series.clock, excused[:rows])
         return Channel(*screen.apply(series.values, series.clock, excused), series.clock, series.events)

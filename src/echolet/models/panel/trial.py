@@ -24,14 +24,14 @@ def season_of(rules: SeriesRules) -> int:
 def trial_of(history: Panel, data: Panel, outlooks: Outlooks, rules: SeriesRules, levels: Array) -> PanelTrial:
     """``data`` holds the series of ``history``, and what followed them."""
     horizon, period, places = rules.horizon, season_of(rules), data.ids.get_indexer(history.ids)
-    found: dict[str, list[Array]] = {}
+    found: dict[str, list[Array | float]] = {}
     numbers = []
     for number, outlook in outlooks:
         values = rules.series(history, number).values
         filled, end = carry_forward(values[:, None]), np.array([len(values) - 1])
         lag = period if len(values) > period else 1
         changes = np.abs(values[lag:] - values[:-lag])
-        own = {
+        own: dict[str, Array | float] = {
             "truth": _values_at(data, places[number], data.schema.ticks(history.following(number, horizon))),
             "scale": np.nanmean(changes) if np.nan_to_num(changes).any() else np.nan,
             "forecast": outlook.forecast(),
