@@ -16,8 +16,9 @@ from echolet.models.dataset import Dataset
 from echolet.models.forecaster.calibration import shortfall
 from echolet.models.forecaster.fitted import ForecasterFit
 from echolet.models.forecaster.remarks import change_in_words
-from echolet.models.panel.features import Profile
+from echolet.models.panel.features import rows_of
 from echolet.models.panel.outputs import Request
+from echolet.models.panel.profile import Profile
 from echolet.models.panel.sample import Advance, Faults
 from echolet.models.panel.schema import as_pandas, library_of
 from echolet.models.panel.shared import Outlook, Shared, no_series
@@ -195,7 +196,7 @@ class PanelFit(PanelForecaster):
         for number in sampled(panel.ids, _DRIVEN_SERIES).tolist():
             if panel.ids[number] not in self.faults:
                 profile = Profile(rules.series(panel, number), rules)
-                drives.append(profile.rows(np.array([profile.count - 1]), np.array([1])).drive)
+                drives.append(rows_of(profile, np.array([profile.count - 1]), np.array([1])).drive)
         return np.concatenate(drives)
 
     def fit_columns(self, targets: list[str]) -> dict[str, list[str]]:

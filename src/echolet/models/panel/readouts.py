@@ -8,7 +8,7 @@ from scipy import linalg
 
 from echolet._support.arrays import Array, check_shapes, check_steps
 from echolet.engine.plan import Ridge, ridges_within
-from echolet.models.panel.features import Kind
+from echolet.models.panel.profile import Kind
 from echolet.models.panel.sample import Sample
 from echolet.storage.registry import stored
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from echolet._support.arrays import Array
 from echolet.models.forecaster.calibration import stride_for
-from echolet.models.panel.features import TRACKED, Kind, Profile, Rows
+from echolet.models.panel.features import Rows, rows_of
+from echolet.models.panel.profile import TRACKED, Kind, Profile
 from echolet.models.panel.series import SeriesRules
 from echolet.models.panel.table import Panel, seed_of
 from echolet.reservoirs import Reservoir
@@ -83,17 +84,17 @@ class Sample:
             return None
         parts = [rows for rows, *_ in found]
 
-        def each(values: list[Array]) -> Array:
-            return np.concatenate(values)
-
         counts = [len(rows.origins) for rows in parts]
         series, kinds = (
             np.repeat(own, counts) for own in ([number for _, number, *_ in found], [p.kind for p in parts])
         )
-        ticks, late = each([own[2] for own in found]), each([own[3] for own in found])
-        rates, errors = each([p.base / p.unit for p in parts]), each([p.errors for p in parts])
-        weights, growth = each([p.weights for p in parts]), each([p.unit / p.unit[:, :1] for p in parts])
-        features, sizes = each([p.features for p in parts]), each([p.size_features for p in parts])
+        ticks, late = np.concatenate([own[2] for own in found]), np.concatenate([own[3] for own in found])
+        rates, errors = np.concatenate([p.base / p.unit for p in parts]), np.concatenate([p.errors for p in parts])
+        weights, growth = (
+            np.concatenate([p.weights for p in parts]),
+            np.concatenate([p.unit / p.unit[:, :1] for p in parts]),
+        )
+        features, sizes = np.concatenate([p.features for p in parts]), np.concatenate([p.size_features for p in parts])
         return cls(
             steps, series, ticks, kinds, rates, errors, weights, growth, late, features, sizes, *joined_drive(parts)
         )
@@ -129,8 +130,7 @@ def _training_rows(
         stride = stride_for(count - 1 - earliest, most, period)
         origins = np.arange(earliest + (head - 1 - earliest) % stride, count - 1, stride)
         if len(origins := origins[~np.isnan(series.values[origins])]):
-            rows = Profile(series, rules, head, effects=bool(seed_of(panel.ids[number]) // 256 % _BORROWERS)).rows(
-                origins, steps
-            )
+            borrows = not seed_of(panel.ids[number]) // 256 % _BORROWERS
+            rows = rows_of(Profile(series, rules, head, effects=not borrows), origins, steps)
             small = {name: getattr(rows, name).astype(np.float32) for name in ("features", "size_features")}
             yield Rows(**vars(rows) | small), number, series.ticks[origins], origins[:, None] + steps >= head

@@ -11,7 +11,8 @@ from echolet._support.arrays import Array, Layout
 from echolet._support.threads import one_blas_thread
 from echolet.engine.plan import Ridge
 from echolet.models.forecaster.bounds import limits
-from echolet.models.panel.features import Profile, Rows
+from echolet.models.panel.features import Rows, rows_of
+from echolet.models.panel.profile import Profile
 from echolet.models.panel.readouts import Readouts, Sums, Validation, bands_of, losses
 from echolet.models.panel.sample import Advance, Faults, Sample, joined_drive, states_of, trained_steps
 from echolet.models.panel.series import SeriesRules
@@ -150,7 +151,7 @@ def no_series(faults: Faults) -> ValueError:
 
 
 def _last_rows(profile: Profile) -> Rows:
-    return profile.rows(np.array([profile.count - 1]), np.arange(1, profile.rules.horizon + 1))
+    return rows_of(profile, np.array([profile.count - 1]), np.arange(1, profile.rules.horizon + 1))
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from scipy import special
 from echolet._support.arrays import Array, check_shapes
 from echolet.models.forecaster.error_model import walk_of
 from echolet.models.forecaster.error_shape import ErrorShape
-from echolet.models.panel.features import Kind
+from echolet.models.panel.profile import Kind
 from echolet.models.panel.sample import Sample
 from echolet.storage.registry import stored
 
