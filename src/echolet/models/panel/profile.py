@@ -23,7 +23,7 @@ JUDGED = 40  # of them, for its own choices
 # Seasons are renewed more seldom than for one series, which saves most of the time.
 SEASONS = SeasonRules(refresh=16, shortest_stretch=4)
 DISCOUNTS = (BaseChoice.discount, 0.6)
-MANY_CYCLES = 8  # from which a series chooses its own transform and discount,
+MANY_CYCLES = 8  # from which a series chooses its own transform, discount and seasons,
 MARGIN = 0.02  # if they lower its error by this share
 ROWS_PER_EFFECT = 10  # with fewer, a series has no effects of its own and relies on the shared ones
 
@@ -80,13 +80,20 @@ class Profile:
                 other = dataclasses.replace(base, transform=transform, discount=discount)
                 candidates.append((other, other.decompose(self.channel, self.known)))
         if many:
-            errors = np.log([self._error(*each) for each in candidates])
-            errors[0] -= MARGIN
+            errors = [self._error(*each) * (1 - MARGIN * (each[0] is base)) for each in candidates]
+            if len(self.periods) > 1:  # a longer season rests on few cycles, and may be mostly noise
+                simpler = dataclasses.replace(candidates[int(np.argmin(errors))][0], periods=self.periods[:1])
+                candidates.append((simpler, simpler.decompose(self.channel, self.known)))
+                errors.append(self._error(*candidates[-1]))
             candidates = [candidates[place] for place in np.argsort(errors, kind="stable")]
-        (self.base, self.parts), self.other = candidates[0], candidates[1] if candidates[1:] else None
-        if self.base is not base:
-            choice = dataclasses.replace(choice, transform=self.base.transform.name, discount=self.base.discount)
-            self.base = BaseForecast.fit(head, self.known, choice, horizon, scale=False)[0]
+        self.base, self.parts = candidates[0]
+        self.other = candidates[1] if candidates[1:] else None
+        if (best := self.base) is not base:
+            choice = dataclasses.replace(
+                choice, transform=best.transform.name, discount=best.discount, periods=best.periods
+            )
+            self.base, parts = BaseForecast.fit(head, self.known, choice, horizon, scale=False)
+            self.parts = parts if rows == self.count else self.base.decompose(self.channel, self.known)
 
     def _error(self, base: BaseForecast, parts: Decomposition) -> float:
         origins, steps = self.judged

@@ -100,7 +100,7 @@ class SeriesRules:
         rows = slice(panel.edges[number], panel.edges[number + 1])
         ticks, given = panel.ticks[panel.places[rows]], panel.values[rows]
         last, known = int(panel.last_ticks[number]), ticks[~np.isnan(given)]
-        first = int(known[min(np.searchsorted(known, last - self.history, "right"), len(known) - 1)])
+        first = int(known[min(int(np.searchsorted(known, last - self.history, "right")), len(known) - 1)])
         inside, calendar = (ticks >= first) & (ticks <= last), panel.schema.calendar
         count, crowded = last + 1 - first, np.count_nonzero(ticks[1:] == ticks[:-1])
         regular = calendar is None or calendar.regular
