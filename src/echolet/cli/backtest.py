@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from echolet.cli.arguments import Data, Level, Quantiles, Run, quantile_levels
-from echolet.cli.forecast import load_forecaster, load_panel, reader_for
+from echolet.cli.forecast import load_forecaster, load_only, reader_for
 from echolet.cli.many import for_each
 from echolet.cli.reader import Reader, as_number, reads_files
 from echolet.cli.shared import read_history
@@ -34,31 +34,32 @@ def backtest(
 ) -> None:
     """Forecast from rolling origins in the past, and score that beside the baselines."""
     import echolet as el
+    from echolet.models.protocols import TunablePanel
     from echolet.models.tables import brought_up_to_date
     from echolet.search.folder import RUN_FILE
-    from echolet.search.many_folder import holds_many
     from echolet.search.many_result import stacked
     from echolet.validation.losses import check_level
 
     first = start if start is None or as_number(start) is None else as_number(start)
     level, levels = check_level(level), quantile_levels(quantiles) or None
-    panel = load_panel(run)
-    read = read if data is None or panel else reader_for(run, read)
+    only = load_only(run)
+    panel = isinstance(only, TunablePanel)
+    read = read if data is None or panel else reader_for(run, only, read)
 
     def one(place: Path, newer: "pd.DataFrame | None") -> "Backtest":
-        model = load_forecaster(place)
+        model = only or load_forecaster(place)
         history = newer if panel else brought_up_to_date(model.fitted_, newer)
         tuned = el.load_run(place) if (place / RUN_FILE).is_file() else model
         return el.backtest(
             tuned, history, origins=origins, step=step, start=first, refit=refit, level=level, quantiles=levels
         )
 
-    if holds_many(run):
+    if only is None:
         id, tests = for_each(run, data, read, one)
         show(_combined(id, tests))
         forecasts = stacked({name: test.forecasts for name, test in tests.items()}, id)
     else:
-        test = one(run, read_history(panel, data, read) if panel else None if data is None else read(data))
+        test = one(run, read_history(only, data, read) if panel else None if data is None else read(data))
         show(test.summary())
         forecasts = test.forecasts
     if out is not None:

@@ -32,8 +32,8 @@ def forecast(
     import numpy as np
     from sklearn.base import clone
 
+    from echolet.models.protocols import TunablePanel
     from echolet.models.tables import brought_up_to_date, forecast_table
-    from echolet.search.many_folder import holds_many
     from echolet.search.many_result import stacked
     from echolet.validation.losses import check_level
     from echolet.validation.quantiles import edges, widest
@@ -41,15 +41,15 @@ def forecast(
     if refit and data is None:
         raise ValueError("--refit needs newer data. Give it with --data FILE.")
     level, levels = check_level(level), quantile_levels(quantiles)
-    if (model := load_panel(run)) is not None:
-        return deliver(_of_panel(model, read_history(model, data, read), horizon, refit, level, levels, by), out)
+    if isinstance(only := load_only(run), TunablePanel):
+        return deliver(_of_panel(only, read_history(only, data, read), horizon, refit, level, levels, by), out)
     if by:
         raise ValueError("--by is for a model that was tuned with --shared.")
-    read = read if data is None else reader_for(run, read)
+    read = read if data is None else reader_for(run, only, read)
     notices: list[str] = []
 
     def one(place: Path, newer: "pd.DataFrame | None") -> "pd.DataFrame":
-        model = load_forecaster(place)
+        model = only or load_forecaster(place)
         history = brought_up_to_date(model.fitted_, newer)
         fitted = clone(model).fit_dataset(history) if refit and newer is not None else model.fitted_
         table = forecast_table(fitted, horizon, level, history, levels)
@@ -59,7 +59,7 @@ def forecast(
             notices.append(notice)
         return table
 
-    if many := holds_many(run):
+    if many := only is None:
         id, tables = for_each(run, data, read, one)
         table = stacked(tables, id)
     else:
@@ -93,12 +93,11 @@ def _of_panel(
     return table.groupby(level=keys, dropna=False).head(steps) if keys else table.head(steps)
 
 
-def load_panel(run: Path) -> Any:
-    """The run's model if its series share one, and otherwise None."""
-    from echolet.models.protocols import TunablePanel
+def load_only(run: Path) -> Any:
+    """The run's model, or None if it holds one for each of many series."""
     from echolet.search.many_folder import holds_many
 
-    return None if holds_many(run) or not isinstance(model := load_forecaster(run), TunablePanel) else model
+    return None if holds_many(run) else load_forecaster(run)
 
 
 def load_forecaster(run: Path) -> Any:
@@ -110,12 +109,10 @@ def load_forecaster(run: Path) -> Any:
     return model
 
 
-def reader_for(run: Path, read: Reader) -> Reader:
-    """One that keeps as text the columns that the model took as categories."""
+def reader_for(run: Path, only: Any, read: Reader) -> Reader:
+    """One that keeps as text the columns that the ``only`` model, or the first of many, took as categories."""
     from echolet.models.loading import MODEL_FILE
-    from echolet.search.many_folder import SERIES_FOLDER, holds_many
+    from echolet.search.many_folder import SERIES_FOLDER
 
-    places = [each.parent for each in (run / SERIES_FOLDER).glob(f"*/{MODEL_FILE}")][:1] if holds_many(run) else [run]
-    return read.with_categories(
-        [name for place in places for name in load_forecaster(place).fitted_.data.coding.levels]
-    )
+    model = only or next(map(load_forecaster, (run / SERIES_FOLDER).glob(f"*/{MODEL_FILE}")), None)
+    return read.with_categories(list(model.fitted_.data.coding.levels)) if model else read
