@@ -1,17 +1,25 @@
-"""Holding BLAS to one thread. Its own threads change the rounding and compete with ours."""
+"""The number of our workers, and holding BLAS to one thread. Its own change the rounding and compete with ours."""
 
 import functools
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
+import joblib
 import scipy.linalg  # noqa: F401 (SciPy's BLAS has to be loaded before the controller looks for it)
 from threadpoolctl import ThreadpoolController
 
+from echolet._support.checks import check_integer
+
+_MOST_WORKERS = 1024
 _controller = functools.cache(ThreadpoolController)
 _lock = threading.Lock()
 _limit = ExitStack()
 _holders = 0
+
+
+def checked_workers(workers: int | None) -> int:
+    return joblib.cpu_count() if workers is None else check_integer("workers", workers, 1, _MOST_WORKERS)
 
 
 @contextmanager

@@ -144,7 +144,7 @@ def tune(
         roles: dict[str, Any] = {"id": table.id, "time": time, "target": targets[0], "inputs": sources or None}
         roles["static"] = find_columns(frame, static or []) or None
         same = {name: getattr(model, name) for name in ("horizon", "future", "holidays", "bounds", "robust")}
-        model = el.ESNPanelForecaster(**roles, **same).set_params(
+        model = el.ESNPanelForecaster(**roles, **same, workers=workers).set_params(
             **({} if units is None else {"reservoir__units": units})
         )
         options |= {"test": as_number(test), "workers": workers, "overwrite": overwrite}

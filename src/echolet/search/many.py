@@ -13,12 +13,12 @@ from joblib.externals import loky
 from echolet._support.checks import check_flag, check_names
 from echolet._support.files import PathLike
 from echolet._support.progress import series_bar
+from echolet._support.threads import checked_workers
 from echolet.data.reading.long import ID, TARGET, TIME, LongTable, split_frame
 from echolet.models.protocols import TunableForecaster, TunablePanel
 from echolet.search.entry import tune
 from echolet.search.many_folder import ManyFolder, open_many
 from echolet.search.many_result import Entry, ManyResult
-from echolet.search.options import checked_workers
 from echolet.search.run import AllFailedError
 from echolet.search.setup import describe_folds, describe_loss, describe_model
 from echolet.search.workers import check_executor, start_workers

@@ -4,9 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import joblib
-
 from echolet._support.checks import check_choice, check_integer, check_number
+from echolet._support.threads import checked_workers
 from echolet.search.guided.outline import FEWEST_PER_STAGE
 from echolet.search.guided.records import NAMES
 from echolet.search.runner import MAX_TRIALS
@@ -15,11 +14,6 @@ _INSTANCES = 3
 _GUIDED_INSTANCES = 5  # as in the search paper
 _GUIDED_TEST = 0.25  # its last stage needs rows that no other has seen
 _MOST_INSTANCES = 1000
-_MOST_WORKERS = 1024
-
-
-def checked_workers(workers: int | None) -> int:
-    return joblib.cpu_count() if workers is None else check_integer("workers", workers, 1, _MOST_WORKERS)
 
 
 @dataclass

@@ -18,6 +18,8 @@ from echolet.search.space import Space
 from echolet.storage.registry import stored
 from echolet.validation.losses import Loss
 
+_NO_EFFECT = "workers", "progress"  # a model's parameters that change no number
+
 
 @stored("setup")
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ def describe_model(model: Any) -> str:
         value = value.toarray() if sparse.issparse(value) else value.to_numpy() if hasattr(value, "to_numpy") else value
         return repr(value.tolist() if hasattr(value, "tolist") else value)
 
-    given = {name: text(value) for name, value in model.get_params(deep=False).items()}
+    given = {name: text(value) for name, value in model.get_params(deep=False).items() if name not in _NO_EFFECT}
     return f"{type(model).__name__}({', '.join(f'{k}={v}' for k, v in given.items() if v != text(defaults.get(k)))})"
 
 

@@ -175,7 +175,7 @@ def test_series_beyond_the_sample_are_learned_from(monkeypatch):
 
 def test_the_sums_solve_the_weighted_ridge_problem(model):
     shared, panel = model.fitted_.shared, model.fitted_.data
-    sample = Sample.of(panel, np.arange(8), shared.rules, 20, {})
+    sample = Sample.of(panel.take(np.arange(8)), shared.rules, 20, {})
     states, bands, plain = sample.states(shared.reservoir), np.array([1, 2]), sample.features.shape[2]
     found = Sums.of(sample, states, bands, 0.0).solved(bands, plain, np.tile([0.1, 0.01], (3, 1))).weights[0, 0]
     rows, errors = np.column_stack([sample.features[:, 0], states]), sample.errors[:, 0]
@@ -246,3 +246,17 @@ def test_it_is_tuned_tested_and_reported(tmp_path):
 def test_a_mistake_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_processes_give_the_numbers_and_the_faults_of_one(monkeypatch):
+    monkeypatch.setattr("echolet.models.panel.batches._FEWEST_SERIES", 1)
+    table = shops(110)
+    stray = pd.DataFrame({"unique_id": "shop 99b", "ds": pd.date_range("2018-01-01", periods=30), "y": 1.0})
+    table = pd.concat([table, stray])
+    answers = []
+    for workers in 1, 2:
+        with pytest.warns(el.DataWarning, match="shop 99b"):
+            model = el.ESNPanelForecaster(horizon=3, workers=workers).fit(table)
+        with pytest.warns(el.DataWarning, match="shop 99b"):
+            answers.append(model.forecast_quantiles([0.1, 0.5]))
+    pd.testing.assert_frame_equal(*answers, check_exact=True)

@@ -12,7 +12,7 @@ from echolet._support.arrays import Array, generator
 from echolet._support.checks import check_choice, check_flag, check_integer, is_auto
 from echolet._support.files import PathLike
 from echolet._support.progress import series_bar
-from echolet._support.threads import one_blas_thread
+from echolet._support.threads import checked_workers, one_blas_thread
 from echolet.data.calendars.holidays import check_holidays
 from echolet.data.reading.long import ID, TARGET, TIME
 from echolet.engine.plan import as_ridge
@@ -23,6 +23,7 @@ from echolet.models.forecaster.fitted import ForecasterFit
 from echolet.models.forecaster.settings import MAX_HORIZON, checked_periods
 from echolet.models.notices import DataWarning, warn
 from echolet.models.panel import partitions
+from echolet.models.panel.batches import Batches
 from echolet.models.panel.fitted import PanelFit, left_out
 from echolet.models.panel.outputs import Request
 from echolet.models.panel.plan import PanelPlan
@@ -74,6 +75,8 @@ class ESNPanelForecaster(Model):
         The penalty on the reservoir's states, for each row.
     period, transform, bounds, holidays, robust
         As in ``ESNForecaster``. A series that cannot take the transform has none.
+    workers : int, optional
+        The processes that share a large table, one a core unless given. No result depends on them.
     progress : bool
         Show a bar if standard error is a terminal.
 
@@ -107,6 +110,7 @@ class ESNPanelForecaster(Model):
     bounds: Any = "auto"
     holidays: str | None = None
     robust: bool = True
+    workers: int | None = None
     progress: bool = True
 
     data_names = ("table",)
@@ -174,7 +178,7 @@ class ESNPanelForecaster(Model):
         else:
             panel = fitted.as_history(history)
             with series_bar("Forecasting", len(panel.ids), 0, self.progress) as advance:
-                part, faults, doubted = fitted.part(panel, request, advance)
+                part, faults, doubted = fitted.part(panel, request, Batches(checked_workers(self.workers), advance))
             library, (table, notices) = panel.library, fitted.finished(request, [part], faults, doubted)
             notices += fitted.cut_off(panel)
         for notice in notices:
@@ -215,7 +219,7 @@ class ESNPanelForecaster(Model):
     def plan(self, data: Any, cv: Any, loss: Loss) -> PanelPlan:
         rules = self._rules(data)
         origins = max(1, origins_for(data, rules.horizon) // 4)
-        if (sample := Sample.of(data, np.arange(len(data.ids)), rules, origins, {})) is None:
+        if (sample := Sample.of(data, rules, origins, {})) is None:
             raise ValueError("The series are too short to validate a reservoir on. Call fit.")
         with one_blas_thread():
             return PanelPlan(sample, rules.horizon)
@@ -236,18 +240,19 @@ class ESNPanelForecaster(Model):
             one_blas_thread(),
             series_bar("Fitting", len(panel.ids), 0, check_flag("progress", self.progress)) as advance,
         ):
+            batches = Batches(checked_workers(self.workers), advance)
 
             def rest(work: Pass) -> Sums | None:
                 sums, more = (
-                    work.sums(panel, chosen, advance) if source is None else partitions.other_sums(source, panel, work)
+                    work.sums(panel, chosen, batches) if source is None else partitions.other_sums(source, panel, work)
                 )
                 faults.update(more)
                 return sums
 
-            shared = Shared.of(sample, rules, clone(self._reservoir()), ridge, rest, faults, advance)
+            shared = Shared.of(sample, rules, clone(self._reservoir()), ridge, rest, faults, batches)
         if all(id in faults for id in panel.ids.tolist()):
             raise no_series(faults)
-        self.fitted_ = PanelFit(panel, shared, faults, self._single(panel, rules))
+        self.fitted_ = PanelFit(panel, shared, faults, self._single(panel, rules), self.workers)
         self._source = source
 
     def _single(self, panel: Panel, rules: SeriesRules) -> ForecasterFit | None:

@@ -152,7 +152,7 @@ def _shared(profile: Profile, origins: Array, steps: Array, level: Array) -> lis
         parts += [*waves.real, *waves.imag]
     borrowed = not profile.base.effects.any()
     for column, future in zip(series.inputs.T, profile.rules.future, strict=True):
-        usual = moving_mean(column[: profile.count], SPANS[1])[now]
+        usual = moving_mean(column[: profile.count].copy(), SPANS[1])[now]
         moves = [
             column[now] - usual,
             column[now + steps] - usual if future else column[np.maximum(now - 1, 0)] - usual,

@@ -11,15 +11,15 @@ import pandas as pd
 from echolet._support.arrays import Array
 from echolet._support.checks import suggestion
 from echolet._support.text import counted, listed
-from echolet._support.threads import one_blas_thread
+from echolet._support.threads import checked_workers, one_blas_thread
 from echolet.models.dataset import Dataset
 from echolet.models.forecaster.calibration import shortfall
 from echolet.models.forecaster.fitted import ForecasterFit
 from echolet.models.forecaster.remarks import change_in_words
+from echolet.models.panel.batches import ALONE, Batches, Faults
 from echolet.models.panel.features import rows_of
 from echolet.models.panel.outputs import Request
 from echolet.models.panel.profile import Profile
-from echolet.models.panel.sample import Advance, Faults
 from echolet.models.panel.schema import as_pandas, library_of
 from echolet.models.panel.shared import Outlook, Shared, no_series
 from echolet.models.panel.single import SingleOutlook
@@ -43,6 +43,7 @@ class PanelFit(PanelForecaster):
     shared: Shared
     faults: dict[Any, str]  # why each series that was left out could not be used
     single: ForecasterFit | None  # of the table's only series
+    workers: int | None  # as it was asked for, since the next machine may have other cores
 
     @functools.cached_property
     def reservoir(self) -> Reservoir:  # type: ignore[override]
@@ -59,7 +60,9 @@ class PanelFit(PanelForecaster):
             return self.data if table is None else table
         return Panel.of(as_pandas(table, self.data.schema.columns), self.data.schema, library_of(table))
 
-    def outlooks(self, panel: Panel, numbers: Array, faults: Faults) -> Iterator[tuple[int, Outlook | SingleOutlook]]:
+    def outlooks(
+        self, panel: Panel, numbers: Array, faults: Faults, batches: Batches = ALONE
+    ) -> Iterator[tuple[int, Outlook | SingleOutlook]]:
         own = panel.number_of(self.data.ids[0]) if self.single else None
         if self.single and own is not None and own in numbers:
             try:
@@ -69,20 +72,16 @@ class PanelFit(PanelForecaster):
             else:
                 yield own, outlook
                 numbers = numbers[numbers != own]
-        yield from self.shared.outlooks(panel, numbers, faults)
+        yield from self.shared.outlooks(panel, numbers, faults, batches)
 
-    def part(
-        self, panel: Panel, request: Request, advance: Advance | None = None
-    ) -> tuple[pd.DataFrame, Faults, list[Any]]:
+    def part(self, panel: Panel, request: Request, batches: Batches = ALONE) -> tuple[pd.DataFrame, Faults, list[Any]]:
         """``request.part``, the series that have no forecast, and those whose last values were doubted."""
         faults, doubted = dict(panel.faults), []
 
         def watched() -> Iterator[tuple[int, Outlook | SingleOutlook]]:
-            for number, outlook in self.outlooks(panel, np.arange(len(panel.ids)), faults):
+            for number, outlook in self.outlooks(panel, np.arange(len(panel.ids)), faults, batches):
                 if outlook.doubted:
                     doubted.append(panel.ids[number])
-                if advance:
-                    advance(1)
                 yield number, outlook
 
         with one_blas_thread():
@@ -97,7 +96,7 @@ class PanelFit(PanelForecaster):
     ) -> tuple[pd.DataFrame, list[str]]:
         panel, target = self.as_history(history), self.data.schema.columns.target
         request = self.request(by, point=True, levels=np.append(edges(level), quantiles))
-        part, faults, doubted = self.part(panel, request)
+        part, faults, doubted = self.part(panel, request, Batches(checked_workers(self.workers)))
         table, notices = self.finished(request, [part], faults, doubted)
         names = [f"lower_{100 * level:g}", f"upper_{100 * level:g}", *map(quantile_name, quantiles)]
         table = table.set_axis([*request.keys, target, *(f"{target}_{name}" for name in names)], axis=1)
@@ -147,8 +146,9 @@ class PanelFit(PanelForecaster):
 
     def trial(self, history: Any, data: Any, levels: Array, most: int | None = None) -> PanelTrial:
         numbers = np.arange(len(history.ids)) if most is None else sampled(history.ids, most)
+        outlooks = self.outlooks(history, numbers, {}, Batches(checked_workers(self.workers)))
         with one_blas_thread():
-            return trial_of(history, data, self.outlooks(history, numbers, {}), self.shared.rules, levels)
+            return trial_of(history, data, outlooks, self.shared.rules, levels)
 
     def _test(self, data: Dataset) -> PanelTrial:
         """From the end of its own data. Series with no change to scale their errors by are left out."""

@@ -8,10 +8,10 @@ import pandas as pd
 
 from echolet._support.checks import import_extra
 from echolet.models.notices import DataWarning, warn
+from echolet.models.panel.batches import Faults
 from echolet.models.panel.fitted import PanelFit, left_out
 from echolet.models.panel.outputs import Request
 from echolet.models.panel.readouts import Sums
-from echolet.models.panel.sample import Faults
 from echolet.models.panel.schema import Columns, Schema
 from echolet.models.panel.shared import Pass
 from echolet.models.panel.table import Panel, sampled
@@ -67,7 +67,7 @@ class _Forecasts:
     """A callable that Dask sends whole, with the fit but without its sample."""
 
     def __init__(self, fitted: PanelFit, request: Request) -> None:
-        self._fitted = PanelFit(fitted.data.take(np.arange(1)), fitted.shared, {}, fitted.single)
+        self._fitted = PanelFit(fitted.data.take(np.arange(1)), fitted.shared, {}, fitted.single, 1)
         self._request = request
 
     def part(self, frame: pd.DataFrame) -> tuple[pd.DataFrame, Faults, list[Any]]:

@@ -13,7 +13,9 @@ from echolet.models.panel.sample import Sample
 from echolet.storage.registry import stored
 
 _BAND_GROWTH = 2  # each band of steps ends so many times further out than the last
-_PENALTIES = np.array([3e-4, 3e-3, 3e-2, 0.3, 3.0, 1e4])  # for each row, on the plain features
+_PENALTIES = np.array([3e-3, 3e-2, 0.15, 0.7, 1e4])  # for each row, on the plain features
+# By which their losses are raised. One horizon of each series is a single period, and a noisy judge.
+_DOUBTS = np.array([8e-3, 4e-3, 0, 4e-3, 1e-2])
 STATE_PENALTIES = np.array([1e-3, 1e-2, 0.1, 1e6])
 _PRIOR_ROWS = 30.0  # a further penalty, which keeps a small table near its base forecasts
 _REWEIGHTINGS = 3
@@ -134,18 +136,25 @@ class Validation:
     @classmethod
     def of(cls, sample: Sample, states: Array, bands: Array, ridge: Ridge) -> "Validation":
         plain, pilot = sample.features.shape[2], np.zeros(1)
-        penalties = np.tile([_PENALTIES[1], STATE_PENALTIES[-1]], (len(Kind), 1))
+        penalties = np.tile([_PENALTIES[0], STATE_PENALTIES[-1]], (len(Kind), 1))
         for _ in range(_REWEIGHTINGS):
             sums = Sums.of(sample, states, bands, pilot, ~sample.late)
             pilot = sums.solved(bands, plain, penalties).of_sample(sample, states)
-        penalties = best_penalties(sample, states, sums, bands, penalties, 0, _PENALTIES)[0]
+        penalties = best_penalties(sample, states, sums, bands, penalties, 0, _PENALTIES, _DOUBTS)[0]
         without = sums.solved(bands, plain, penalties)
         penalties = best_penalties(sample, states, sums, bands, penalties, 1, ridges_within(STATE_PENALTIES, ridge))[0]
         return cls(penalties, sums.solved(bands, plain, penalties), without, sums)
 
 
 def best_penalties(
-    sample: Sample, states: Array, sums: Sums, bands: Array, penalties: Array, which: int, grid: Array
+    sample: Sample,
+    states: Array,
+    sums: Sums,
+    bands: Array,
+    penalties: Array,
+    which: int,
+    grid: Array,
+    doubts: Array | float = 0.0,
 ) -> tuple[Array, Array]:
     """``penalties`` with each kind's best of the ``grid`` in one column, and the losses at those."""
     found, tried = penalties.copy(), []
@@ -153,6 +162,6 @@ def best_penalties(
         found[:, which] = penalty
         readouts = sums.solved(bands, sample.features.shape[2], found)
         tried.append(losses(sample, readouts.of_sample(sample, states)))
-    best = [np.flatnonzero(own <= own.min() * (1 + _PLATEAU))[-1] for own in np.transpose(tried)]
+    best = [np.flatnonzero(own <= own.min() * (1 + _PLATEAU))[-1] for own in np.transpose(tried) * (1 + doubts)]
     found[:, which] = grid[best]
     return found, np.array(tried)[best, np.arange(len(Kind))]

@@ -1,13 +1,13 @@
 """The training rows of some series, held together."""
 
-from collections.abc import Callable, Iterator
+import functools
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from echolet._support.arrays import Array
 from echolet.models.forecaster.calibration import stride_for
+from echolet.models.panel.batches import ALONE, BATCH, Batches, Faults
 from echolet.models.panel.features import Rows, rows_of
 from echolet.models.panel.profile import TRACKED, Kind, Profile
 from echolet.models.panel.series import SeriesRules
@@ -19,9 +19,6 @@ _MOST_STEPS = 64  # of a longer horizon, that are trained on
 _FEWEST_ROWS = 4  # before an origin
 _BORROWERS = 3  # one series in so many is trained on without effects of its own, to teach the shared ones
 _HELD_OUT = 3  # at most one row in so many of a series is kept from its base forecast
-
-Faults = dict[Any, str]  # by id, why a series cannot be used
-Advance = Callable[[int], None]  # tells a progress bar of so many more series
 
 
 def trained_steps(horizon: int) -> Array:
@@ -69,17 +66,16 @@ class Sample:
 
     @classmethod
     def of(
-        cls,
-        panel: Panel,
-        numbers: Array,
-        rules: SeriesRules,
-        origins: int,
-        faults: Faults,
-        advance: Advance | None = None,
+        cls, panel: Panel, rules: SeriesRules, origins: int, faults: Faults, batches: Batches = ALONE
     ) -> "Sample | None":
         """With at most so many ``origins`` a series. The series that cannot be read are added to ``faults``."""
         steps = trained_steps(rules.horizon)
-        found = list(_training_rows(panel, numbers, rules, origins, steps, faults, advance))
+        work = functools.partial(_training_rows, rules, origins, steps)
+        found = [
+            (rows, numbers[place], *rest)
+            for numbers, batch in batches.map(work, panel, np.arange(len(panel.ids)), faults, BATCH // 4)
+            for rows, place, *rest in batch
+        ]
         if not found:
             return None
         parts = [rows for rows, *_ in found]
@@ -109,16 +105,15 @@ class Sample:
 
 
 def _training_rows(
-    panel: Panel, numbers: Array, rules: SeriesRules, most: int, steps: Array, faults: Faults, advance: Advance | None
-) -> Iterator[tuple[Rows, int, Array, Array]]:
+    rules: SeriesRules, most: int, steps: Array, panel: Panel, faults: Faults
+) -> list[tuple[Rows, int, Array, Array]]:
     """Each series' rows, its number, the ticks of its origins, and the marks of its late errors."""
-    for number in numbers.tolist():
-        if advance:
-            advance(1)
+    found = []
+    for number, id in enumerate(panel.ids.tolist()):
         try:
             series = rules.series(panel, number)
         except ValueError as error:
-            faults[panel.ids[number : number + 1].tolist()[0]] = str(error)
+            faults[id] = str(error)
             continue
         count = int(np.flatnonzero(~np.isnan(series.values))[-1]) + 1
         head = count - min(rules.horizon, count // _HELD_OUT)
@@ -133,4 +128,5 @@ def _training_rows(
             borrows = not seed_of(panel.ids[number]) // 256 % _BORROWERS
             rows = rows_of(Profile(series, rules, head, effects=not borrows), origins, steps)
             small = {name: getattr(rows, name).astype(np.float32) for name in ("features", "size_features")}
-            yield Rows(**vars(rows) | small), number, series.ticks[origins], origins[:, None] + steps >= head
+            found.append((Rows(**vars(rows) | small), number, series.ticks[origins], origins[:, None] + steps >= head))
+    return found

@@ -8,13 +8,13 @@ import pandas as pd
 from scipy import special
 
 from echolet._support.arrays import Array, Layout
-from echolet._support.threads import one_blas_thread
 from echolet.engine.plan import Ridge
 from echolet.models.forecaster.bounds import limits
+from echolet.models.panel.batches import ALONE, BATCH, Batches, Faults
 from echolet.models.panel.features import Rows, rows_of
 from echolet.models.panel.profile import Profile
 from echolet.models.panel.readouts import Readouts, Sums, Validation, bands_of, losses
-from echolet.models.panel.sample import Advance, Faults, Sample, joined_drive, states_of, trained_steps
+from echolet.models.panel.sample import Sample, joined_drive, states_of, trained_steps
 from echolet.models.panel.series import SeriesRules
 from echolet.models.panel.spread import Spread
 from echolet.models.panel.table import Panel
@@ -23,7 +23,6 @@ from echolet.reservoirs.reservoir import drawn
 from echolet.storage.registry import stored
 
 SAMPLED_SERIES = 1500  # that choose the penalties and calibrate the quantiles
-BATCH = 250  # series whose rows are held at a time otherwise
 _SAMPLED_ROWS = 400_000
 _ORIGINS = (6, 200)  # the fewest and the most of a series
 
@@ -41,18 +40,18 @@ class Pass:
     pilot: Readouts
     origins: int
 
-    def sums(
-        self, panel: Panel, skipped: Array | None = None, advance: Advance | None = None
-    ) -> tuple[Sums | None, Faults]:
+    def sums(self, panel: Panel, skipped: Array | None = None, batches: Batches = ALONE) -> tuple[Sums | None, Faults]:
         wanted = np.setdiff1d(np.arange(len(panel.ids)), [] if skipped is None else skipped).astype(np.int64)
         total, faults = None, dict(panel.faults)
-        with one_blas_thread():
-            for numbers in (wanted[first : first + BATCH] for first in range(0, len(wanted), BATCH)):
-                if sample := Sample.of(panel, numbers, self.rules, self.origins, faults, advance):
-                    states = sample.states(self.reservoir)
-                    own = Sums.of(sample, states, self.pilot.bands, self.pilot.of_sample(sample, states))
-                    total = own if total is None else total + own
+        for _, own in batches.map(self._batch_sums, panel, wanted, faults):
+            total = total + own if total and own else total or own
         return total, faults
+
+    def _batch_sums(self, panel: Panel, faults: Faults) -> Sums | None:
+        if (sample := Sample.of(panel, self.rules, self.origins, faults)) is None:
+            return None
+        states = sample.states(self.reservoir)
+        return Sums.of(sample, states, self.pilot.bands, self.pilot.of_sample(sample, states))
 
 
 @stored("panel model")
@@ -74,11 +73,11 @@ class Shared:
         ridge: Ridge,
         rest: Callable[[Pass], Sums | None],
         faults: Faults,
-        advance: Advance | None = None,
+        batches: Batches,
     ) -> "Shared":
         """``panel`` holds the sampled series, and ``rest`` makes a pass over the others."""
         origins, bands = origins_for(panel, rules.horizon), bands_of(rules.horizon)
-        sample = Sample.of(panel, np.arange(len(panel.ids)), rules, origins, faults, advance)
+        sample = Sample.of(panel, rules, origins, faults, batches)
         if sample is None:
             return cls._untrained(panel, rules, reservoir, faults)
         reservoir = drawn(reservoir, sample.drive, sample.restart, Layout(False, None))
@@ -120,29 +119,33 @@ class Shared:
         spread = Spread.prior(rules.horizon, rows.size_features.shape[2], len(panel.attributes))
         return cls(rules, reservoir, Readouts(bands, np.zeros((3, len(bands), width))), spread, None)
 
-    def outlooks(self, panel: Panel, numbers: Array, faults: Faults) -> Iterator[tuple[int, "Outlook"]]:
+    def outlooks(
+        self, panel: Panel, numbers: Array, faults: Faults, batches: Batches = ALONE
+    ) -> Iterator[tuple[int, "Outlook"]]:
         """Of these series by their numbers. Those that have none are added to ``faults``."""
-        steps = np.arange(1, self.rules.horizon + 1)
-        size = max(1, min(BATCH, _SAMPLED_ROWS // len(steps)))
-        for first in range(0, len(numbers), size):
-            found = {}
-            for number in numbers[first : first + size].tolist():
-                try:
-                    series = self.rules.series(panel, number)
-                    if series.lacking:
-                        raise ValueError(series.lacking)
-                    found[number] = _last_rows(Profile(series, self.rules))
-                except ValueError as error:
-                    faults[panel.ids[number : number + 1].tolist()[0]] = str(error)
-            if not found:
-                continue
-            parts = list(found.values())
-            kinds, features = np.array([each.kind for each in parts]), np.concatenate([each.features for each in parts])
-            corrections = self.readouts.corrections(
-                kinds, steps, features, states_of(self.reservoir.network_, *joined_drive(parts))
-            )
-            for (number, rows), own in zip(found.items(), corrections, strict=True):
-                yield number, Outlook(self, rows, own)
+        size = max(1, min(BATCH // 2, _SAMPLED_ROWS // self.rules.horizon))
+        for batch, found in batches.map(self._corrected, panel, numbers, faults, size):
+            for place, rows, correction in found:
+                yield int(batch[place]), Outlook(self, rows, correction)
+
+    def _corrected(self, panel: Panel, faults: Faults) -> list[tuple[int, Rows, Array]]:
+        """Each series' number, its rows from its end, and their corrections."""
+        found = {}
+        for number, id in enumerate(panel.ids.tolist()):
+            try:
+                series = self.rules.series(panel, number)
+                if series.lacking:
+                    raise ValueError(series.lacking)
+                found[number] = _last_rows(Profile(series, self.rules))
+            except ValueError as error:
+                faults[id] = str(error)
+        if not (parts := list(found.values())):
+            return []
+        kinds = np.array([each.kind for each in parts])
+        features = np.concatenate([each.features for each in parts])
+        states = states_of(self.reservoir.network_, *joined_drive(parts))
+        corrections = self.readouts.corrections(kinds, np.arange(1, self.rules.horizon + 1), features, states)
+        return list(zip(found, parts, corrections, strict=True))
 
 
 def no_series(faults: Faults) -> ValueError:

@@ -54,6 +54,8 @@ class Spread:
             weights.append(_size_weights(sample.size_features[own], np.abs(errors[own])))
             sizes = np.exp(sample.size_features[own] @ weights[-1])
             standard[own] /= sizes
+            if kind == Kind.MEDIAN:  # the forecast is the median, and has taken as much of the bias as could be trusted
+                standard[own] -= pd.DataFrame(standard[own]).median().to_numpy()
             growth = np.interp(
                 np.arange(1, horizon + 1),
                 steps,

@@ -139,7 +139,9 @@ class Panel(Dataset):
 
     def take(self, numbers: Array) -> "Panel":
         """These series, by their rising numbers."""
-        return self._with_rows(np.repeat(np.isin(np.arange(len(self.ids)), numbers), np.diff(self.edges)))
+        counts = self.edges[numbers + 1] - self.edges[numbers]
+        shifts = self.edges[numbers] - (np.cumsum(counts) - counts)
+        return self._part(numbers, counts, np.repeat(shifts, counts) + np.arange(counts.sum()))
 
     def head(self, rows: int) -> "Panel":
         return self.cached(("head", rows), lambda: self.before(len(self) - rows))
@@ -153,15 +155,16 @@ class Panel(Dataset):
         values = np.where(later, np.nan, self.values)
         alive = np.repeat(np.add.reduceat(~np.isnan(values), self.edges[:-1]) > 0, counts)
         blanked = dataclasses.replace(self, targets=(dataclasses.replace(self.targets[0], values=values[:, None]),))
-        return blanked._with_rows(alive if self.schema.columns.future else alive & ~later)
+        rows = alive if self.schema.columns.future else alive & ~later
+        counts = np.add.reduceat(rows, self.edges[:-1], dtype=np.int64)
+        return blanked._part(counts > 0, counts[counts > 0], rows)
 
-    def _with_rows(self, rows: Array) -> "Panel":
-        counts = np.add.reduceat(rows, self.edges[:-1], dtype=np.int64) if len(rows) else np.zeros(0, np.int64)
-        kept = counts > 0
+    def _part(self, kept: Array, counts: Array, rows: Array) -> "Panel":
+        """The ``kept`` series, with so many of these rows each."""
         targets, inputs = (
             tuple(dataclasses.replace(t, values=t.values[rows]) for t in own) for own in (self.targets, self.inputs)
         )
-        attributes, edges = tuple(each[kept] for each in self.attributes), np.append(0, np.cumsum(counts[kept]))
+        attributes, edges = tuple(each[kept] for each in self.attributes), np.append(0, np.cumsum(counts))
         own = {"ids": self.ids[kept], "edges": edges, "places": self.places[rows], "attributes": attributes}
         return dataclasses.replace(self, targets=targets, inputs=inputs, **own)  # type: ignore[arg-type]
 

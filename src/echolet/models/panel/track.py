@@ -1,9 +1,9 @@
 """A series' past errors, which give its units and tell the size of its next ones. The constants are format."""
 
 import numpy as np
-from scipy import signal
 
 from echolet._support.arrays import Array
+from echolet._support.compiling import compiled
 from echolet.models.forecaster.past import since_known
 from echolet.models.forecaster.smoothing import each_forecast
 from echolet.models.panel.profile import Kind, Profile
@@ -13,11 +13,16 @@ CYCLES = 7  # past ones of each season that are looked at
 GROWTH, GROWTH_BELIEF = 0.4, 3.0  # the prior power of the step in the units, and the forecasts that it weighs as
 
 
-def moving_mean(values: Array, span: float) -> Array:
+@compiled
+def moving_mean(values: Array, span: int) -> Array:
     """Exponentially weighted over the known values up to each, and NaN before the first."""
-    known = ~np.isnan(values)
-    total, weight = signal.lfilter([1.0], [1, 1 / span - 1], np.array([np.where(known, values, 0), known]))
-    return np.divide(total, weight, out=np.full(len(values), np.nan), where=weight > 1e-200)
+    means, total, weight = np.empty(len(values)), 0.0, 0.0
+    for t in range(len(values)):
+        total, weight = total * (1 - 1 / span), weight * (1 - 1 / span)
+        if not np.isnan(values[t]):
+            total, weight = total + values[t], weight + 1
+        means[t] = total / weight if weight > 1e-200 else np.nan
+    return means
 
 
 class Track:
