@@ -2,6 +2,7 @@
 
 import functools
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -71,28 +72,29 @@ class Sample:
         """With at most so many ``origins`` a series. The series that cannot be read are added to ``faults``."""
         steps = trained_steps(rules.horizon)
         work = functools.partial(_training_rows, rules, origins, steps)
-        found = [
-            (rows, numbers[place], *rest)
-            for numbers, batch in batches.map(work, panel, np.arange(len(panel.ids)), faults, BATCH // 4)
-            for rows, place, *rest in batch
-        ]
+        series: list[int] = []
+        found: list[_Training] = []
+        for numbers, batch in batches.map(work, panel, np.arange(len(panel.ids)), faults, BATCH // 4):
+            series.extend(numbers[each.place] for each in batch)
+            found.extend(batch)
         if not found:
             return None
-        parts = [rows for rows, *_ in found]
 
+        parts = [each.rows for each in found]
         counts = [len(rows.origins) for rows in parts]
-        series, kinds = (
-            np.repeat(own, counts) for own in ([number for _, number, *_ in found], [p.kind for p in parts])
-        )
-        ticks, late = np.concatenate([own[2] for own in found]), np.concatenate([own[3] for own in found])
-        rates, errors = np.concatenate([p.base / p.unit for p in parts]), np.concatenate([p.errors for p in parts])
-        weights, growth = (
-            np.concatenate([p.weights for p in parts]),
-            np.concatenate([p.unit / p.unit[:, :1] for p in parts]),
-        )
-        features, sizes = np.concatenate([p.features for p in parts]), np.concatenate([p.size_features for p in parts])
         return cls(
-            steps, series, ticks, kinds, rates, errors, weights, growth, late, features, sizes, *joined_drive(parts)
+            steps,
+            np.repeat(series, counts),
+            np.concatenate([each.ticks for each in found]),
+            np.repeat([rows.kind for rows in parts], counts),
+            np.concatenate([rows.base / rows.unit for rows in parts]),
+            np.concatenate([rows.errors for rows in parts]),
+            np.concatenate([rows.weights for rows in parts]),
+            np.concatenate([rows.unit / rows.unit[:, :1] for rows in parts]),
+            np.concatenate([each.late for each in found]),
+            np.concatenate([rows.features for rows in parts]),
+            np.concatenate([rows.size_features for rows in parts]),
+            *joined_drive(parts),
         )
 
     @property
@@ -104,10 +106,16 @@ class Sample:
         return states_of(reservoir.network_, self.drive, self.restart, self.origins)
 
 
-def _training_rows(
-    rules: SeriesRules, most: int, steps: Array, panel: Panel, faults: Faults
-) -> list[tuple[Rows, int, Array, Array]]:
-    """Each series' rows, its number, the ticks of its origins, and the marks of its late errors."""
+class _Training(NamedTuple):
+    """What one series adds to a sample."""
+
+    rows: Rows
+    place: int  # in its batch
+    ticks: Array
+    late: Array
+
+
+def _training_rows(rules: SeriesRules, most: int, steps: Array, panel: Panel, faults: Faults) -> list[_Training]:
     found = []
     for number, id in enumerate(panel.ids.tolist()):
         try:
@@ -128,5 +136,6 @@ def _training_rows(
             borrows = not seed_of(panel.ids[number]) // 256 % _BORROWERS
             rows = rows_of(Profile(series, rules, head, effects=not borrows), origins, steps)
             small = {name: getattr(rows, name).astype(np.float32) for name in ("features", "size_features")}
-            found.append((Rows(**vars(rows) | small), number, series.ticks[origins], origins[:, None] + steps >= head))
+            late = origins[:, None] + steps >= head
+            found.append(_Training(Rows(**vars(rows) | small), number, series.ticks[origins], late))
     return found
