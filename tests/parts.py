@@ -20,6 +20,7 @@ PARTS = {name: {"units": 12, "topology": name} for name in TOPOLOGIES} | {
     "deep": {"units": 7, "layers": 3, "leak_rate": [1.0, 0.5, 0.2]},
     "parallel": {"units": 5, "parallel": 2, "leak_rate": [0.9, 0.3]},
     "plastic": {"units": 9, "plasticity": 0.3},
+    "sine": {"units": 6, "activation": "sine"},
     "squares": {"units": 6, "squares": True},
     "polynomials": {"units": 0, "delays": 2, "stride": 2},
     "all": {"units": 4, "topology": "ring", "layers": 2, "parallel": 2, "plasticity": 0.3, "squares": True}

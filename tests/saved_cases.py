@@ -142,6 +142,26 @@ def panel_numbers(model):
     return numbers(*(table.iloc[:, 2:] for table in tables))
 
 
+ORBIT = np.sin(np.arange(1200)[:, None] / 9 + [0, 1]) * (1.5 + np.sin(np.arange(1200) / 37))[:, None]
+RING = np.sin(np.arange(60)[:, None] / 4 + np.arange(6) * np.pi / 3) ** 3
+
+
+def denoised():
+    noisy = ORBIT + np.random.default_rng(1).normal(0, 0.05, ORBIT.shape)
+    return el.ESNForecaster(el.Reservoir(8), horizon=3, strategy="recursive").fit(noisy)
+
+
+def field():
+    model = el.ESNForecaster(
+        el.Reservoir(6, activation="sine"), neighbours=1, periodic=False, physics=np.sin, ridge=0.1
+    )
+    return model.fit([RING, RING[::2]], [U[:60], U[60:90]])
+
+
+def field_numbers(path):
+    return numbers(el.load(path, physics=np.sin).forecast(3, history=RING[:20], X=U[:23]))
+
+
 def guarded():
     return el.ESNRegressor(el.Reservoir(30, input_scaling=0.1)).fit(U, Y)
 
@@ -163,6 +183,8 @@ CASES = {
     ),
     "simulator.echolet": Case(lambda path: simulator().save(path), loaded(simulator_numbers)),
     "panel.echolet": Case(lambda path: panel().save(path), loaded(panel_numbers)),
+    "denoised.echolet": Case(lambda path: denoised().save(path), loaded(lambda model: numbers(model.forecast(5)))),
+    "field.echolet": Case(lambda path: field().save(path), field_numbers),
     "guarded.echolet": Case(
         lambda path: guarded().save(path), loaded(lambda model: numbers(model.predict(U[::-1])[:30]))
     ),

@@ -120,6 +120,13 @@ def test_a_recursive_forecaster(run, part, slope):
     assert_allclose(run(model, np.empty((len(series) + 9, 0)), series)[-9:], model.forecast(9), rtol=0, atol=1e-8)
 
 
+@pytest.mark.parametrize("activation", ["relu", "sigmoid", "sine", "softsign"])
+def test_a_driven_forecaster_with_another_activation(run, activation):
+    model = el.ESNForecaster(el.Reservoir(9, activation=activation), strategy="recursive", lags=2, ridge=0.01)
+    model.fit(PLANT[:150], U[:150])
+    assert_allclose(run(model, U, PLANT[:150])[150:], model.forecast(10, X=U[150:]), rtol=0, atol=1e-8)
+
+
 def test_float32_measures_the_error_that_it_then_has(run, tmp_path):
     model = el.ESNRegressor(el.Reservoir(60, input_scaling=0.05), ridge=1e-9).fit(U, Y)
     exact, stated = model.predict(U), model.export(tmp_path / "plant.c", dtype=np.float32)

@@ -3,7 +3,16 @@
 import itertools
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, special
+
+ACTIVATIONS = {
+    "linear": np.positive,
+    "tanh": np.tanh,
+    "relu": lambda net: np.maximum(net, 0),
+    "sigmoid": special.expit,
+    "sine": np.sin,
+    "softsign": lambda net: net / (1 + np.abs(net)),
+}
 
 
 def dense(matrix):
@@ -24,7 +33,7 @@ def states(reservoir, u, noise=None):
     """
     weights, upward, bias = dense(reservoir.weights_), dense(reservoir.layer_weights_), reservoir.bias_
     feed = np.hstack([reservoir.input_weights_, reservoir.feedback_weights_])
-    activate = np.tanh if reservoir.activation == "tanh" else np.positive
+    activate = ACTIVATIONS.get(reservoir.activation, reservoir.activation)
     leak, layers = _layers(reservoir)
     x, out = np.zeros(len(bias)), np.empty((len(u), len(bias)))
     for t, row in enumerate(np.asarray(u, float).reshape(len(u), -1)):

@@ -11,7 +11,7 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from echolet.data import read_sequences, read_series
-    from echolet.models.forecaster import CalibrationWarning, ESNForecaster
+    from echolet.models.forecaster import CalibrationWarning, ESNForecaster, ForecasterStream
     from echolet.models.loading import load
     from echolet.models.notices import DataWarning, ExtrapolationWarning, ShortHistoryWarning
     from echolet.models.panel import ESNPanelForecaster
@@ -23,15 +23,16 @@ if TYPE_CHECKING:
 
 __all__ = [
     "AllFailedError", "CalibrationWarning", "DataWarning", "ESNClassifier", "ESNForecaster", "ESNPanelForecaster",
-    "ESNRegressor", "ESNSequenceRegressor", "ESNSimulator", "ExtrapolationWarning", "RegressorStream", "Reservoir",
-    "ReservoirStream", "SequenceStream", "ShortHistoryWarning", "SimulatorStream", "backtest", "from_reservoirpy",
-    "load", "load_run", "read_sequences", "read_series", "to_reservoirpy", "tune", "tune_many",
+    "ESNRegressor", "ESNSequenceRegressor", "ESNSimulator", "ExtrapolationWarning", "ForecasterStream",
+    "RegressorStream", "Reservoir", "ReservoirStream", "SequenceStream", "ShortHistoryWarning", "SimulatorStream",
+    "backtest", "from_reservoirpy", "load", "load_run", "read_sequences", "read_series", "to_reservoirpy", "tune",
+    "tune_many",
 ]  # fmt: skip
 
 # Each name is imported at its first use: numba and scikit-learn take seconds, which `echolet --help` should not.
 _HOMES = {
     "data": ("read_sequences", "read_series"),
-    "models.forecaster": ("CalibrationWarning", "ESNForecaster"),
+    "models.forecaster": ("CalibrationWarning", "ESNForecaster", "ForecasterStream"),
     "models.loading": ("load",),
     "models.notices": ("DataWarning", "ExtrapolationWarning", "ShortHistoryWarning"),
     "models.panel": ("ESNPanelForecaster",),

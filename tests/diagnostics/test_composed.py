@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import twins
 from numpy.testing import assert_allclose
+from scipy.signal import lfilter
 
 from echolet import ESNRegressor, Reservoir
 from echolet.diagnostics import diagnose, memory_curve, processing_capacity, separation_spectrum, stability
@@ -52,5 +53,16 @@ def test_figures_without_meaning_are_refused_by_name():
             figure(Reservoir(0, delays=2))
     with pytest.raises(ValueError, match="plasticity"):
         stability(Reservoir(plasticity=0.2))
-    with pytest.raises(ValueError, match="feedback_scaling"):
-        stability(ESNRegressor(Reservoir(5, feedback_scaling=0.1), ridge=1.0).fit(U, U))
+    with pytest.raises(ValueError, match="Pass the model itself"):
+        stability(ESNRegressor(Reservoir(5, feedback_scaling=0.1), ridge=1.0).fit(U, U).reservoir_)
+
+
+def test_a_feedback_model_is_measured_with_its_loop_closed():
+    """Its units have no links, so all that it remembers has passed through its output, a running mean."""
+    u = np.random.default_rng(0).uniform(-1, 1, 2000)
+    mean = lfilter([0.2], [1, -0.8], u)
+    units = Reservoir(6, activation="linear", spectral_radius=0, feedback_scaling=1)
+    model = ESNRegressor(units, ridge=1e-10).fit(u, mean)
+    lags = np.arange(1, 6)
+    assert_allclose(memory_curve(model).curve[lags], (1 - 0.8**2) * 0.8 ** (2 * (lags - 1)), atol=0.04)
+    assert "its own outputs" in str(diagnose(model, degree=1))

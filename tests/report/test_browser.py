@@ -9,10 +9,12 @@ import pytest
 import runs
 from playwright.sync_api import sync_playwright
 
+import echolet as el
 from echolet._support.text import printable
 from echolet.report.findings import findings
 from echolet.report.page import page as page_source
 
+RING = el.data.lorenz96(300, sites=10)
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 # For each chart, the marks that stand for data, and where they lie in the window.
 MARKS = """chart => {
@@ -145,3 +147,14 @@ def test_unusual_runs_draw(opened, result, case):
     with opened(run, dataclasses.replace(findings(run), forecast=None, predictions=None), width=390) as page:
         assert page.locator("h2").count() == 5
         assert "NaN" not in page.locator("main").inner_text()
+
+
+@pytest.mark.parametrize(
+    ("series", "neighbours", "kind"),
+    [(el.data.lorenz(1500), None, "Attractor"), (el.data.henon(600)[:, 0], None, "Attractor"), (RING, 2, "Field")],
+)
+def test_a_free_run_is_drawn_beside_the_data(opened, series, neighbours, kind):
+    model = el.ESNForecaster(el.Reservoir(40), horizon=5, strategy="recursive", neighbours=neighbours)
+    with opened(el.tune(model, series, trials=4, instances=1)) as page:
+        titles = page.locator("#climate figcaption b").all_inner_texts()
+        assert [title.rstrip(".") for title in titles] == [f"{kind} of the data", f"{kind} of a free run"]

@@ -56,7 +56,7 @@ def tune(
     instances: Annotated[int | None, typer.Option(help="Random reservoirs that score each candidate.")] = None,
     loss: Annotated[
         str | None,
-        typer.Option(help="nrmse, nmse, rmse, mse, mae, nmae or smape. For classes: log_loss, brier, ..."),
+        typer.Option(help="nrmse, nmse, rmse, mse, mae, nmae, smape, valid_time or climate. For classes: brier, ..."),
     ] = None,
     workers: Annotated[int | None, typer.Option(help="Threads, or series at once. One a core.")] = None,
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Score on this Dask cluster.")] = None,

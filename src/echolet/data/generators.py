@@ -16,7 +16,7 @@ from echolet._support.checks import check_integer, check_number
 _Point = tuple[float, float, float]
 
 
-def _finite(series: np.ndarray, name: str, **constants: float) -> np.ndarray:
+def checked_finite(series: np.ndarray, name: str, **constants: float) -> np.ndarray:
     if not np.isfinite(series).all():
         given = ", ".join(f"{key}={value:g}" for key, value in constants.items())
         raise ValueError(f"{name} diverges with {given}. Choose constants nearer to the defaults.")
@@ -85,7 +85,7 @@ def lorenz(
         return sigma * (y - x), x * (rho - z) - y, x * y - beta * z
 
     series = _flow(field, steps, step, random_state, transient=40.0, longest=0.005)
-    return _finite(series, "lorenz", sigma=sigma, rho=rho, beta=beta)
+    return checked_finite(series, "lorenz", sigma=sigma, rho=rho, beta=beta)
 
 
 def rossler(
@@ -113,7 +113,9 @@ def rossler(
     def field(x: float, y: float, z: float) -> _Point:
         return -y - z, x + a * y, b + z * (x - c)
 
-    return _finite(_flow(field, steps, step, random_state, transient=200.0, longest=0.02), "rossler", a=a, b=b, c=c)
+    return checked_finite(
+        _flow(field, steps, step, random_state, transient=200.0, longest=0.02), "rossler", a=a, b=b, c=c
+    )
 
 
 def mackey_glass(
@@ -200,7 +202,7 @@ def henon(steps: int, *, a: float = 1.4, b: float = 0.3, random_state: int | Non
     for _ in range(transient + steps):
         x, y = 1 - a * x * x + y, b * x
         points.extend((x, y))
-    return _finite(np.array(points).reshape(-1, 2)[transient:], "henon", a=a, b=b)
+    return checked_finite(np.array(points).reshape(-1, 2)[transient:], "henon", a=a, b=b)
 
 
 def narma(

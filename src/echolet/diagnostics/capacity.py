@@ -11,6 +11,7 @@ import numpy as np
 from echolet._support.arrays import generator
 from echolet._support.checks import check_integer
 from echolet._support.threads import one_blas_thread
+from echolet.diagnostics.measured import Measured, is_measured
 from echolet.diagnostics.recall import UNSTABLE, WASHOUT, Recall, is_unstable, threshold
 from echolet.diagnostics.system import as_system
 
@@ -47,6 +48,8 @@ def processing_capacity(
 ) -> ProcessingCapacity:
     """The capacity for each degree up to ``degree``, on held-out steps. See ``diagnose`` for the arguments.
 
+    ``subject`` may also be measured states (steps, units), with the independent inputs that drove them as ``data``.
+
     Examples
     --------
     >>> from echolet import Reservoir
@@ -55,14 +58,18 @@ def processing_capacity(
     (3.0, 0.0)
     """
     degrees = range(1, check_integer("degree", degree, 1, MAX_DEGREE) + 1)
-    system, bar = as_system(subject, data, random_state), threshold(_TARGETS * len(degrees))
-    channel = system.channel(channel)
+    bar = threshold(_TARGETS * len(degrees))
     with one_blas_thread():
-        if system.linear and is_unstable(system.radius()):
-            return ProcessingCapacity({}, np.nan, bar, UNSTABLE)
-        recall = Recall(system, channel, _STEPS, generator(random_state))
+        if is_measured(subject):
+            recall = Recall.measured(Measured.of(subject, data, channel))
+        else:
+            system = as_system(subject, data, random_state)
+            channel = system.channel(channel)
+            if system.linear and is_unstable(system.radius()):
+                return ProcessingCapacity({}, np.nan, bar, UNSTABLE)
+            recall = Recall.simulated(system, channel, _STEPS, generator(random_state))
         by_degree = {each: _of_degree(recall, each, bar) for each in degrees}
-    meaning = _meaning(by_degree, system.features) + recall.caveat
+    meaning = _meaning(by_degree, recall.features) + recall.caveat
     return ProcessingCapacity(by_degree, sum(by_degree.values()), bar, meaning)
 
 
@@ -71,12 +78,13 @@ def _of_degree(recall: Recall, degree: int, bar: float) -> float:
     delayed = {power: recall.delayed(power) for power in range(1, degree + 1)}
     by_oldest_lag = (
         (*newer, oldest)
-        for oldest in itertools.count()
+        for oldest in range(recall.longest + 1)
         for newer in itertools.combinations_with_replacement(range(oldest + 1), degree - 1)
     )
     total, oldest_found = 0.0, 0
     for _ in range(_TARGETS // _BLOCK):
-        block = list(itertools.islice(by_oldest_lag, _BLOCK))
+        if not (block := list(itertools.islice(by_oldest_lag, _BLOCK))):
+            break
         targets = [math.prod(delayed[power][lag] for lag, power in Counter(lags).items()) for lags in block]
         found = recall.capacities(np.array(targets), bar)
         if found.any():

@@ -75,7 +75,7 @@ def diagnose(
     system = as_system(subject, data, random_state)
     return Diagnosis(
         system.units,
-        "linear" if system.linear else "tanh",
+        system.activation,
         system.source,
         system.channel(channel),
         separation_spectrum(system, lags=lags, channel=channel),

@@ -11,7 +11,7 @@ from echolet._support.threads import one_blas_thread
 from echolet.diagnostics.system import STEPS, System, as_system
 
 _MERGED = 1e-6  # of the distance at the start
-_FLAT_SLOPE = 1 - 0.95**2  # of tanh, where its value is 0.95
+_FLAT_SLOPE = 1 - 0.95**2  # of the steepest. It is that of tanh where its value is 0.95.
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Stability:
     forgetting_steps : int or None
         The steps that took, which is a safe washout.
     saturation : float
-        The share of activations beyond 0.95 in size. 0 for linear units.
+        The share of activations where their function is nearly flat: for tanh, beyond 0.95 in size.
     meaning : str
         A sentence each on the exponent, the starts and the saturation.
     """
@@ -69,7 +69,7 @@ def _along_run(system: System, rng: np.random.Generator) -> tuple[float, float]:
         size = linalg.norm(change[:, 0], check_finite=False)
         change /= size or 1.0
         growth.append(size)
-        flat.append(np.count_nonzero(slope < _FLAT_SLOPE))
+        flat.append(np.count_nonzero(np.abs(slope) < _FLAT_SLOPE * system.steepest))
     settled = slice(max(1, len(growth) // 10), None)
     return float(np.log(growth[settled]).mean()), float(np.mean(flat[settled]) / system.units)
 
@@ -107,5 +107,7 @@ def _on_starts(echo_state: bool | None, steps: int) -> str:
 def _on_saturation(system: System, saturation: float) -> str:
     if system.linear:
         return "Linear units do not saturate."
+    if system.activation not in ("tanh", "sigmoid", "softsign"):
+        return f"{saturation:.0%} of activations lie where {system.activation} is flat."
     advice = ": lower input_scaling or spectral_radius unless the task needs switches" if saturation > 0.5 else ""
-    return f"{saturation:.0%} of activations lie on the flat ends of tanh{advice}."
+    return f"{saturation:.0%} of activations lie on the flat ends of {system.activation}{advice}."

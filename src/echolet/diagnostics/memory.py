@@ -9,7 +9,8 @@ from scipy import linalg, signal
 from echolet._support.arrays import Array, generator
 from echolet._support.checks import check_flag
 from echolet._support.threads import one_blas_thread
-from echolet.diagnostics.recall import UNSTABLE, WASHOUT, Recall, is_unstable, threshold
+from echolet.diagnostics.measured import Measured, is_measured
+from echolet.diagnostics.recall import UNSTABLE, Recall, is_unstable, threshold
 from echolet.diagnostics.system import System, as_system
 
 MAX_SUBSPACE_UNITS = 2000
@@ -31,7 +32,7 @@ class MemoryCurve:
         From lag 0, the present input, to where nothing more is recalled.
     capacity : float
         The sum over all lags from 1 on. NaN, with an empty curve, for unstable linear units.
-    method : {"subspace", "simulation"}
+    method : {"subspace", "simulation", "measurement"}
     meaning : str
     """
 
@@ -48,6 +49,7 @@ def memory_curve(
 
     Up to 2,000 linear units get the curve that exact arithmetic would give, unless ``simulate`` asks what a fitted
     readout reaches. Others are simulated and scored on held-out steps. See ``diagnose`` for the other arguments.
+    ``subject`` may also be measured states (steps, units), with the independent inputs that drove them as ``data``.
 
     Examples
     --------
@@ -58,9 +60,20 @@ def memory_curve(
     29.0
     """
     simulate = check_flag("simulate", simulate)
+    if is_measured(subject):
+        with one_blas_thread():
+            recall = Recall.measured(Measured.of(subject, data, channel))
+            curve = _simulated_curve(recall)
+        capacity = float(curve[1:].sum())
+        cut = f" The record is too short to look past lag {recall.longest}." * bool(curve[-1])
+        return MemoryCurve(
+            curve, capacity, "measurement", _meaning(curve, capacity, recall.features) + recall.caveat + cut
+        )
     system = as_system(subject, data, random_state)
     channel, rng = system.channel(channel), generator(random_state)
-    exact = system.linear and not (simulate or system.polynomial) and system.units <= MAX_SUBSPACE_UNITS
+    exact = (
+        system.linear and not (simulate or system.polynomial or system.fed_back) and system.units <= MAX_SUBSPACE_UNITS
+    )
     method = "subspace" if exact else "simulation"
     with one_blas_thread():
         if system.linear and is_unstable(system.radius()):
@@ -69,7 +82,7 @@ def memory_curve(
             curve, capacity = _subspace_curve(system, channel)
             caveat = " That takes exact arithmetic: a fitted readout may reach far less."
         else:
-            recall = Recall(system, channel, _STEPS, rng)
+            recall = Recall.simulated(system, channel, _STEPS, rng)
             curve = _simulated_curve(recall)
             capacity = float(curve[1:].sum())
             caveat = recall.caveat
@@ -117,8 +130,8 @@ def _reached_eigenvalues(system: System, channel: int) -> Array:
 
 def _simulated_curve(recall: Recall) -> Array:
     delayed, parts = recall.delayed(1), []
-    for first in range(0, WASHOUT, _BLOCK):
-        parts.append(recall.capacities(np.array(delayed[first : first + _BLOCK]), threshold(WASHOUT)))
+    for first in range(0, recall.longest, _BLOCK):
+        parts.append(recall.capacities(np.array(delayed[first : first + _BLOCK]), threshold(recall.longest)))
         if not parts[-1].any():
             break
     return _trimmed(np.concatenate(parts))

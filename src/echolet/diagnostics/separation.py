@@ -11,10 +11,13 @@ from scipy import linalg
 from echolet._support.arrays import Array
 from echolet._support.checks import check_integer
 from echolet._support.threads import one_blas_thread
+from echolet.diagnostics.measured import Measured, is_measured
 from echolet.diagnostics.system import System, as_system
 
 MAX_LAGS = 200
 _MOMENTS = 16  # steps of a driven run that are averaged over
+_ROWS_PER_LAG = 16  # of a measured record
+_FURTHER_LAGS = 100  # join the regression, so that their effects do not count as noise
 _VISIBLE = 1e-6  # of the largest eigenvalue: a thousandth of the distance
 
 
@@ -25,11 +28,12 @@ class SeparationSpectrum:
     Attributes
     ----------
     eigenvalues : array (lags + 1,)
-        Largest first. For tanh units, those of the mean of K'K along the driven run.
+        Largest first. For nonlinear units, those of the mean of K'K along the driven run. For measured states, K is
+        the mean response, and what noise could explain is 0.
     dominance : float
         The largest eigenvalue's share of their sum, from 1 / (lags + 1) to 1. NaN if no unit hears the input.
     linear_eigenvalues, linear_dominance
-        The same with tanh replaced by the identity, which is what the theory of separation describes.
+        The same with the activation replaced by the identity, which is what the theory of separation describes.
     meaning : str
     """
 
@@ -45,7 +49,8 @@ def separation_spectrum(
 ) -> SeparationSpectrum:
     """How far apart the state moves for differences in the present value of a channel and the ``lags`` before it.
 
-    See ``diagnose`` for the arguments.
+    See ``diagnose`` for the arguments. ``subject`` may also be measured states (steps, units), with their inputs as
+    ``data``.
 
     Examples
     --------
@@ -54,6 +59,10 @@ def separation_spectrum(
     1.0
     """
     lags = check_integer("lags", lags, 1, MAX_LAGS)
+    if is_measured(subject):
+        with one_blas_thread():
+            own = _measured_spectrum(Measured.of(subject, data, channel), lags)
+        return SeparationSpectrum(own, _dominance(own), own, _dominance(own), _meaning(own, None))
     system = as_system(subject, data, random_state)
     system.needs_units("The separation spectrum")
     channel = system.channel(channel)
@@ -62,7 +71,25 @@ def separation_spectrum(
     with one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
         linear = _spectrum([_linear_responses(system, channel, lags)], lags)
         own = linear if system.linear else _spectrum(_driven_responses(system, channel, lags), lags)
-    return SeparationSpectrum(own, _dominance(own), linear, _dominance(linear), _meaning(system, own, linear))
+    return SeparationSpectrum(
+        own, _dominance(own), linear, _dominance(linear), _meaning(own, None if system.linear else linear)
+    )
+
+
+def _measured_spectrum(record: Measured, lags: int) -> Array:
+    """K by regression on each half of the record. Their errors are independent, so their product has no bias."""
+    record.check_independent()
+    if (room := len(record.inputs) // _ROWS_PER_LAG) <= lags:
+        raise ValueError(f"lags={lags} is too many for {len(record.inputs)} steps. Lower it or pass a longer record.")
+    reach = min(room, lags + _FURTHER_LAGS)
+    rows = np.lib.stride_tricks.sliding_window_view(record.inputs, reach + 1)[:, ::-1]
+    first, second = (
+        np.linalg.lstsq(inputs - inputs.mean(axis=0), states - states.mean(axis=0))[0][: lags + 1]
+        for inputs, states in zip(np.array_split(rows, 2), np.array_split(record.states[reach:], 2), strict=True)
+    )
+    eigenvalues = np.linalg.eigvalsh(first @ second.T + second @ first.T)[::-1] / 2
+    chance = linalg.svdvals(first - second)[0] ** 2
+    return np.where(eigenvalues > chance, eigenvalues, 0.0)
 
 
 def _linear_responses(system: System, channel: int, lags: int) -> Array:
@@ -98,11 +125,11 @@ def _dominance(eigenvalues: Array) -> float:
     return float(eigenvalues[0] / eigenvalues.sum()) if eigenvalues[0] else np.nan
 
 
-def _meaning(system: System, own: Array, linear: Array) -> str:
+def _meaning(own: Array, linear: Array | None) -> str:
     if not own[0]:
         return "The state does not respond to this channel, so no two of its series are kept apart."
     count, visible = len(own), np.count_nonzero(own > _VISIBLE * own[0])
-    aside = "" if system.linear else f", and linear units would give {_dominance(linear):.0%}"
+    aside = "" if linear is None else f", and linear units would give {_dominance(linear):.0%}"
     return (
         f"One pattern in the last {count} inputs takes {_dominance(own):.0%} of the separation "
         f"(an even share is {1 / count:.1%}{aside}). "

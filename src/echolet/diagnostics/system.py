@@ -1,20 +1,22 @@
-"""A reservoir or a model as plain matrices and a drive. No other diagnostic looks inside either."""
+"""A reservoir or a model as a system that can be run and linearised. No other diagnostic looks inside either."""
 
 import functools
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import clone
 
 from echolet._support.arrays import Array, as_tables, generator
 from echolet._support.checks import check_integer
+from echolet.diagnostics.measured import is_measured
 from echolet.models.loading import load
 from echolet.models.protocols import Evaluable, Tunable
 from echolet.reservoirs import Reservoir
+from echolet.reservoirs.activations import name_of, slope
+from echolet.reservoirs.tangent import Tangent
 
 STEPS = 2000  # the longest driven run
 FEWEST_STEPS = 8
@@ -23,21 +25,33 @@ _BLOCK = 128  # steps whose states are held at a time
 
 @dataclass(frozen=True)
 class System:
-    """``x[t] = (1 - leak) x[t-1] + leak f(weights @ x[t-1] + input_weights @ drive[t] + bias + upward @ x[t])``."""
+    """A fitted reservoir, and what drives it."""
 
-    weights: Any  # (units, units), sparse or dense
-    input_weights: Array  # (units, channels)
-    bias: Array  # (units,)
-    leak: Array  # (units,)
-    linear: bool  # f is the identity, not tanh
+    _reservoir: Reservoir
     drive: Array  # (steps, channels), as the units hear it
     source: str  # the drive in words
-    _reservoir: Reservoir
+    fed_back: Callable[[Array], Array] | None = None  # from inputs to the whole drive, with the readout's outputs
 
     @functools.cached_property
-    def upward(self) -> sparse.csr_array:
-        """The weights from each layer to the next, (units, units)."""
-        return self._reservoir.layer_weights_
+    def _tangent(self) -> Tangent:
+        return Tangent(self._reservoir)
+
+    @property
+    def activation(self) -> str:
+        return name_of(self._reservoir.network_.wiring.activation)
+
+    @property
+    def linear(self) -> bool:
+        return self.units > 0 and self._reservoir.network_.wiring.activation == "linear"
+
+    @property
+    def leak(self) -> Array:
+        return self._tangent.leak
+
+    @property
+    def inputs(self) -> int:
+        """The channels of the drive that are not fed back."""
+        return self._reservoir.n_features_in_
 
     @property
     def features(self) -> int:
@@ -57,7 +71,7 @@ class System:
 
     @property
     def units(self) -> int:
-        return len(self.bias)
+        return self._reservoir.network_.wiring.units
 
     def run(self, inputs: Array, starts: Array | None = None) -> Iterator[Array]:
         """The features (starts, steps, features), a block of steps at a time, from rest or from the units' starts."""
@@ -68,31 +82,27 @@ class System:
             yield lanes.run(inputs[first : first + _BLOCK])
 
     def slopes(self) -> Iterator[Array]:
-        """The derivative of tanh at each unit, step by step along the drive."""
+        """The derivative of the activation at each unit, step by step along the drive."""
         last, done = np.zeros(self.units), 0
         for (features,) in self.run(self.drive):
             states = features[:, : self.units]
             before, heard = np.vstack([last, states[:-1]]), self.drive[done : done + len(states)]
-            inner = self.weights @ before.T + self.upward @ states.T
-            decay = np.exp(-2 * np.abs(inner.T + heard @ self.input_weights.T + self.bias))
-            yield from 4 * decay / (1 + decay) ** 2  # unlike 1 - tanh^2, this keeps its digits deep in saturation
+            yield from self._tangent.slopes(before.T, heard.T, states.T).T
             last, done = states[-1], done + len(states)
 
-    def carry(self, changes: Array, slope: Array | float = 1.0) -> Array:
+    @functools.cached_property
+    def steepest(self) -> float:
+        """The activation's largest slope."""
+        return float(np.abs(slope(self._reservoir.network_.wiring.activation, np.linspace(-5, 5, 101))).max())
+
+    def carry(self, changes: Array, slopes: Array | float = 1.0) -> Array:
         """Small changes of the state (units, count), one step later."""
-        own = (1 - self.leak)[:, None] * changes + (self.leak * slope)[:, None] * (self.weights @ changes)
-        return self._climbed(own, slope)
+        return self._tangent.carry(changes, np.zeros((self.drive.shape[1], 1)), np.reshape(slopes, (-1, 1)))
 
-    def response(self, channel: int, slope: Array | float = 1.0) -> Array:
+    def response(self, channel: int, slopes: Array | float = 1.0) -> Array:
         """The change of the state (units, 1) for a small change of the present input."""
-        return self._climbed((self.leak * slope)[:, None] * self.input_weights[:, [channel]], slope)
-
-    def _climbed(self, own: Array, slope: Array | float) -> Array:
-        """The layers' own changes, with what each passes up within the step."""
-        whole = own
-        for _ in range(self._reservoir.network_.wiring.architecture.layers - 1):
-            whole = own + (self.leak * slope)[:, None] * (self.upward @ whole)
-        return whole
+        heard = np.eye(self.drive.shape[1], 1, -channel)
+        return self._tangent.carry(np.zeros((self.units, 1)), heard, np.reshape(slopes, (-1, 1)))
 
     def radius(self) -> float:
         """The spectral radius of ``carry`` at slope 1."""
@@ -107,31 +117,36 @@ def as_system(subject: Any, data: Any, random_state: int | None) -> System:
         return subject
     if isinstance(subject, str | os.PathLike):
         subject = load(subject)
+    fed_back = None
     if isinstance(subject, Reservoir):
         reservoir, drive = _of_reservoir(subject, data)
     elif isinstance(subject, Tunable):
         fitted: Evaluable = subject.fitted_  # type: ignore[attr-defined]
-        reservoir, drive = fitted.reservoir, fitted.drive(data)
+        reservoir, drive, fed_back = fitted.reservoir, fitted.drive(data), fitted.fed_back()
     else:
         raise ValueError(
             f"subject is a {type(subject).__name__}, which cannot be diagnosed. "
             "Pass a Reservoir, a fitted model, or the path of a run folder or a saved model."
+            + " Of measured states, only the memory, the processing capacity and the separation can be had."
+            * is_measured(subject)
         )
-    if drive is None or drive.shape[1] < reservoir.network_.wiring.channels:
-        _refuse_feedback(reservoir)
-    feed = np.hstack([reservoir.input_weights_, reservoir.feedback_weights_])
+    channels = reservoir.n_features_in_ if fed_back else reservoir.network_.wiring.channels
     source = "its training series" if data is None else "the given data"
     if drive is None:
         bare = isinstance(subject, Reservoir)
         source = "uniform noise on [-1, 1]" if bare else "uniform noise of deviation 1"
-        drive = generator(random_state).uniform(-1, 1, (STEPS, feed.shape[1])) * (1 if bare else np.sqrt(3))
+        drive = generator(random_state).uniform(-1, 1, (STEPS, reservoir.n_features_in_)) * (1 if bare else np.sqrt(3))
+    if drive.shape[1] < channels:
+        raise ValueError("This reservoir is fed its readout's outputs, which it lacks. Pass the model itself.")
     if len(drive) < FEWEST_STEPS:
         raise ValueError(
             f"There are {len(drive)} steps to drive the reservoir with. Pass data of {FEWEST_STEPS} or more."
         )
-    leak = reservoir.network_.gains.leaks(len(feed))
-    linear = len(feed) > 0 and reservoir.network_.wiring.activation == "linear"
-    return System(reservoir.weights_, feed, reservoir.bias_, leak, linear, drive[-STEPS:], source, reservoir)
+    if fed_back:
+        return System(
+            reservoir, fed_back(drive[-STEPS:]), f"{source} and " * bool(channels) + "its own outputs", fed_back
+        )
+    return System(reservoir, drive[-STEPS:], source)
 
 
 def _of_reservoir(reservoir: Reservoir, data: Any) -> tuple[Reservoir, Array | None]:
@@ -145,11 +160,3 @@ def _of_reservoir(reservoir: Reservoir, data: Any) -> tuple[Reservoir, Array | N
         return reservoir, None
     matched = table.matched_to(reservoir.fitted_.layout, reservoir.n_features_in_, "data", "the reservoir")
     return reservoir, matched.values
-
-
-def _refuse_feedback(reservoir: Reservoir) -> None:
-    if reservoir.network_.wiring.fed:
-        raise ValueError(
-            "With feedback_scaling the readout is part of the dynamics, so the reservoir cannot be diagnosed alone. "
-            "Diagnose sklearn.clone(model.reservoir_) for the same reservoir without feedback."
-        )

@@ -59,7 +59,7 @@ def tapped(signals: Array, times: Array, taps: Array) -> Array:
 
 
 @inlined
-def _read(readout: Any, features: Array, width: int, seen: Array, signals: Array, t: int, values: Array) -> None:
+def read(readout: Any, features: Array, width: int, seen: Array, signals: Array, t: int, values: Array) -> None:
     """The order of a lane's sum does not depend on the number of lanes."""
     coef, intercept, partial = readout
     lanes = values.shape[1]
@@ -101,7 +101,7 @@ def _run(machine: Any, routing: Any, readout: Any, signals: Array, primed: bool,
             hear(lanes, signals, differenced, input_gain, z, len(x), len(heard), heard, t, signals.shape[1])
             step(machine, parts)
         derive(x, features, parts)
-        _read(readout, features, width, seen, signals, t, values)
+        read(readout, features, width, seen, signals, t, values)
         for k in range(outputs):
             for lane in range(lanes):
                 out[lane, number, k] = values[k, lane]
@@ -112,7 +112,7 @@ def _run(machine: Any, routing: Any, readout: Any, signals: Array, primed: bool,
                 lesson.row[width + tap] = signals[t - seen[tap, 0], seen[tap, 1], 0]
             _learn(lesson, number, values, readout[0], readout[1])
             if len(centre):
-                _read(readout, features, width, seen, signals, t, values)
+                read(readout, features, width, seen, signals, t, values)
             for k in range(len(centre)):
                 if not (lesson.feeds_own or math.isnan(lesson.targets[number, k])):
                     values[k, 0] = lesson.targets[number, k]
@@ -146,6 +146,11 @@ class ClosedLoop:
         """The first lane's, with all that it has learned."""
         return Readout(self._coef[:, : self._width, 0].copy(), self._intercept[:, 0].copy())
 
+    @property
+    def kernel_readout(self) -> tuple[Array, Array, Array]:
+        """As ``read`` takes it."""
+        return self._coef, self._intercept, np.empty((ROWS, self.lanes.count))
+
     def run(
         self,
         signals: Array,
@@ -165,15 +170,17 @@ class ClosedLoop:
         routing, feedback = self._routing, self._routing.feedback
         scaling = feedback.centre, feedback.size
         compiled_routing = routing.heard, routing.seen, *scaling, routing.differenced, restart, trust
-        readout = self._coef, self._intercept, np.empty((ROWS, self.lanes.count))
+        readout = self.kernel_readout
         out = np.empty((self.lanes.count, steps, len(self._coef)))
         if self._function is None:
             _run(self.lanes.machine, compiled_routing, readout, signals, primed, lesson, out)
+            self.lanes.activation.reraise()
             return out
         lags, columns = routing.seen.T
         for number, t in enumerate(range(len(signals) - steps, len(signals))):
             one = out[:, number : number + 1]
             _run(self.lanes.machine, compiled_routing, readout, signals[: t + 1], primed and not number, None, one)
+            self.lanes.activation.reraise()
             one[0] = self._function(np.append(self.lanes.features, signals[t - lags, columns, 0])[None])
             signals[t, -len(feedback.size) :, 0] = feedback.apply(one[0, 0])
         return out

@@ -32,14 +32,11 @@ class Member:
 
     def states(self, drive: Array, times: Array, resume: bool = False) -> Array:
         """The features at these rising steps. With ``resume``, the drive is the training one and they lie past it."""
-        wiring, first = self.reservoir.network_.wiring, self.end.steps * resume
-        slots, states = np.full(times[-1] + 1, -1), np.empty((1, len(times), wiring.features))
-        slots[times] = np.arange(len(times))
-        lanes = self.reservoir.network_.lanes(self.end.state[None] if resume else None)
-        lanes.record(drive[first : len(slots)], slots[first:], states)
+        first, state = (self.end.steps, self.end.state) if resume else (0, None)
+        states = self.reservoir.network_.features_at(drive[first:], times - first, state=state)
         if not np.isfinite(states).all():
             raise ValueError(OVERFLOW)
-        return states[0]
+        return states
 
 
 def train_members(

@@ -20,7 +20,7 @@ from echolet._support.limits import check_memory
 from echolet.engine.fallback import solve_sums, with_fallback
 from echolet.engine.plan import Candidate, Ridge, Score, ridges_within
 from echolet.engine.sweep import BLOCK, Block, Cells, Sweep
-from echolet.engine.task import Checkpoint, Readout, Solutions, StepPlan, Task
+from echolet.engine.task import Checkpoint, JudgingTask, Readout, Solutions, StepPlan, Task
 from echolet.readouts.ridge import RIDGES, GramSums, OrthogonalSums, Sums
 from echolet.reservoirs.lanes import Gains, Network, Wiring, full_batches
 from echolet.validation.folds import Fold
@@ -172,12 +172,16 @@ class _Scorer:
     def _score_with(self, kind: type[Sums], batch: list[_Work]) -> None:
         plan = self.plan
         by_sums = plan.by_sums and kind is GramSums
-        kept = self.accumulate(kind, batch, plan.trained | plan.held if by_sums else plan.trained, keep=not by_sums)
+        judge = plan.task.judge if isinstance(plan.task, JudgingTask) else None
+        cells = plan.trained | plan.held if by_sums else plan.trained
+        kept = self.accumulate(kind, batch, cells, keep=not (by_sums or judge))
         for candidate in batch:
             if not candidate.overflowed:
                 self._solve(kind, candidate)
                 if by_sums and len(candidate.solved):
                     candidate.record(self._errors_from_sums(candidate, fold) for fold in range(len(plan.folds)))
+                elif judge and len(candidate.solved):
+                    candidate.record([judge(plan.loss, [held for _, held in plan.folds], candidate.solutions)])
             if not plan.final:  # no last readout will need them
                 candidate.sums = {}
         waiting = [c for c in batch if c.unsettled and np.isnan(c.loss[c.solved]).any()]

@@ -16,7 +16,7 @@ from echolet.validation.losses import Loss
 
 _TYPICAL_ROWS = 64  # enough for a rough median
 _SEARCH_WORK = 2e12  # the operations of a default search
-_SEARCH_TRIALS = (48, 320)  # its fewest and most trials
+_FEWEST_TRIALS = 48
 _SOLVE_WORK = 5  # times the cube of the width, on each fold
 _FREE_STEP_WORK = 4000  # for each unit, over all the ridges
 _ROWS_PER_TRIAL = 2  # a short series cannot tell many candidates apart
@@ -83,6 +83,7 @@ class Task(ABC):
     reach: int = 1  # how many steps a row's targets cover
     weights: Array | None = None  # of each step's squared error in training
     free_steps: int = 0  # steps in closed loop that score one ridge on one fold
+    most_trials: int = 320  # of a default search
     # What an error of 1 in each output comes to in the user's units. None if predictions are not linear in the outputs.
     error_scale: Array | None = None
 
@@ -94,9 +95,9 @@ class Task(ABC):
     def truth(self, times: Array) -> Array:
         """What predictions at these steps are compared with, in the user's units: (times, columns)."""
 
-    @abstractmethod
     def predict(self, solutions: Solutions, times: Array, rows: Array) -> Array:
-        """Each solution's predictions of ``truth``: (ridges, times, columns)."""
+        """Each solution's predictions of ``truth``: (ridges, times, columns). A ``JudgingTask`` needs none."""
+        raise NotImplementedError
 
     def noise(self, span: slice, units: int) -> Array | None:
         """What is added to the states at these steps in training, (steps, units)."""
@@ -122,6 +123,14 @@ class Task(ABC):
         return np.median(self.columns(self.usable[:_TYPICAL_ROWS]), axis=0)
 
 
+class JudgingTask(Task):
+    """A task that runs its readouts itself, and needs no rows of a pass to score them."""
+
+    @abstractmethod
+    def judge(self, loss: Loss, held: Sequence[Array], solutions: Sequence[Solutions]) -> tuple[Array, Array]:
+        """Each ridge's loss and R^2, given each fold's scored steps and solutions. A ridge that is ruled out is inf."""
+
+
 class StepPlan(Plan[_Learned]):
     """A plan with a row for each step of a task."""
 
@@ -135,4 +144,5 @@ class StepPlan(Plan[_Learned]):
         width = features + self.task.extras + self.task.outputs
         work = width**2 * (len(self.drive) + _SOLVE_WORK * len(self.folds) * width)
         work += _FREE_STEP_WORK * width * self.task.free_steps * len(self.folds)
-        return int(np.clip(min(_SEARCH_WORK / work, len(self.drive) / _ROWS_PER_TRIAL), *_SEARCH_TRIALS))
+        trials = min(_SEARCH_WORK / work, len(self.drive) / _ROWS_PER_TRIAL)
+        return int(np.clip(trials, _FEWEST_TRIALS, self.task.most_trials))

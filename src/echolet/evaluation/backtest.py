@@ -76,6 +76,8 @@ def backtest(
             own, data, origins, step, check_flag("refit", refit), check_level(level), quantiles, tuned
         )
     data = trained if y is None and trained else own.dataset(y, X)
+    if len(data.starts) > 1:
+        raise ValueError("A backtest takes one series, not a list of trajectories. Pass one as y, or use tune's test.")
     seen = _shared_rows(trained, searched or len(trained), data) if trained else 0
     horizon = check_integer("horizon", own.horizon, 1)
     level, refit = check_level(level), check_flag("refit", refit)

@@ -55,7 +55,9 @@ class Scores:
     def of(cls, loss: Loss, truth: Array, predicted: Array, classes: bool = False) -> "Scores":
         flat = truth.reshape(-1, truth.shape[2]), predicted.reshape(-1, truth.shape[2])
         with np.errstate(all="ignore"):
-            (own, r2), (mae, _), (rmse, _) = (each.score(*flat) for each in (loss, Loss("mae"), Loss("rmse")))
+            (own, r2), (mae, _), (rmse, _) = (
+                each.score_runs(truth, predicted) for each in (loss, Loss("mae"), Loss("rmse"))
+            )
             known = ~np.isnan(truth)
             by_step = np.where(known, np.abs(predicted - truth), 0).sum(axis=(0, 2)) / known.sum(axis=(0, 2))
         shares = (1 - error(*flat) for error in (error_rate, balanced_error) if classes)

@@ -65,6 +65,9 @@ _ELEMENTWISE = {
     "add": "{0} + {1}",
     "subtract": "{0} - {1}",
     "multiply": "{0} * {1}",
+    "divide": "{0} / {1}",
+    "abs": "fabs{suffix}({0})",
+    "sin": "sin{suffix}({0})",
     "tanh": "tanh{suffix}({0})",
     "select": "{0} <= {1} ? {2} : {3}",
 }

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,15 @@ from echolet.engine.task import Readout
 from echolet.export.graph import Node, Program, concatenated, constant, if_at_most
 from echolet.reservoirs.lanes import Wiring
 from echolet.reservoirs.reservoir import Reservoir
+
+_ACTIVATIONS: dict[str, Callable[[Node], Node]] = {
+    "linear": lambda net: net,
+    "tanh": lambda net: net.with_("tanh"),
+    "relu": lambda net: if_at_most(net, 0, net.like(0), net),
+    "sigmoid": lambda net: (net * 0.5).with_("tanh") * 0.5 + 0.5,
+    "sine": lambda net: net.with_("sin"),
+    "softsign": lambda net: net.with_("divide", net.with_("abs") + 1),
+}
 
 
 def scaled(values: Node, scaling: Scaling) -> Node:
@@ -26,6 +36,8 @@ def unscaled(values: Node, scaling: Scaling) -> Node:
 def _renewed(reservoir: Reservoir, state: Node, heard: Node) -> Node:
     """The units after a step, and then the inputs that the polynomials remember."""
     wiring, gains = reservoir.network_
+    if not isinstance(wiring.activation, str):
+        raise ValueError("A model with an activation function of your own cannot be exported. Use a named one.")
     parts = []
     if wiring.units:
         units, leak = state[: wiring.units], gains.leaks(wiring.units)
@@ -34,7 +46,7 @@ def _renewed(reservoir: Reservoir, state: Node, heard: Node) -> Node:
         kept = renewed = units * (1 - leak)
         for layer in range(wiring.architecture.layers):  # each round settles one more layer
             net = total + renewed.times(reservoir.layer_weights_) if layer else total
-            renewed = kept + (net.with_("tanh") if wiring.activation == "tanh" else net) * leak
+            renewed = kept + _ACTIVATIONS[wiring.activation](net) * leak
         parts.append(renewed)
     if wiring.architecture.span:
         parts += [heard * gains.input, state[wiring.units : state.size - heard.size]]

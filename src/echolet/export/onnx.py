@@ -13,7 +13,8 @@ from echolet.export.graph import Node, Program
 
 _OPSET = 17
 _IR_VERSION = 8  # the one of that opset, so that older runtimes load the file
-_DIRECT = {"add": "Add", "subtract": "Sub", "multiply": "Mul", "tanh": "Tanh"}
+_DIRECT = {"add": "Add", "subtract": "Sub", "multiply": "Mul", "divide": "Div", "abs": "Abs", "sin": "Sin",
+           "tanh": "Tanh"}  # fmt: skip
 
 
 class _Graph:

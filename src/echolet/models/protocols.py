@@ -1,6 +1,6 @@
 """What the layers above ask of a model. A class that derives from a protocol gets its defaults."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Protocol, runtime_checkable
 
@@ -11,6 +11,7 @@ from echolet.engine.plan import Plan
 from echolet.models.dataset import Dataset
 from echolet.reservoirs import Reservoir
 from echolet.storage.registry import stored
+from echolet.validation.climate import Climate
 from echolet.validation.losses import LEVEL, Loss, coverage
 from echolet.validation.quantiles import edges
 
@@ -36,6 +37,9 @@ class SearchSpec:
     cautious: bool = False  # the model is good as given: its size and ridge stay, and a trial must clearly beat it
     conditioning: float = 0.0  # the share of the loss that a finalist may pay for a ridge ten times as large
     fresh: int = 5  # instances that show how much of the chosen one's test score is luck
+    choices: Callable[[], Mapping[str, Sequence[Any]]] = dict  # finds those that the automatic method's space adds
+    free_runs: bool = False  # the model runs in closed loop by itself, and has a climate
+    functions: Mapping[str, str] = field(default_factory=dict)  # a checksum of each that the user gave
 
 
 @dataclass(frozen=True)
@@ -88,8 +92,16 @@ class Evaluable(Protocol):
         """Sentences on what it chose for itself."""
         return []
 
+    def climate(self) -> Climate | None:
+        """Its long free runs beside its training data, if it can make any."""
+        return None
+
     def drive(self, data: Any) -> Array | None:
         """What the reservoir hears of a user's data. Given None: of the training data, if that was kept."""
+        return None
+
+    def fed_back(self) -> Callable[[Array], Array] | None:
+        """If ``drive`` leaves out outputs that are fed back: a function that runs the loop and adds them."""
         return None
 
     def input_layout(self) -> tuple[Layout, int]:
@@ -142,6 +154,23 @@ class Forecaster(Evaluable, Protocol):
         names = [str(name) for name in self.input_layout()[0].names or ()]
         count = self.data.targets[0].channels
         return {"y": names[:count]} | ({"X": names[count:]} if self.data.inputs else {})
+
+
+@runtime_checkable
+class FreeRunner(Forecaster, Protocol):
+    """A forecaster that may feed on its own predictions. One that does not refuses these calls."""
+
+    washout: int
+
+    def as_history(self, history: Any, X: Any = None) -> Dataset:
+        """A user's series with the fitted channels, or the training data for None."""
+
+    def free_runs(self, data: Dataset, origins: Array, steps: int) -> Array:
+        """(origins, steps, channels)"""
+
+    def climate_beside(self, data: Dataset, steps: int | None) -> Climate: ...
+
+    def lyapunov_spectrum(self, data: Dataset, count: int | None, steps: int, random_state: int | None) -> Array: ...
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from echolet.models.forecaster.history import labelled
 from echolet.models.protocols import Curves, Forecaster, PanelForecaster
 from echolet.models.tables import as_frame
 from echolet.search.result import SearchResult
+from echolet.validation.climate import Climate
 from echolet.validation.losses import LEVEL
 from echolet.validation.quantiles import edges
 
@@ -55,6 +56,7 @@ class Findings:
     labels: tuple[Any, Any] | None = None  # true and predicted classes
     unit: str = "rows"  # or "sequences", or a panel's "steps"
     curves: list[Curves] = field(default_factory=list)  # what the model itself shows of the test
+    climate: Climate | None = None
 
 
 def findings(result: SearchResult) -> Findings:
@@ -63,8 +65,10 @@ def findings(result: SearchResult) -> Findings:
     fitted, comparison = getattr(result.best_model, "fitted_", None), result.comparison
     forecast = _forecast(fitted) if isinstance(fitted, Forecaster) else None
     if fitted is None or comparison is None:
-        return Findings([] if forecast is None else list(map(str, forecast.history.columns)), forecast=forecast)
+        channels = [] if forecast is None else list(map(str, forecast.history.columns))
+        return Findings(channels, forecast=forecast, climate=fitted and fitted.climate())
     shared = Findings(comparison.channels, comparison.kind, comparison.table(), fitted.remarks(), unit=comparison.unit)
+    shared = dataclasses.replace(shared, climate=fitted.climate())
     pair = comparison.truth, comparison.predicted
     if comparison.classes:
         truth, predicted = (np.array(comparison.classes)[each.ravel()] for each in pair)

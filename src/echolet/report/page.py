@@ -41,6 +41,7 @@ def page(result: SearchResult, found: Findings) -> str:
         parts = {
             "verdict": sections.verdict(result, found),
             "predictions": sections.predictions(found),
+            "climate": sections.climate(found),
             "search": sections.search(result),
             "reservoir": sections.reservoir(result),
             "record": sections.record(result, found),

@@ -12,6 +12,7 @@ from echolet._support.text import counted, listed
 from echolet.diagnostics import memory_curve, separation_spectrum, stability
 from echolet.diagnostics.system import as_system
 from echolet.report import model_charts
+from echolet.report.climate_charts import FIELD_CHANNELS, draw_attractor, draw_field
 from echolet.report.dependence import dependence_plot
 from echolet.report.findings import Findings
 from echolet.report.prediction_charts import confusion_chart, draw_curves
@@ -124,6 +125,21 @@ def predictions(found: Findings) -> dict[str, Any]:
     return {"figures": figures, "errors": errors, "note": " ".join(notes)}
 
 
+def climate(found: Findings) -> dict[str, Any] | None:
+    if (own := found.climate) is None:
+        return None
+    names, values = ("Distribution", "Power spectrum", "Spread"), (own.distribution, own.spectrum, own.spread)
+    distances = zip(names, values, own.tolerances, strict=True)
+    draw = draw_field if own.data.shape[1] >= FIELD_CHANNELS else draw_attractor
+    return {
+        "text": own.meaning,
+        "measures": {
+            f"{name}: distance, and the most allowed": f"{cell(v)}, {cell(most)}" for name, v, most in distances
+        },
+        "figures": drawn(draw, own, found.channels, False) + drawn(draw, own, found.channels, True),
+    }
+
+
 def _tally(result: SearchResult) -> str:
     trials = result.trials
     if trials.empty:
@@ -228,7 +244,7 @@ def reservoir(result: SearchResult) -> dict[str, Any]:
         memory, dynamics = memory_curve(system), stability(system)
     except ValueError as error:
         return {"text": f"The reservoir could not be measured. {error}"}
-    units = counted(system.units, "linear unit" if system.linear else "tanh unit")
+    units = counted(system.units, f"{system.activation} unit")
     inputs = system.drive.shape[1]
     probed = f" through {inputs:,} inputs, and probed on the first" if inputs > 1 else ""
     separation = f"How far the state moves for each pattern of recent inputs; flatter is more even. {spectrum.meaning}"

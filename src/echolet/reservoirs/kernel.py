@@ -23,12 +23,14 @@ from numba.core import cgutils
 from echolet._support.arrays import Array
 from echolet._support.compiling import compiled, inlined
 from echolet._support.vectors import DOUBLE, INT64, Code, emitted
+from echolet.reservoirs.activations import NAMES
 
 WIDTHS = (16, 8, 4, 2, 1)
 ROWS = 4  # rows summed side by side, to hide the latency of a multiply-add
 CHUNK = 32  # values activated at a time: a multiple of every width and of ROWS
 STRIP = 8  # units transposed at a time
 
+_TANH = NAMES.index("tanh")
 _LN2_HIGH, _LN2_LOW = 6.93147180369123816490e-01, 1.90821492927058770002e-10
 _ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in the low bits
 
@@ -48,6 +50,7 @@ class Parts(NamedTuple):
     copies: Array  # rows (feature, row of x)
     products: Array  # rows (feature, feature, feature)
     tiles: Array  # (chunks, columns, CHUNK): a dense W, which the links then leave out, or else empty
+    size: int  # the units in one layer
 
 
 def _at_width(code: Code, lanes: Any, emit: Callable[[int], None]) -> None:
@@ -120,6 +123,23 @@ def _multiply_tiles(code: Code, first: Any, last: Any, size: Any, tiles: Any, z:
             source = code.spread(code.item(z, build.add(code.index(first, CHUNK), column.index)), CHUNK)
             build.store(code.fma(weights, source, build.load(running)), running)
         code.store(build.load(running), total, place)
+
+
+@emitted
+def _apply(code: Code, number: Any, start: Any, stop: Any, total: Any) -> None:
+    """Any activation but tanh, in place, after which the units count as linear. The spare rows have to stay zero."""
+    build, zero, one = code.ir, code.constant(0.0, 1), code.constant(1.0, 1)
+    functions: dict[str, Callable[[Any], Any]] = {
+        "relu": lambda net: build.select(build.fcmp_ordered("<", net, zero), zero, net),
+        "sigmoid": lambda net: build.fdiv(one, build.fadd(one, code.call("exp", build.fneg(net)))),
+        "sine": lambda net: code.call("sin", net),
+        "softsign": lambda net: build.fdiv(net, build.fadd(one, code.call("fabs", net))),
+    }
+    for name, function in functions.items():
+        with build.if_then(build.icmp_signed("==", number, INT64(NAMES.index(name)))), code.loop(start, stop) as at:
+            code.store(function(code.load(total, at.index, 1)), total, at.index)
+    with build.if_then(build.icmp_signed(">=", number, INT64(len(NAMES)))):
+        build.call(build.inttoptr(number, ir.FunctionType(ir.VoidType(), [INT64, INT64]).as_pointer()), [start, stop])
 
 
 def _with_activation(code: Code, is_tanh: Any, emit: Callable[[Callable[[Any], Any]], None]) -> None:
@@ -286,11 +306,12 @@ def add_taps(code: Code, lanes: Any, signals: Any, coef: Any, first: Any, out: A
 @inlined
 def step(machine: Any, parts: Any) -> None:
     """Renew x. The inputs, times their gains, stand in z already. numba prunes only on an argument, hence ``parts``."""
-    links, width, _, is_tanh, leak, gain, _, total, x, z, _, _ = machine
+    links, width, _, activation, leak, gain, _, total, x, z, _, _ = machine
     rows, bounds, columns, values = links
-    lanes = x.shape[1]
+    lanes, is_tanh = x.shape[1], activation == _TANH
     if parts is None:
         _multiply(lanes, 0, len(rows), rows, bounds, columns, values, z, total)
+        _apply(activation, 0, width * lanes, total)
         _activate(is_tanh, -(-width * lanes // CHUNK), leak, gain, total, x, z)
     else:
         layers, chunks, rates, slope, offset, upward, rule, shifts, arrivals = parts[:9]
@@ -300,6 +321,7 @@ def step(machine: Any, parts: Any) -> None:
             if len(parts.tiles):
                 _multiply_tiles(first, last, parts.tiles.shape[1], parts.tiles, z, total)
             _multiply(lanes, layer * groups, (layer + 1) * groups, rows, bounds, columns, values, z, total)
+            _apply(activation, first * CHUNK, first * CHUNK + parts.size * lanes, total)
             _activate_layer(is_tanh, first, last, above, rates, slope, offset, upward, rule, gain, total, x, z)
         _copy(lanes, len(shifts), shifts, x, x)
         _copy(lanes, len(arrivals), arrivals, z, x)
@@ -311,6 +333,17 @@ def derive(x: Array, seen: Array, parts: Any) -> None:
     if parts is not None:
         _copy(x.shape[1], len(parts.copies), parts.copies, x, seen)
         _products(x.shape[1], len(parts.products), parts.products, seen, seen)
+
+
+@inlined
+def write_features(x: Array, seen: Array, width: int, parts: Any, shift: Array, out: Array, row: int, at: int) -> None:
+    """The features less ``shift`` go to ``out[lane, row, at:]``."""
+    lanes = x.shape[1]
+    derive(x, seen, parts)
+    _record(lanes, width // STRIP, seen, shift, out, row * out.shape[2] + at, out.shape[1] * out.shape[2])
+    for unit in range(width - width % STRIP, width):
+        for lane in range(lanes):
+            out[lane, row, at + unit] = seen[unit, lane] - shift[unit, lane]
 
 
 @compiled
@@ -349,10 +382,5 @@ def drive(
                 for lane in range(lanes):
                     x[row, lane] += noise[t, unit]
                     z[row, lane] = gain[lane] * x[row, lane]
-        slot = slots[t]
-        if slot >= 0:
-            derive(x, seen, parts)
-            _record(lanes, width // STRIP, seen, shift, out, slot * out.shape[2] + column, out.shape[1] * out.shape[2])
-            for unit in range(width - width % STRIP, width):
-                for lane in range(lanes):
-                    out[lane, slot, column + unit] = seen[unit, lane] - shift[unit, lane]
+        if slots[t] >= 0:
+            write_features(x, seen, width, parts, shift, out, slots[t], column)

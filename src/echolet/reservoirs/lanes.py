@@ -13,6 +13,7 @@ from scipy import sparse
 from echolet._support.arrays import Array
 from echolet._support.limits import check_memory
 from echolet.reservoirs import kernel
+from echolet.reservoirs.activations import Activation, KernelActivation
 from echolet.reservoirs.weights import Weights
 
 _BAND = 160  # columns whose 16-lane rows fit a first-level cache, with room to spare
@@ -42,7 +43,7 @@ class Wiring:
     layout changes no sum.
     """
 
-    def __init__(self, weights: Weights, activation: str) -> None:
+    def __init__(self, weights: Weights, activation: Activation) -> None:
         self.units, self.channels = weights.input.shape  # ``channels`` counts the fed ones too
         self.activation = activation
         self.fed = weights.fed
@@ -180,7 +181,8 @@ class Lanes:
         if states is not None:
             self._x[wiring.places] = states.T
             z[: wiring.padded] = self._x * recurrent[: self.count]
-        fixed = tuple(links), wiring.features, wiring.places, wiring.activation == "tanh", leak, recurrent, input_gain
+        self.activation = KernelActivation(wiring.activation, total)
+        fixed = tuple(links), wiring.features, wiring.places, self.activation.number, leak, recurrent, input_gain
         self.machine = *fixed, total, self._x, z, self._seen, self._parts
 
     def _assemble(self, gains: Sequence[Gains], rule: tuple[float, float], tiles: Array) -> kernel.Parts:
@@ -192,7 +194,8 @@ class Lanes:
             if gain.learned is not None:
                 slope[rows, lane], offset[rows, lane] = gain.learned
         layers, chunks = wiring.architecture.layers, wiring.layer_rows * self.count // kernel.CHUNK
-        return kernel.Parts(layers, chunks, leak, slope, offset, upward, np.array(rule, float), *wiring.tables, tiles)
+        of_units = leak, slope, offset, upward, np.array(rule, float)
+        return kernel.Parts(layers, chunks, *of_units, *wiring.tables, tiles, wiring.units // layers)
 
     @property
     def states(self) -> Array:
@@ -238,6 +241,7 @@ class Lanes:
         restart = np.zeros(len(inputs), bool) if restart is None else restart
         inputs = np.require(inputs, np.float64, ["C", "W"])  # any other kind of array would be compiled for anew
         kernel.drive(self.machine, inputs, restart, noise, slots, self._shift, out, column)
+        self.activation.reraise()
 
     def skip(self, inputs: Array, restart: Array | None = None, noise: Array | None = None) -> None:
         self.record(inputs, np.full(len(inputs), -1), np.empty((self.count, 0, 0)), restart=restart, noise=noise)
@@ -260,6 +264,15 @@ class Network(NamedTuple):
     def lanes(self, states: Array | None = None) -> Lanes:
         """A lane for each of the ``states``, or else one at rest."""
         return Lanes(self.wiring, [self.gains] * (1 if states is None else len(states)), states)
+
+    def features_at(
+        self, drive: Array, times: Array, restart: Array | None = None, state: Array | None = None
+    ) -> Array:
+        """The features at these rising steps, from rest or from a ``state``."""
+        slots, features = np.full(times[-1] + 1, -1), np.empty((1, len(times), self.wiring.features))
+        slots[times] = np.arange(len(times))
+        self.lanes(None if state is None else state[None]).record(drive[: len(slots)], slots, features, 0, restart)
+        return features[0]
 
     def states_at(self, features: Array, drive: Array, times: Array) -> Array:
         """The whole states at these steps of one sequence, given their features."""

@@ -11,6 +11,7 @@ from scipy import sparse
 from echolet._support.checks import check_choice, check_flag, check_integer, check_number
 from echolet._support.estimator import Estimator
 from echolet._support.limits import check_memory
+from echolet.reservoirs.activations import Activation, checked_activation
 from echolet.reservoirs.architecture import Architecture
 from echolet.reservoirs.lanes import Gains
 from echolet.reservoirs.topologies import TOPOLOGIES, Graph
@@ -42,7 +43,7 @@ class ReservoirParameters(Estimator):
     feedback_scaling: float = 0.0
     connectivity: float | None = None
     input_connectivity: float = 1.0
-    activation: str = "tanh"
+    activation: Activation = "tanh"
     topology: Any = "sparse"
     entry_deviation: float | None = None
     input_distribution: str = "uniform"
@@ -183,7 +184,7 @@ def resolve(own: ReservoirParameters, channels: int, fed: int = 0) -> tuple[Blue
         check_number("input_connectivity", own.input_connectivity, 0, 1, above=True),
         check_choice("input_distribution", own.input_distribution, INPUT_DISTRIBUTIONS),
         unit_radius=own.entry_deviation is None and own.weights is None,
-        activation=check_choice("activation", own.activation, ("tanh", "linear")),
+        activation=checked_activation(own.activation),
         fed=fed,
         architecture=built,
         input=None if own.input_weights is None else _given("input_weights", own.input_weights, hearing),

@@ -49,8 +49,8 @@ class Reservoir(ReservoirParameters):
         The share of recurrent links in "sparse" and "small_world". Unless given, each unit has ten.
     input_connectivity : float in (0, 1]
         The share of units that hear each channel. A link is added wherever units would otherwise not be driven.
-    activation : {"tanh", "linear"}
-        The function f.
+    activation : {"tanh", "linear", "relu", "sigmoid", "sine", "softsign"} or a function
+        The function f. Your own takes a NumPy array and acts on each value. It is slower, and only pickle can store it.
     topology : str, or a square matrix
         "sparse", "iid", "symmetric", "orthogonal", "ring", "delay_line", "delay_line_feedback", "cycle_jumps" or
         "small_world". A matrix sets ``units`` and is scaled like the others. Where there is no cycle, as in a delay

@@ -10,6 +10,7 @@ from scipy.sparse import csgraph
 
 from echolet._support.arrays import Array
 from echolet._support.threads import one_blas_thread
+from echolet.reservoirs.activations import Activation
 from echolet.reservoirs.architecture import Architecture
 from echolet.reservoirs.radius import spectral_radius
 from echolet.reservoirs.topologies import TOPOLOGIES, Generator, Graph
@@ -42,7 +43,7 @@ class Blueprint:
     input_connectivity: float
     input_distribution: str
     unit_radius: bool  # W is scaled to radius 1; otherwise its entries keep deviation 1, or stay as given
-    activation: str
+    activation: Activation
     fed: int  # input channels past the user's, for outputs that are fed back
     architecture: Architecture
     input: Given | None

@@ -10,7 +10,7 @@ from sklearn.base import clone
 from echolet._support.checks import check_flag, check_names
 from echolet._support.files import PathLike
 from echolet.models.protocols import Tunable
-from echolet.search.folder import open_run, write_outputs
+from echolet.search.folder import open_run, stored_space, write_outputs
 from echolet.search.options import SearchOptions
 from echolet.search.result import SearchResult
 from echolet.search.run import Search
@@ -49,7 +49,8 @@ def tune(
         As in the model's ``fit``, by position or by name.
     space : dict, optional
         Maps parameters of the model or its reservoir to distributions, or to lists of choices. Unless given: spectral
-        radius, leak rate, input scaling, bias scaling, ridge and, if the model has no reservoir, its size.
+        radius, leak rate, input scaling, bias scaling, ridge and, if the model has no reservoir, its size. A recursive
+        forecaster adds ``noise`` and ``lags`` where a quick trial shows that they may help.
     method : {"auto", "guided", "random"}
     trials : int, optional
         How many candidates to try in all. Given neither this nor ``seconds``, "auto" stops when progress ends.
@@ -71,6 +72,7 @@ def tune(
         3 unless given, and 5 for "guided".
     loss : str or function, optional
         "nrmse" (the default), "nmse", "rmse", "mse", "mae", "nmae", "smape", or ``loss(truth, predicted)``.
+        For a recursive forecaster also "valid_time" or "climate".
         For a classifier: "log_loss" (the default), "brier", "error_rate", "balanced_error", or a function.
     test : float, int or data, optional
         A share or a count of the last rows, or separate data such as ``(X, y)``. The search never sees it. The chosen
@@ -93,11 +95,12 @@ def tune(
     options = SearchOptions(
         method, trials, seconds, trials_per_stage, stop_after, proposal, instances, test, workers, random_state
     )
-    search = Search(model, model.dataset(*data, **named_data), space, cv, loss, options)
+    folder, overwrite = None if path is None else Path(path), check_flag("overwrite", overwrite)
+    earlier = stored_space(folder) if folder and not overwrite else None
+    search = Search(model, model.dataset(*data, **named_data), space, cv, loss, options, earlier)
     search.problem.check(search.space, options.workers if executor is None else 1)
     setup = search.setup(*_provenance([*data, *named_data.values()]))
-    folder = None if path is None else Path(path)
-    with open_run(folder, setup, check_flag("overwrite", overwrite)) as store:
+    with open_run(folder, setup, overwrite) as store:
         result = search.run(setup, store, folder, executor, progress)
         if folder and result.best_model is not None:
             write_outputs(folder, store, result)

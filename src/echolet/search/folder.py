@@ -3,7 +3,7 @@
 import dataclasses
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ import filelock
 
 from echolet._support.files import PathLike, write_csv, write_text
 from echolet.models.forecaster.history import MissingFutureError
-from echolet.models.loading import MODEL_FILE, load
+from echolet.models.loading import MODEL_FILE, read_model
 from echolet.models.protocols import Forecaster, PanelForecaster
 from echolet.models.tables import forecast_table
 from echolet.search.guided.logbook import PROPOSAL_FILE
@@ -20,6 +20,7 @@ from echolet.search.guided.ranges import as_facts
 from echolet.search.guided.records import Stage, pending
 from echolet.search.result import SearchResult
 from echolet.search.setup import Setup
+from echolet.search.space import Space
 from echolet.search.store import Store
 from echolet.storage.migrations import FORMAT
 
@@ -51,6 +52,13 @@ def open_run(path: PathLike | None, setup: Setup, overwrite: bool) -> Iterator[S
             else:
                 store.set_facts(setup=setup)
             yield store
+
+
+def stored_space(folder: Path) -> Space | None:
+    if not (folder / RUN_FILE).is_file():
+        return None
+    with closing(Store(folder / RUN_FILE, writable=False)) as store:
+        return setup.space if (setup := store.fact("setup")) else None
 
 
 @contextmanager
@@ -117,8 +125,8 @@ def write_outputs(folder: Path, store: Store, result: SearchResult) -> None:
     store.set_facts(choice=(result.best_params, result.best_loss, comparison, len(result.trials)))
 
 
-def load_run(path: PathLike) -> SearchResult:
-    """The result in a run folder. The run may be unfinished, or still going."""
+def load_run(path: PathLike, *, physics: Callable[..., Any] | None = None) -> SearchResult:
+    """The result in a run folder. The run may be unfinished, or still going. ``physics`` is as in ``load``."""
     folder = Path(path)
     if (folder / MANY_FILE).is_file():
         raise ValueError(f"{folder} holds many series. Name one's own folder, as its summary.csv lists them.")
@@ -131,4 +139,5 @@ def load_run(path: PathLike) -> SearchResult:
         raise ValueError(f"The run in {folder} has not begun.")
     if choice is None or choice[3] != len(trials):
         return SearchResult(setup, trials, {}, math.nan, None, lambda: None, stages, pending(stages, changes))
-    return SearchResult(setup, trials, choice[0], choice[1], load(folder), lambda: choice[2], stages)
+    model = read_model(folder, physics, complete=False)
+    return SearchResult(setup, trials, choice[0], choice[1], model, lambda: choice[2], stages)

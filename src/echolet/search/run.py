@@ -20,7 +20,7 @@ from echolet.search.random import random_search
 from echolet.search.result import SearchResult
 from echolet.search.runner import Runner
 from echolet.search.setup import Setup, identify, versions
-from echolet.search.space import Params, checked_space, default_space
+from echolet.search.space import Params, Space, checked_space, default_space
 from echolet.search.store import Store
 from echolet.search.trial import Trial
 from echolet.search.workers import start_workers
@@ -33,13 +33,26 @@ class AllFailedError(ValueError):
 
 
 class Search:
-    def __init__(self, model: Tunable, data: Dataset, space: Any, cv: Any, loss: Any, options: SearchOptions) -> None:
+    def __init__(
+        self,
+        model: Tunable,
+        data: Dataset,
+        space: Any,
+        cv: Any,
+        loss: Any,
+        options: SearchOptions,
+        earlier: Space | None,
+    ) -> None:
+        """``earlier`` is the space of a run that may be resumed."""
         self._model, self._options = model, options
         self._train, self._whole = split_test(model, data, options.test)
         self._default = space is None
         given = {} if self._default else checked_space(model, space)
         spec = model.search_spec(self._train, given, cv, loss)
-        self.space = given or default_space(spec, options.method, sized=model.reservoir is not None)
+        if spec.loss.judges_runs and not spec.free_runs:
+            raise ValueError(f"loss={spec.loss.name!r} judges free runs, so it needs a recursive ESNForecaster.")
+        self._functions, self._free_runs = spec.functions, spec.free_runs
+        self.space = given or default_space(spec, options.method, model.reservoir is not None, earlier)
         self.problem = Problem(spec.model, spec.data, spec.cv, spec.loss)
         self._fresh = spec.fresh
         self._method: Callable[..., Trial | None] = functools.partial(auto_search, conditioning=spec.conditioning)
@@ -55,7 +68,7 @@ class Search:
 
     def setup(self, notes: list[str], command: str | None) -> Setup:
         options, problem = self._options, self.problem
-        rest = {"method": options.method, "instances": options.instances, "seed": options.seed}
+        rest = {"method": options.method, "instances": options.instances, "seed": options.seed, **self._functions}
         if options.guided:
             rest |= {"trials per stage": self._outline.per_stage, "bounds": "default" if self._default else "hard"}
         identity = identify(self._model, self._train, self._whole, self.space, problem.cv, problem.loss, **rest)
@@ -90,13 +103,24 @@ class Search:
     def _result(self, runner: Runner, best: Trial | None, setup: Setup) -> SearchResult:
         if best is None:
             raise AllFailedError(f"All {runner.count} trials failed. The first error: {runner.first_error}")
+        best, model = self._sound([best] if self._options.guided else [best, *runner.leaders], setup.random_state)
         params = {name: best.values[name] for name in self.space}
-        model = self.problem.build(params, setup.random_state)
-        model.fit_dataset(self._whole)
+        if model is None or self._train is not self._whole:
+            model = self.problem.build(params, setup.random_state)
+            model.fit_dataset(self._whole)
         result = SearchResult(setup, runner.store.trials(), params, best.loss, model, lambda: self._compare(params))
         if len(self._train) < len(self._whole):
             result.comparison  # noqa: B018 (a test that was asked for is run now)
         return result
+
+    def _sound(self, trials: list[Trial], seed: int) -> tuple[Trial, Tunable | None]:
+        """The first trial whose model has the right climate once it is fitted, and that model. Or else the first."""
+        for trial in {trial.number: trial for trial in trials}.values() if self._free_runs else ():
+            model = self.problem.build({name: trial.values[name] for name in self.space}, seed)
+            climate = model.fit_dataset(self._train).climate()
+            if not (climate and climate.is_wrong):
+                return trial, model
+        return trials[0], None
 
     def _compare(self, params: Params) -> Comparison | None:
         options, whole, loss = self._options, self._whole, self.problem.loss

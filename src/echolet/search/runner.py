@@ -14,6 +14,7 @@ from echolet.search.trial import Trial
 from echolet.search.workers import WorkerPool
 
 MAX_TRIALS = 1_000_000
+_LEADERS = 8
 
 
 class Runner:
@@ -30,6 +31,7 @@ class Runner:
         self.problem, self.store, self.seed, self.instances = problem, store, seed, instances
         self.count, self.seconds, self._last_round = 0, seconds, 0.0
         self.best: Trial | None = None  # among the fully scored
+        self.leaders: list[Trial] = []  # the best, however fully scored
         self.first_error: str | None = None
         self._workers, self._on_trial = workers, on_trial
         self._stored, earlier = store.extent()
@@ -114,6 +116,8 @@ class Runner:
     def _record(self, trial: Trial, fresh: bool) -> None:
         self.store.add_trial(trial, self.elapsed if fresh else None)
         self.first_error = self.first_error or trial.error
+        sound = [each for each in self.leaders if each is not trial] + [trial] * (not trial.error)
+        self.leaders = sorted(sound, key=lambda each: (each.loss, each.number))[:_LEADERS]
         best = self.best
         if trial.status == "complete" and (best is None or (trial.loss, trial.number) < (best.loss, best.number)):
             self.best = trial

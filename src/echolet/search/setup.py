@@ -67,6 +67,9 @@ def describe_model(model: Any) -> str:
             return describe_model(value)
         if hasattr(value, "get_params"):  # scikit-learn's own, which may have no defaults
             return f"{type(value).__name__}({', '.join(f'{k}={v!r}' for k, v in value.get_params(deep=False).items())})"
+        if callable(value):
+            name = getattr(value, "__name__", "")
+            return name if name.isidentifier() else "function"
         value = value.toarray() if sparse.issparse(value) else value.to_numpy() if hasattr(value, "to_numpy") else value
         return repr(value.tolist() if hasattr(value, "tolist") else value)
 

@@ -26,13 +26,20 @@ _AUTO_RIDGES = LogUniform(1e-28, 1e8)
 _RIDGES = LogUniform(1e-10, 1e4)
 
 
-def default_space(spec: SearchSpec, method: str, sized: bool) -> Space:
-    """The parameters that matter most, as far as they have an effect, and the size unless the model is ``sized``."""
+def default_space(spec: SearchSpec, method: str, sized: bool, earlier: Space | None = None) -> Space:
+    """The parameters that matter most, as far as they have an effect, and the size unless the model is ``sized``.
+
+    A closed loop's space comes from an experiment, so a run that resumes keeps its ``earlier`` one.
+    """
     reservoir = spec.model.reservoir
     space: Space = {}
     if reservoir.entry_deviation is not None and reservoir.units:
         space["entry_deviation"] = LogUniform(1e-2 / reservoir.units**0.5, 3 / reservoir.units**0.5)
     space |= {name: LogUniform(*bounds) for name, bounds in spec.ranges.items() if name in searchable(reservoir)}
+    if spec.free_runs and earlier and {*space, "ridge"} <= set(earlier):
+        return earlier
+    if method == "auto":
+        space |= {name: Choice(values) for name, values in spec.choices().items()}
     if spec.has_ridge and not (spec.cautious and space):
         space["ridge"] = _AUTO_RIDGES if method == "auto" else _RIDGES
     if not (sized or spec.cautious):

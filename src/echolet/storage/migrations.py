@@ -8,6 +8,8 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 Fields = dict[str, Any]
 Classes = Mapping[str, Any]
 
@@ -33,6 +35,8 @@ def _to_format_2(name: str, fields: Fields, classes: Classes) -> Fields:
         fields["preparation"] = classes["preparation"](
             screens=(), codes=(), inputs=None, holidays=None, unusual=2.5, echo=4
         )
+    if name == "recipe":
+        fields["inputs"] = classes["scaling"](centre=np.zeros(0), size=np.ones(0))
     if name == "dataset":
         fields["coding"] = classes["coding"](levels={}, events=(), columns=0)
     constants: dict[str, Fields] = {
@@ -42,10 +46,13 @@ def _to_format_2(name: str, fields: Fields, classes: Classes) -> Fields:
         "dataset": {"weights": None, "calendar": None},
         "design": {"events": 0, "input_lags": 4, "future_steps": 48, "trend_span": 32},
         "direct forecast": {"largest": ()},
-        "forecast settings": {"longest_history": 50_000, "bounds": (), "holidays": None, "robust": False},
+        "forecast settings": {"longest_history": 50_000, "bounds": (), "holidays": None, "robust": False}
+        | {"neighbours": None, "periodic": True, "physics": None, "noise": 0.0, "denoise": False},
         "memory": {"noise_block": 128},
         "pooled": {"class_weights": None},
         "position": {"shadow": None},
+        "recipe": {"space": None, "physics": None, "guess_size": None},
+        "recursive forecast": {"denoiser": None},
         "regression": {"seen": None, "startup": None},
         "rule": {"fade": 100.0, "normalised_rate": 0.5},
         "scales": {"phases": 4, "tie": 1e-9},

@@ -7,6 +7,7 @@ import numpy as np
 
 from echolet._support.arrays import Array
 from echolet._support.checks import check_choice, check_number
+from echolet.validation.runs import RUN_LOSSES
 
 LossFunction = Callable[[Array, Array], float]
 LEVEL = 0.9  # of the intervals that are tested and written
@@ -75,12 +76,17 @@ class Loss:
     def of(cls, loss: str | LossFunction) -> "Loss":
         if callable(loss):
             return cls(getattr(loss, "__name__", type(loss).__name__), loss)
-        return cls(check_choice("loss", loss.lower() if isinstance(loss, str) else loss, _NAMED))
+        return cls(check_choice("loss", loss.lower() if isinstance(loss, str) else loss, [*_NAMED, *RUN_LOSSES]))
+
+    @property
+    def judges_runs(self) -> bool:
+        """Whether it takes whole free runs, which only a recursive forecaster makes."""
+        return self.function is None and self.name in RUN_LOSSES
 
     @property
     def is_squared(self) -> bool:
         """Whether sums of squared errors are enough to compute it."""
-        return self.function is None and _NAMED[self.name][0] is _squared
+        return self.function is None and not self.judges_runs and _NAMED[self.name][0] is _squared
 
     def from_mean(self, mean: Array, spread: Spread) -> Array:
         return np.mean(_NAMED[self.name][1](mean, spread), axis=-1)
@@ -92,6 +98,13 @@ class Loss:
         tally.add(truth[:, seen], predicted[None, :, seen])
         loss, r2 = tally.result()
         return float(loss[0]), float(r2[0])
+
+    def score_runs(self, truth: Array, predicted: Array) -> tuple[float, float]:
+        """``score`` for forecasts (origins, steps, columns)."""
+        flat = truth.reshape(-1, truth.shape[2]), predicted.reshape(-1, truth.shape[2])
+        if not self.judges_runs:
+            return self.score(*flat)
+        return RUN_LOSSES[self.name](truth, predicted), Loss("mse").score(*flat)[1]
 
 
 class Tally:

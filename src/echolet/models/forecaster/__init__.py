@@ -2,5 +2,6 @@
 
 from echolet.models.forecaster.calibration import CalibrationWarning
 from echolet.models.forecaster.estimator import ESNForecaster
+from echolet.models.forecaster.stream import ForecasterStream
 
-__all__ = ["CalibrationWarning", "ESNForecaster"]
+__all__ = ["CalibrationWarning", "ESNForecaster", "ForecasterStream"]

@@ -1,7 +1,7 @@
 """Forecasting a series from its own past."""
 
 import dataclasses
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from echolet._support.arrays import Array, carry_forward
-from echolet._support.checks import check_integer
+from echolet._support.checks import check_integer, is_auto
 from echolet._support.files import PathLike
 from echolet._support.text import counted
 from echolet.engine.plan import as_ridge
@@ -23,7 +23,6 @@ from echolet.models.forecaster.blend import DirectPredictor
 from echolet.models.forecaster.calibration import CalibrationWarning
 from echolet.models.forecaster.fitted import ForecasterFit
 from echolet.models.forecaster.history import (
-    as_data,
     by_step,
     followed_by,
     labelled,
@@ -32,8 +31,12 @@ from echolet.models.forecaster.history import (
     with_holidays,
 )
 from echolet.models.forecaster.predictor import make_task
+from echolet.models.forecaster.recursive.physics import MISSING
+from echolet.models.forecaster.recursive_search import closed_loop_spec
 from echolet.models.forecaster.settings import Settings
 from echolet.models.forecaster.strategy import choose_strategy, settled
+from echolet.models.forecaster.stream import ForecasterStream
+from echolet.models.forecaster.trajectories import as_series, one_after_another
 from echolet.models.notices import DataWarning, warn
 from echolet.models.protocols import SearchSpec
 from echolet.reservoirs import Reservoir
@@ -64,7 +67,8 @@ class ESNForecaster(Exportable, Model):
         One readout for each step ahead, which suits noisy series, or one for the next step that feeds on its own
         predictions, which suits clean dynamics and can run past the horizon. "auto" validates both.
     future : list, optional
-        The columns of ``X``, by name or position, whose future is known. Of the others only the past is used.
+        The columns of ``X``, by name or position, whose future is known. Of the others only the past is used. A
+        recursive model takes all of them as known.
     ridge : float or "auto"
         The penalty on the reservoirs' readout. "auto" validates in time order.
     washout : int or "auto"
@@ -90,6 +94,18 @@ class ESNForecaster(Exportable, Model):
         covariates.
     robust : bool
         Leave out glitches and dropouts, and follow a step without carrying it on as a trend.
+    neighbours : int, optional
+        The channels are the sites of a field. Each runs a copy of the reservoir, which hears so many on either side.
+        Like ``physics`` and a list of trajectories, it makes the strategy recursive.
+    periodic : bool
+        The sites lie on a ring, and not on a line.
+    physics : function, optional
+        An imperfect model that the reservoir corrects. It takes states, with the channels on their last axis, to the
+        next ones. If it needs a second argument, that is ``X`` at the same step.
+    noise : float
+        The deviation, as a share of the series', of noise that a recursive model hears in training and learns to undo.
+    denoise : bool
+        Let a recursive model filter out measurement noise, where validation shows that this helps.
 
     Attributes
     ----------
@@ -123,6 +139,11 @@ class ESNForecaster(Exportable, Model):
     bounds: Any = "auto"
     holidays: str | None = None
     robust: bool = True
+    neighbours: int | None = None
+    periodic: bool = True
+    physics: Callable[..., Any] | None = None
+    noise: float = 0.0
+    denoise: bool = True
 
     data_names = ("y", "X")
 
@@ -130,9 +151,10 @@ class ESNForecaster(Exportable, Model):
         """Fit on a series (steps,) or (steps, channels). The model keeps it, to forecast from its end.
 
         The covariates ``X`` are matched to ``y`` by date, or else by position. They may run on past its end, and may
-        hold numbers, categories and dates of events.
+        hold numbers, categories and dates of events. ``y`` may be a list of trajectories of one system, and ``X`` is
+        then a list too.
         """
-        self.fit_dataset(as_data(y, X))
+        self.fit_dataset(as_series(y, X))
         return self
 
     def forecast(self, steps: int | None = None, history: Any = None, X: Any = None) -> Any:
@@ -187,7 +209,14 @@ class ESNForecaster(Exportable, Model):
         predicted = self.fitted_.forecast(data, steps)
         for notice in self.fitted_.doubts(data):
             warn(notice, DataWarning)
+        self.fitted_.check_start(data, len(predicted))
         return data, predicted
+
+    def stream(self, history: Any = None, X: Any = None) -> ForecasterStream:
+        """A recursive model's state after the training data or after ``history``, for use step by step."""
+        data = self.fitted_.as_history(history, X)
+        self.fitted_.check_start(data, 0)
+        return ForecasterStream(self.fitted_, data)
 
     def _quantiles(self, levels: Array, steps: int | None, history: Any, X: Any) -> tuple[Dataset, Array]:
         data, predicted = self._forecast(steps, history, X)
@@ -202,9 +231,12 @@ class ESNForecaster(Exportable, Model):
         return values
 
     def refit(self, y: Any, X: Any = None) -> Self:
-        """A copy with the same parameters, fitted on the training data brought up to date by ``y`` and ``X``."""
-        model = clone(self)
-        model.fit_dataset(updated(self.fitted_.data, y, X))
+        """A copy with the same parameters, fitted on the training data brought up to date by ``y`` and ``X``.
+
+        After a fit on a list of trajectories, ``y`` holds further ones.
+        """
+        model, data = clone(self), self.fitted_.data
+        model.fit_dataset(self.with_test(data, as_series(y, X)) if len(data.starts) > 1 else updated(data, y, X))
         return model
 
     def summary(self) -> str:
@@ -212,21 +244,26 @@ class ESNForecaster(Exportable, Model):
         return " ".join(self.fitted_.remarks())
 
     def _program(self) -> Program:
-        if self.fitted_.settings.strategy != "recursive":
+        fitted, data = self.fitted_, self.fitted_.data
+        if fitted.settings.strategy != "recursive":
             raise ValueError("Only a recursive forecaster can be exported. Fit it with strategy='recursive'.")
-        fitted = self.fitted_
+        if data.coding.levels:
+            raise ValueError("A model whose covariates are categories or events cannot be exported.")
         low, high = (each.ravel() for each in fitted.limits(fitted.data, np.array([-1])))
-        return fitted.predictor.program(fitted.data.targets[0].labels, low, high)
+        return fitted.predictor.program(data.inputs[0].labels if data.inputs else [], data.targets[0].labels, low, high)
 
     def _trial(self, sample: Any) -> tuple[Array, Array]:
-        history = carry_forward(self.fitted_.as_history(sample).targets[0].values)[-_TRIED_ROWS:]
+        data = self.fitted_.as_history(*self.fitted_.targets_and_inputs(sample))
+        history = carry_forward(data.targets[0].values)[-_TRIED_ROWS:]
         measured = np.pad(history, ((0, self.fitted_.horizon), (0, 0)), constant_values=np.nan)
-        return measured[:, :0], measured
+        return self.fitted_.past(data).inputs[-len(measured) :], measured
 
     def dataset(self, y: Any = None, X: Any = None) -> Dataset:
-        return as_data(y, X)
+        return as_series(y, X)
 
     def with_test(self, data: Dataset, test: Dataset) -> Dataset:
+        if len(data.starts) > 1 or len(test.starts) > 1:
+            return one_after_another([data, test.matched_to(data, "test")])
         return followed_by(data, test)
 
     def search_spec(self, data: Dataset, names: Collection[str], cv: Any, loss: Any) -> SearchSpec:
@@ -236,14 +273,20 @@ class ESNForecaster(Exportable, Model):
         _check_length(data, settings)
         head = data.head(len(data) - settings.held_out(len(data)))
         seen = head if isinstance(spec.cv, list) else head.tail(_SEARCHED_ROWS)  # listed rows keep their numbers
-        if settings.strategy != "auto" or "strategy" in names:
-            return dataclasses.replace(spec, data=seen)
-        strategy = "direct" if {"period", "transform"} & set(names) else choose_strategy(seen, settings)
-        model = self._with_reservoir(strategy=strategy, members=settings.members)
-        return dataclasses.replace(spec, model=model, data=seen)
+        spec, strategy = dataclasses.replace(spec, data=seen), settings.strategy
+        if "strategy" in names:
+            return spec
+        if strategy == "auto":
+            if spec.loss.judges_runs:
+                strategy, settings = "recursive", dataclasses.replace(settings, members=1)
+            else:
+                strategy = "direct" if {"period", "transform"} & set(names) else choose_strategy(seen, settings)
+            members = settings.members if is_auto(self.members) else self.members
+            spec = dataclasses.replace(spec, model=self._with_reservoir(strategy=strategy, members=members))
+        return closed_loop_spec(spec, settings) if strategy == "recursive" else spec
 
     def plan(self, data: Dataset, cv: Any, loss: Loss) -> SumsPlan:
-        task = make_task(data, settled(data, self._settings(data)))
+        task = make_task(data, settled(data, self._settings(data)), searched=True)
         return SumsPlan(task, task.folds(cv), loss)
 
     def fit_dataset(self, data: Dataset) -> ForecasterFit:
@@ -268,6 +311,21 @@ class ESNForecaster(Exportable, Model):
 
     def _settings(self, data: Dataset) -> Settings:
         return Settings.of(self.get_params(deep=False), data)
+
+    def _saved_params(self) -> dict[str, Any]:
+        return super()._saved_params() | {"physics": None}
+
+    def _give_physics(self, physics: Callable[..., Any] | None, required: bool = True) -> None:
+        """To a model that was read from a file."""
+        fitted = self.fitted_
+        if physics is not None and not fitted.settings.physics:
+            raise ValueError("physics was given, but this model was fitted without.")
+        if fitted.settings.physics and physics is None and required:
+            raise ValueError(MISSING)
+        if physics is not None:
+            for each in fitted.settings.physics, fitted.predictor.embedding.physics:
+                each.bind(physics)
+            self.physics = physics
 
     def save(self, path: PathLike) -> None:
         """Write the fitted model and its series for ``echolet.load``. A failure leaves an earlier file intact."""

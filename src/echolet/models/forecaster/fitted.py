@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from echolet._support.arrays import Array, as_table, carry_forward, check_shapes, generator
+from echolet._support.arrays import Array, Table, as_table, carry_forward, check_shapes, generator
 from echolet._support.checks import check_integer
 from echolet._support.limits import check_memory
+from echolet._support.text import counted
 from echolet.data.calendars.periods import find_period
 from echolet.engine.plan import Ridge
 from echolet.models.dataset import Dataset
@@ -22,20 +23,26 @@ from echolet.models.forecaster.intervals import IntervalCalibration
 from echolet.models.forecaster.past import Past
 from echolet.models.forecaster.predictor import Predictor, latest, make_task, origins_from, train_predictor, window
 from echolet.models.forecaster.preparation import Preparation
+from echolet.models.forecaster.recursive import RecursivePredictor, long_runs
+from echolet.models.forecaster.recursive.task import has_climate
 from echolet.models.forecaster.remarks import doubts, remarks
 from echolet.models.forecaster.settings import MAX_HORIZON, Settings
 from echolet.models.forecaster.strategy import settled
-from echolet.models.protocols import Forecaster, TestSet
+from echolet.models.notices import SeenInputs, ShortHistoryWarning, warn
+from echolet.models.protocols import FreeRunner, TestSet
 from echolet.reservoirs import Reservoir
 from echolet.storage.registry import stored
+from echolet.validation.climate import Climate
 
 _DRIVEN_ROWS = 20_000  # the latest, for the diagnostics
+_UNFORGOTTEN = 1e-3  # deviations of the series, by which its start may move a first forecast
+_LONG_HISTORY = 2000  # rows, which are not checked for that
 _PATH_COPIES = 8  # of all paths, while they are drawn
 
 
 @stored("forecast")
 @dataclass
-class ForecasterFit(Forecaster):
+class ForecasterFit(FreeRunner):
     """``requested`` and ``ridge`` are as they were asked for, so that the fit can be repeated for the calibration."""
 
     data: Dataset
@@ -54,10 +61,15 @@ class ForecasterFit(Forecaster):
         inputs, direct = sum(table.channels for table in self.data.inputs), isinstance(predictor, DirectPredictor)
         if predictor.lags[-1] >= len(series) or not predictor.members:
             raise ValueError("the lags reach past the history, or there is no reservoir")
-        if not all(0 < member.end.steps < len(series) for member in predictor.members):
+        rows = len(series) * (1 if settings.neighbours is None else series.channels)
+        if not all(0 < member.end.steps < rows for member in predictor.members):
             raise ValueError("a state lies outside the series")
-        heard = series.channels + self.preparation.width(inputs)
-        if predictor.members[0].reservoir.n_features_in_ != heard or len(settings.future) != inputs:
+        heard = predictor.members[0].reservoir.n_features_in_
+        if isinstance(predictor, RecursivePredictor):
+            heard = (
+                predictor.embedding.known + series.channels if predictor.embedding.channels == series.channels else 0
+            )
+        if heard != series.channels + self.preparation.width(inputs) or len(settings.future) != inputs:
             raise ValueError("the series does not have the channels of the reservoir")
         if {len(settings.bounds), len(self.preparation.screens)} - {0, series.channels}:
             raise ValueError("the bounds or the screens are not those of the channels")
@@ -119,13 +131,16 @@ class ForecasterFit(Forecaster):
         return self._bounded(values, data, np.array([len(data) - 1]))[0]
 
     def predictions(self, data: Dataset, times: Array) -> Array:
-        return self._bounded(self._unbounded(data, times, self.horizon), data, times)
+        return self.free_runs(data, times, self.horizon)
 
     def _unbounded(self, data: Dataset, origins: Array, steps: int) -> Array:
         """The rows after each of the rising ``origins``, from the values up to it: (origins, steps, channels)."""
         past = self.past(data)
-        # Training bridged any gaps in another way, and may have left out the earliest rows.
-        resume = data is self.data and origins[0] == len(data) - 1
+        if steps > self.horizon and data.inputs:
+            past = self.preparation.past(data, self.settings, steps)
+        # Training may have bridged gaps in another way, left out the earliest rows, or heard other values.
+        resume = data is self.data and origins[0] == len(data) - 1 and not self.settings.noise
+        resume = resume and not (isinstance(self.predictor, RecursivePredictor) and self.predictor.denoiser)
         resume = resume and not (self.preparation.screens and len(data) > self.settings.longest_history)
         resume = resume and not (np.isnan(past.values) & self.predictor.bridged).any()
         return self.predictor.forecasts(*window(self.predictor, past, origins, self.settings), steps, resume)
@@ -196,15 +211,65 @@ class ForecasterFit(Forecaster):
 
     def remarks(self) -> list[str]:
         said = remarks(self.predictor, self.data, self.past(self.data), self.settings, self.calibrated())
+        if climate := self.climate():
+            said.append(climate.meaning)
         return said + self.doubts(self.data)
 
-    def drive(self, data: Any) -> Array:
-        parts = [data]
-        if data is not None and self.data.inputs:  # one table holds the targets, and then the covariates
-            parts = self._targets_and_inputs(data)
-        return self.predictor.drive(self.past(self.as_history(*parts).tail(_DRIVEN_ROWS)))
+    def closed_loop(self, user: str) -> RecursivePredictor:
+        if not isinstance(self.predictor, RecursivePredictor):
+            raise ValueError(f"{user} needs a recursive forecaster. Fit it with strategy='recursive'.")
+        return self.predictor
 
-    def _targets_and_inputs(self, table: Any) -> list[Any]:
+    def climate(self) -> Climate | None:
+        predictor = self.predictor
+        if not isinstance(predictor, RecursivePredictor) or not has_climate(predictor.embedding):
+            return None
+        if predictor.embedding.physics and not predictor.embedding.physics.is_bound:
+            return None
+        return self._climate
+
+    @functools.cached_property
+    def _climate(self) -> Climate:
+        return self.climate_beside(self.data, None)
+
+    def climate_beside(self, data: Dataset, steps: int | None) -> Climate:
+        return long_runs.climate(self.closed_loop("A climate"), self.past(data), steps)
+
+    def lyapunov_spectrum(self, data: Dataset, count: int | None, steps: int, random_state: int | None) -> Array:
+        predictor = self.closed_loop("A Lyapunov spectrum")
+        past = window(predictor, self.past(data), np.array([len(data) - 1]), self.settings)[0]
+        return long_runs.lyapunov_spectrum(predictor, past, count, steps, generator(random_state))
+
+    def free_runs(self, data: Dataset, origins: Array, steps: int) -> Array:
+        return self._bounded(self._unbounded(data, origins, steps), data, origins)
+
+    def check_start(self, data: Dataset, steps: int) -> None:
+        """Warn where a closed loop is asked for what its training does not cover."""
+        if not isinstance(self.predictor, RecursivePredictor):
+            return
+        if data.inputs and not data.coding.levels:
+            SeenInputs.of(self._known_inputs(self.data, 0, 0)).check(self._known_inputs(data, -1, steps).inputs[0])
+        short = len(data) < min(len(self.data), _LONG_HISTORY) and len(data.starts) == 1
+        if short and self.predictor.unforgotten(self.past(data)) > _UNFORGOTTEN:
+            warn(
+                f"The history has {counted(len(data), 'step')}, too few for the reservoir to forget its start, so the "
+                "forecast can be off. Give it a longer one.",
+                ShortHistoryWarning,
+            )
+
+    @staticmethod
+    def _known_inputs(data: Dataset, first: int, steps: int) -> Dataset:
+        table = data.inputs[0]
+        values = carry_forward(table.values)[first % len(data) : len(data) + steps]
+        return Dataset((), (Table(values, None, table.layout),))
+
+    def drive(self, data: Any) -> Array:
+        return self.predictor.drive(self.past(self.as_history(*self.targets_and_inputs(data)).tail(_DRIVEN_ROWS)))
+
+    def targets_and_inputs(self, table: Any) -> list[Any]:
+        """From one table that holds the targets, and then any covariates."""
+        if table is None or not self.data.inputs:
+            return [table]
         if self.data.coding.levels or self.settings.holidays:
             return [table[names] for names in self.fit_columns([]).values()]
         table = as_table(table, "data", missing=True).matched_to(*self.input_layout(), "data", "the model")

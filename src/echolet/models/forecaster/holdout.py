@@ -13,7 +13,15 @@ from echolet.models.forecaster.blend import DirectPredictor
 from echolet.models.forecaster.calibration import Calibration, believed_truth, stride_for
 from echolet.models.forecaster.error_model import ErrorModel
 from echolet.models.forecaster.past import Past
-from echolet.models.forecaster.predictor import Predictor, latest, make_task, most_origins, train_predictor, window
+from echolet.models.forecaster.predictor import (
+    Predictor,
+    latest,
+    make_task,
+    most_origins,
+    train_predictor,
+    window,
+    within_trajectories,
+)
 from echolet.models.forecaster.screen import is_intermittent
 from echolet.models.forecaster.selection import wants_mean
 from echolet.models.forecaster.settings import Settings
@@ -78,7 +86,7 @@ class Holdout:
             if rows:
                 without = self._trained(rows, dataclasses.replace(settings, members=1), NoReservoir(0), ANY_RIDGE)
                 linear = without.forecasts(*window(without, self.past, origins, settings), horizon)
-        truth = believed_truth(self.past, origins, horizon)
+        truth = within_trajectories(self.data, settings, origins, believed_truth(self.past, origins, horizon))
         gains: list[float | None] = [None, None]
         if not np.isnan(truth[held]).all():
             smoothed = exponential_smoothing(earlier, self.past, head, origins[held], settings, self.period)

@@ -38,11 +38,18 @@ class Past:
     """``inputs``, ``clock`` and ``events`` run on for a horizon past the values, whose first row is known."""
 
     values: Array  # (steps, channels), NaN where missing or a glitch
-    before: Array  # where a channel stepped, the value that was expected without the step. NaN elsewhere.
+    before: Array  # where a channel stepped or started again, the value that was expected without that. Else NaN.
     inputs: Array  # filled covariates, with a column for each category
     future: Array  # marks those whose future is known
     clock: Array
     events: Array  # the holidays' columns
+    starts: Array = dataclasses.field(default_factory=lambda: np.zeros(1, np.int64))  # of the trajectories
+
+    @classmethod
+    def plain(cls, values: Array, inputs: Array) -> "Past":
+        """One trajectory with no steps or dates, whose inputs are all known."""
+        rows, future = len(inputs), np.ones(inputs.shape[1], bool)
+        return cls(values, np.full(values.shape, np.nan), inputs, future, np.arange(rows), np.empty((rows, 0)))
 
     def __len__(self) -> int:
         return len(self.values)
@@ -61,7 +68,8 @@ class Past:
             values = values.copy()
             values[0] = values[(~np.isnan(values)).argmax(axis=0), np.arange(values.shape[1])]
             values[0] = np.where(np.isnan(values[0]), np.nanmedian(self.values[:, channels], axis=0), values[0])
-        return Past(values, before, self.inputs[first:], self.future, self.clock[first:], self.events[first:])
+        starts = np.append(0, self.starts[(self.starts > first) & (self.starts < first + len(values))] - first)
+        return Past(values, before, self.inputs[first:], self.future, self.clock[first:], self.events[first:], starts)
 
     def with_values(self, values: Array) -> "Past":
         return dataclasses.replace(self, values=values)
@@ -76,6 +84,11 @@ class Past:
             elif len(missing):
                 column[missing] = column[known]
         return self.with_values(values)
+
+
+def first_rows(starts: Array, times: Array) -> Array:
+    """Of the trajectories that these rows belong to."""
+    return starts[np.searchsorted(starts, times, "right") - 1]
 
 
 def ahead(values: Array, times: Array, steps: int | Array) -> Array:

@@ -13,9 +13,13 @@ from echolet.models.base import washout_for
 from echolet.models.dataset import Dataset
 from echolet.models.forecaster.blend import DirectPredictor
 from echolet.models.forecaster.direct import Direct, View, readout_steps
-from echolet.models.forecaster.past import Past, ahead_or_nan
+from echolet.models.forecaster.past import Past, ahead_or_nan, first_rows
 from echolet.models.forecaster.preparation import Preparation
-from echolet.models.forecaster.recursive import Recursive, RecursivePredictor
+from echolet.models.forecaster.recursive import RecursivePredictor
+from echolet.models.forecaster.recursive.denoiser import Denoiser
+from echolet.models.forecaster.recursive.denoising import learned_denoiser
+from echolet.models.forecaster.recursive.embedding import Embedding, Field
+from echolet.models.forecaster.recursive.task import Recursive
 from echolet.models.forecaster.selection import choose
 from echolet.models.forecaster.settings import Settings
 from echolet.models.protocols import TestSet
@@ -33,13 +37,13 @@ def latest(data: Dataset, settings: Settings) -> Dataset:
     return data.tail(settings.longest_history) if settings.strategy == "direct" else data
 
 
-def make_task(data: Dataset, settings: Settings) -> Direct | Recursive:
-    washout, shape = washout_for(settings.washout, len(data)), data.targets[0].values.shape
+def make_task(data: Dataset, settings: Settings, searched: bool = False) -> Direct | Recursive:
+    washout, shape = _washout(data, settings), data.targets[0].values.shape
     if settings.strategy == "direct":
         check_room(shape[1] * len(readout_steps(settings.horizon, *shape)), _FOLD_CELLS)  # before the slow choices
     past = Preparation.of(data, settings).past(data, settings)
     if settings.strategy == "recursive":
-        return Recursive(past, np.arange(settings.lags or 1), settings.scale, washout, settings.horizon)
+        return _recursive_task(data, past, settings, washout, searched)
     key = dataclasses.replace(settings, washout=None, members=1, calibration=0, bounds=())
     with one_blas_thread():
         feature_map = data.cached(key, lambda: choose(past, data.calendar, settings))
@@ -47,12 +51,35 @@ def make_task(data: Dataset, settings: Settings) -> Direct | Recursive:
     return Direct(View(feature_map, past.interpolated(np.array(bridged, int))), past.values, washout)
 
 
+def _washout(data: Dataset, settings: Settings) -> int:
+    lengths = np.diff([*data.starts, len(data)])
+    return washout_for(settings.washout, int(np.median(lengths) if settings.washout is None else lengths.max()))
+
+
+def _recursive_task(data: Dataset, past: Past, settings: Settings, washout: int, searched: bool) -> Recursive:
+    values, lags = past.interpolated(np.arange(past.values.shape[1])).values, np.arange(settings.lags or 1)
+    space = None if settings.neighbours is None else Field(settings.neighbours, settings.periodic, max(washout, 1))
+    alone = len(past.starts) == 1
+    embedding = Embedding.of(values, past.inputs[: len(past)], lags, settings.scale, alone, space, settings.physics)
+
+    def denoised() -> tuple[Past, Denoiser | None]:
+        with one_blas_thread(), np.errstate(all="ignore"):
+            if not (denoiser := learned_denoiser(past, embedding)):
+                return past, None
+        return past.with_values(denoiser.smoothed(past).values), denoiser
+
+    denoiser = None
+    if settings.denoise and embedding.is_routed:
+        past, denoiser = data.cached(("denoised", settings.robust, settings.scale), denoised)
+    return Recursive(past, embedding, washout, settings.horizon, settings.noise, denoiser, searched)
+
+
 def train_predictor(task: Direct | Recursive, reservoir: Reservoir, ridge: Ridge, members: int) -> Predictor:
     with one_blas_thread():
         if isinstance(task, Direct):
             return DirectPredictor.fit(task, reservoir, ridge, members)
         trained = train_members(reservoir, task, ridge, members)
-        return RecursivePredictor(task.embedding, tuple(member for member, _ in trained))
+        return RecursivePredictor(task.embedding, tuple(member for member, _ in trained), task.denoiser)
 
 
 def most_origins(settings: Settings, channels: int) -> int:
@@ -64,7 +91,16 @@ def origins_from(data: Dataset, start: int, settings: Settings) -> TestSet:
     values, horizon = data.targets[0].values, settings.horizon
     last = max(start - 1, len(values) - 1 - horizon)
     times = np.unique(np.linspace(start - 1, last, most_origins(settings, values.shape[1])).astype(np.int64))
-    return TestSet(times, ahead_or_nan(values, times, horizon))
+    return TestSet(times, within_trajectories(data, settings, times, ahead_or_nan(values, times, horizon)))
+
+
+def within_trajectories(data: Dataset, settings: Settings, origins: Array, truth: Array) -> Array:
+    """The truth after these origins, with NaN past the end of a trajectory, and from within the washout of one."""
+    if len(data.starts) == 1:
+        return truth
+    own = first_rows(data.starts, origins)[:, None]
+    same = first_rows(data.starts, origins[:, None] + np.arange(1, truth.shape[1] + 1)) == own
+    return np.where((same & (origins[:, None] - own >= _washout(data, settings)))[..., None], truth, np.nan)
 
 
 def window(predictor: Predictor, past: Past, origins: Array, settings: Settings) -> tuple[Past, Array]:

@@ -67,13 +67,16 @@ class Preparation:
         inputs = _indicators(_covariates(data, rows), codes)
         future = np.repeat(np.array(settings.future, bool), [_width(own) for own in codes])
         clock, events = self._times(data, rows)
-        past = Past(values, np.full(values.shape, np.nan), inputs, future, clock, events)
+        past = Past(values, np.full(values.shape, np.nan), inputs, future, clock, events, data.starts)
         if not self.screens:
             return past.with_values(carry_forward(values))
         excused = self._excused(past)
-        parts = [screen.apply(own, clock, excused) for screen, own in zip(self.screens, values.T, strict=True)]
-        kept, before = np.stack(parts, axis=-1)
-        return Past(kept, before, inputs, future, clock, events)
+        kept, before = np.empty((2, *values.shape))
+        for run in map(slice, data.starts, [*data.starts[1:], len(data)]):
+            for channel, screen in enumerate(self.screens):
+                kept[run, channel], before[run, channel] = screen.apply(values[run, channel], clock, excused[run])
+        before[data.starts[1:]] = carry_forward(kept)[data.starts[1:] - 1]
+        return Past(kept, before, inputs, future, clock, events, data.starts)
 
     def width(self, covariates: int) -> int:
         """Of the inputs in a past."""
@@ -104,6 +107,7 @@ class Preparation:
     def _excused(self, past: Past) -> Array:
         """Marks the rows at which a holiday or an unusual covariate may explain any value."""
         excused = past.events[: len(past)].sum(axis=1) > 0
+        excused[past.starts[1:]] = True
         if self.inputs is not None and past.inputs.shape[1]:
             inputs = self.inputs.apply(past.inputs[: len(past)])
             sizes = np.maximum(np.abs(inputs), np.abs(np.diff(inputs, axis=0, prepend=inputs[:1])))

@@ -11,6 +11,7 @@ from echolet.models.forecaster.history import MissingFutureError, check_future, 
 from echolet.models.forecaster.intervals import IntervalCalibration
 from echolet.models.forecaster.past import Past, since_known
 from echolet.models.forecaster.predictor import Predictor
+from echolet.models.forecaster.recursive import RecursivePredictor
 from echolet.models.forecaster.settings import Settings
 from echolet.validation.losses import LEVEL
 
@@ -45,6 +46,8 @@ def remarks(
     if isinstance(predictor, DirectPredictor):
         names = ["The series"] if len(labels) == 1 else [f"The channel {label}" for label in labels]
         said += map(_channel, names[:_DESCRIBED], predictor.feature_map.bases, *predictor.shares[:2])
+    else:
+        said += _closed_loop(predictor, past)
     if data.calendar and not data.calendar.regular:
         said.append(f"The times are irregular. {resampling_rule(data.calendar)}")
     said += _screened(data, past)
@@ -64,6 +67,25 @@ def remarks(
     return said
 
 
+def _closed_loop(predictor: RecursivePredictor, past: Past) -> list[str]:
+    embedding, denoiser, said = predictor.embedding, predictor.denoiser, []
+    if len(past.starts) > 1:
+        said.append(
+            f"It learned from {len(past.starts):,} trajectories, and continues the last unless given a history."
+        )
+    if space := embedding.space:
+        said.append(
+            f"Each of the {embedding.channels:,} sites on the {'ring' if space.periodic else 'line'} runs a copy, "
+            f"which hears {counted(space.neighbours, 'neighbour')} on either side."
+        )
+    if embedding.physics:
+        said.append("It corrects the step of the given physics.")
+    if denoiser:
+        share = np.mean(denoiser.deviations * denoiser.embedding.scaling.size / np.nanstd(past.values, axis=0))
+        said.append(f"It filters out measurement noise of {share:.2%} of the series' deviation.")
+    return said
+
+
 def change_in_words(gain: float, of: str = "mean absolute error") -> str:
     if abs(gain) < _NOTHING:
         return "added nothing"
@@ -77,6 +99,7 @@ def _when(data: Dataset, row: int) -> str:
 def _screened(data: Dataset, past: Past) -> list[str]:
     held = np.isnan(past.values) & ~np.isnan(data.targets[0].values)
     steps = ~np.isnan(past.before)
+    steps[past.starts] = False
     said = []
     if held.any():
         last = _when(data, np.flatnonzero(held.any(axis=1))[-1])

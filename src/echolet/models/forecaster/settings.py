@@ -1,16 +1,19 @@
 """A forecaster's parameters, checked."""
 
+import dataclasses
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from echolet._support.arrays import carry_forward
 from echolet._support.checks import check_choice, check_flag, check_integer, check_number, is_auto
 from echolet.data.calendars.holidays import check_holidays
 from echolet.models.dataset import Dataset
 from echolet.models.forecaster import transforms
 from echolet.models.forecaster.bounds import Bounds, check_within, checked_bounds
 from echolet.models.forecaster.history import future_columns
+from echolet.models.forecaster.recursive.physics import Physics
 from echolet.storage.registry import stored
 
 MAX_HORIZON = 100_000
@@ -39,6 +42,11 @@ class Settings:
     holidays: str | None
     robust: bool
     longest_history: int = 50_000  # the latest rows that a direct forecaster trains on, and reads before an origin
+    neighbours: int | None = None
+    periodic: bool = True
+    physics: Physics | None = None
+    noise: float = 0.0
+    denoise: bool = False
 
     @classmethod
     def of(cls, params: dict[str, Any], data: Dataset) -> "Settings":
@@ -46,12 +54,15 @@ class Settings:
             return None if is_auto(params[name]) else check_integer(name, params[name], low, high)
 
         strategy = check_choice("strategy", params["strategy"], ("auto", "direct", "recursive"))
+        if (cause := _needs_recursive(params, data)) and strategy == "direct":
+            raise ValueError(f"{cause} needs strategy='recursive' or 'auto'.")
+        strategy = "recursive" if cause else strategy
         if (transform := params["transform"]) is not None:
             check_choice("transform", transform, ("auto", *transforms.NAMES))
         settings = cls(
             check_integer("horizon", params["horizon"], 1, MAX_HORIZON),
             strategy,
-            tuple(future_columns(params["future"], data).tolist()),
+            _future(params["future"], data, strategy),
             whole("washout", 0, None),
             whole("lags", 1, len(data)),
             None if is_auto(params["period"]) else checked_periods(params["period"], len(data)),
@@ -62,10 +73,16 @@ class Settings:
             checked_bounds(params["bounds"], data.targets[0].labels),
             _holidays(params["holidays"], data),
             check_flag("robust", params["robust"]),
+            neighbours=_neighbours(params["neighbours"], params["periodic"], data),
+            periodic=check_flag("periodic", params["periodic"]),
+            physics=_physics(params["physics"], data),
+            noise=check_number("noise", params["noise"], 0, 1),
+            denoise=check_flag("denoise", params["denoise"]),
         )
         check_within(settings.bounds, data.targets[0].values, data.targets[0].labels)
-        if strategy == "recursive" and settings.needs_direct:
-            raise ValueError("Covariates, holidays, a period and a transform need strategy='direct' or 'auto'.")
+        if strategy == "recursive" and dataclasses.replace(settings, future=()).needs_direct:
+            remedy = f"which {cause[0].lower()}{cause[1:]} rules out" if cause else "or 'auto'"
+            raise ValueError(f"Holidays, a period and a transform need strategy='direct', {remedy}.")
         return settings
 
     @property
@@ -75,6 +92,41 @@ class Settings:
     def held_out(self, rows: int) -> int:
         """How many of the latest rows calibrate the intervals."""
         return max(0, min(int(np.ceil(self.calibration * rows)), _MOST_HELD_OUT, rows - _FEWEST_KEPT))
+
+
+def _needs_recursive(params: dict[str, Any], data: Dataset) -> str | None:
+    """What only a closed loop can use."""
+    if len(data.starts) > 1:
+        return "A list of trajectories"
+    return next((name for name in ("neighbours", "physics") if params[name] is not None), None)
+
+
+def _future(named: Any, data: Dataset, strategy: str) -> tuple[bool, ...]:
+    mask = future_columns(named, data)
+    if strategy == "recursive" and named is not None and not mask.all():
+        raise ValueError(
+            f"A recursive forecaster needs the future of all of X, but future leaves out "
+            f"{data.inputs[0].labels[mask.argmin()]}. Put that into y to forecast it too, or use strategy='direct'."
+        )
+    return tuple((mask | (strategy == "recursive")).tolist())
+
+
+def _neighbours(count: Any, periodic: Any, data: Dataset) -> int | None:
+    if count is None:
+        return None
+    sites = data.targets[0].channels
+    if (2 if periodic else 1) * check_integer("neighbours", count, 0) >= sites:
+        raise ValueError(f"neighbours={count} on either side is too many for {sites} sites, one in each column of y.")
+    return int(count)
+
+
+def _physics(function: Any, data: Dataset) -> Physics | None:
+    if function is None:
+        return None
+    if data.coding.levels:
+        raise ValueError("With physics, X must hold numbers, and not categories or events.")
+    inputs = data.inputs[0].values[: len(data)] if data.inputs else np.empty((len(data), 0))
+    return Physics.of(function, carry_forward(data.targets[0].values), carry_forward(inputs))
 
 
 def checked_periods(given: Any, rows: int) -> tuple[float, ...]:

@@ -6,14 +6,14 @@ import numpy as np
 from sklearn.base import clone
 
 from echolet._support.arrays import Array
-from echolet.engine.plan import ANY_RIDGE, score_batch
+from echolet.engine.plan import ANY_RIDGE, Score, score_batch
 from echolet.engine.sums import SumsPlan
 from echolet.models.dataset import Dataset
 from echolet.models.forecaster.direct import Direct
 from echolet.models.forecaster.past import ahead_or_nan
 from echolet.models.forecaster.predictor import make_task, origins_from, train_predictor, window
 from echolet.models.forecaster.preparation import Preparation
-from echolet.models.forecaster.recursive import Recursive
+from echolet.models.forecaster.recursive.task import Recursive
 from echolet.models.forecaster.selection import keeps_local_time
 from echolet.models.forecaster.settings import Settings
 from echolet.reservoirs import Reservoir
@@ -32,15 +32,15 @@ _PROBES = [(0.3, 1.0, 0.1), (0.3, 1.0, 0.6), (0.9, 1.0, 0.1), (0.9, 1.0, 0.6), (
            (0.9, 0.3, 0.6), (1.2, 0.6, 0.3)]  # fmt: skip
 
 
-def _best_probe(task: Direct | Recursive) -> tuple[Reservoir, float]:
-    """The best of a few small reservoirs for this task, and its ridge."""
+def best_probe(task: Direct | Recursive) -> tuple[Reservoir, Score]:
+    """The best of a few small reservoirs for this task."""
     probes = [Reservoir(_UNITS, spectral_radius=r, leak_rate=leak, input_scaling=gain) for r, leak, gain in _PROBES]
     channels = task.drive.shape[1]
     wiring = clone(probes[0]).fit(np.zeros((1, channels))).network_.wiring
     candidates = [(resolve(probe, channels)[1], ANY_RIDGE) for probe in probes]
     scores = score_batch(SumsPlan(task, task.own_folds(), Loss("nrmse")), wiring, candidates)
     best = int(np.argmin([score.loss for score in scores]))
-    return probes[best], scores[best].ridge
+    return probes[best], scores[best]
 
 
 def error_ratio(ours: Array, theirs: Array, truth: Array) -> float:
@@ -60,7 +60,8 @@ def choose_strategy(data: Dataset, settings: Settings) -> str:
     def judge() -> str:
         recent = data.tail(_PROBED_ROWS)
         head, answers = recent.head(len(recent) * 3 // 4), []
-        probes = [dataclasses.replace(settings, strategy=name, washout=None) for name in ("recursive", "direct")]
+        quick = dataclasses.replace(settings, washout=None, denoise=False)
+        probes = [dataclasses.replace(quick, strategy=name) for name in ("recursive", "direct")]
         test = origins_from(recent, len(head), probes[0])
         past = Preparation.of(head, settings).past(recent, settings)
         if past.patchy:
@@ -68,7 +69,8 @@ def choose_strategy(data: Dataset, settings: Settings) -> str:
         for own in probes:
             try:
                 task = make_task(head, own)
-                predictor = train_predictor(task, *_best_probe(task), _PROBED_MEMBERS)
+                reservoir, score = best_probe(task)
+                predictor = train_predictor(task, reservoir, score.ridge, _PROBED_MEMBERS)
             except ValueError:  # too much of this part is missing
                 return "direct"
             if isinstance(task, Direct) and any(

@@ -6,7 +6,7 @@ import numpy as np
 
 from echolet.engine.plan import ANY_RIDGE, Candidate, Plan, Ridge, Score, ridges_within
 from echolet.models.panel.readouts import STATE_PENALTIES, Sums, Validation, bands_of, best_penalties, losses
-from echolet.models.panel.sample import Sample, states_of
+from echolet.models.panel.sample import Sample
 from echolet.reservoirs.lanes import Network, Wiring
 
 _TRIALS = 24  # of a default search. The reservoir's part in the error is too small to repay more.
@@ -30,7 +30,7 @@ class PanelPlan(Plan[Validation]):
 
     def _score(self, network: Network, ridge: Ridge) -> Score:
         sample = self.sample
-        states = states_of(network, sample.drive, sample.restart, sample.origins)
+        states = network.features_at(sample.drive, sample.origins, sample.restart)
         if not np.isfinite(states).all():
             return Score(np.inf, -np.inf, np.nan)
         sums = Sums.of(sample, states, self.bands, self._pilot, ~sample.late)
@@ -41,7 +41,7 @@ class PanelPlan(Plan[Validation]):
         return Score(loss, 1 - (loss / base) ** 2, float(penalties[self._counts.argmax(), 1]))
 
     def fit(self, network: Network, ridge: Ridge) -> Validation:
-        states = states_of(network, self.drive, self.restart, self.sample.origins)
+        states = network.features_at(self.drive, self.sample.origins, self.restart)
         return Validation.of(self.sample, states, self.bands, ridge)
 
     def affordable(self, features: int) -> int:

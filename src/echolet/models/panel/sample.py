@@ -14,7 +14,6 @@ from echolet.models.panel.profile import TRACKED, Kind, Profile
 from echolet.models.panel.series import SeriesRules
 from echolet.models.panel.table import Panel, seed_of
 from echolet.reservoirs import Reservoir
-from echolet.reservoirs.lanes import Network
 
 _MOST_STEPS = 64  # of a longer horizon, that are trained on
 _FEWEST_ROWS = 4  # before an origin
@@ -27,14 +26,6 @@ def trained_steps(horizon: int) -> Array:
     if horizon <= _MOST_STEPS:
         return np.arange(1, horizon + 1)
     return np.unique(np.append(np.arange(1, 9), np.linspace(9, horizon, _MOST_STEPS - 8).round())).astype(np.int64)
-
-
-def states_of(network: Network, drive: Array, restart: Array, origins: Array) -> Array:
-    """The reservoir's features at these rising rows of a drive."""
-    slots, states = np.full(len(drive), -1), np.empty((1, len(origins), network.wiring.features))
-    slots[origins] = np.arange(len(origins))
-    network.lanes().record(drive, slots, states, 0, restart)
-    return states[0]
 
 
 def joined_drive(parts: list[Rows]) -> tuple[Array, Array, Array]:
@@ -103,7 +94,7 @@ class Sample:
         return np.bincount(self.kinds, (self.late & ~np.isnan(self.errors)).sum(axis=1), len(Kind))
 
     def states(self, reservoir: Reservoir) -> Array:
-        return states_of(reservoir.network_, self.drive, self.restart, self.origins)
+        return reservoir.network_.features_at(self.drive, self.origins, self.restart)
 
 
 class _Training(NamedTuple):

@@ -14,7 +14,7 @@ from echolet.models.panel.batches import ALONE, BATCH, Batches, Faults
 from echolet.models.panel.features import Rows, rows_of
 from echolet.models.panel.profile import Profile
 from echolet.models.panel.readouts import Readouts, Sums, Validation, bands_of, losses
-from echolet.models.panel.sample import Sample, joined_drive, states_of, trained_steps
+from echolet.models.panel.sample import Sample, joined_drive, trained_steps
 from echolet.models.panel.series import SeriesRules
 from echolet.models.panel.spread import Spread
 from echolet.models.panel.table import Panel
@@ -143,7 +143,8 @@ class Shared:
             return []
         kinds = np.array([each.kind for each in parts])
         features = np.concatenate([each.features for each in parts])
-        states = states_of(self.reservoir.network_, *joined_drive(parts))
+        drive, restart, origins = joined_drive(parts)
+        states = self.reservoir.network_.features_at(drive, origins, restart)
         corrections = self.readouts.corrections(kinds, np.arange(1, self.rules.horizon + 1), features, states)
         return list(zip(found, parts, corrections, strict=True))
 

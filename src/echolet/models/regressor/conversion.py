@@ -9,15 +9,19 @@ from scipy import sparse
 
 from echolet._support.arrays import Array, Layout
 from echolet._support.checks import import_extra
+from echolet._support.text import listed
 from echolet.engine.scaling import Scaling
 from echolet.engine.task import Readout
 from echolet.models.notices import ShortHistoryWarning, warn
 from echolet.models.regressor.estimator import ESNRegressor
 from echolet.models.regressor.fitted import RegressorFit
 from echolet.reservoirs import Reservoir
+from echolet.reservoirs.activations import name_of
 from echolet.reservoirs.reservoir import Draw
 from echolet.reservoirs.weights import Weights
 
+_SHARED: dict[Any, str] = {"tanh": "tanh", "linear": "identity", "relu": "relu", "sigmoid": "sigmoid"}
+_OURS: dict[Any, Any] = {"sine": np.sin, "softsign": lambda net: net / (1 + np.abs(net))}
 _SUPPORTED = "Echolet converts one Reservoir into one Ridge, which may also see the input and feed back its output."
 
 
@@ -55,10 +59,12 @@ def _parts(model: Any) -> tuple[Any, Any]:
 
 def _activation(function: Any) -> str:
     own = importlib.import_module("reservoirpy.activationsfunc")
-    if function not in (own.tanh, np.tanh, own.identity):
-        name = getattr(function, "__name__", repr(function))
-        raise ValueError(f"The activation {name} cannot be converted: Echolet has tanh and identity.")
-    return "linear" if function is own.identity else "tanh"
+    known = {np.tanh: "tanh", np.sin: "sine"} | {getattr(own, theirs): ours for ours, theirs in _SHARED.items()}
+    if function not in known:
+        raise ValueError(
+            f"The activation {name_of(function)} cannot be converted, only {listed(list(_SHARED.values()))}."
+        )
+    return known[function]
 
 
 def _dense(matrix: Any) -> Array:
@@ -119,7 +125,7 @@ def to_reservoirpy(model: ESNRegressor) -> Any:
         Win=feed,
         bias=own.bias_ - feed @ np.concatenate([scaling.centre, back.centre]),
         lr=own.network_.gains.leak if np.isscalar(own.network_.gains.leak) else own.network_.gains.leaks(units),
-        activation="tanh" if own.activation == "tanh" else "identity",
+        activation=(_SHARED | _OURS).get(own.activation, own.activation),
     )
     coef, extras = fitted.readout.coef.copy(), fitted.extras
     coef[:, units:] /= scaling.size[:extras]

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,7 +20,7 @@ from echolet.models.notices import SeenInputs
 from echolet.models.pairs import has_target, no_input, warm
 from echolet.models.protocols import Evaluable, TestSet
 from echolet.models.regressor.baselines import baselines
-from echolet.models.regressor.position import NO_FEEDBACK, Position, respond, routing
+from echolet.models.regressor.position import NO_FEEDBACK, Position, respond, routing, teaching
 from echolet.models.regressor.startup import Startup, side_by_side
 from echolet.models.regressor.statistics import SufficientStatistics
 from echolet.models.regressor.task import Preprocessing, Regression
@@ -156,6 +157,16 @@ class RegressorFit(Evaluable):
 
     def drive(self, data: Any) -> Array | None:
         return None if data is None else self.scaling.apply(max(self.as_inputs(data, "data"), key=len).values)
+
+    def fed_back(self) -> Callable[[Array], Array] | None:
+        def closed(inputs: Array) -> Array:
+            last = np.zeros((len(self.feedback.size), 1))
+            outputs = self.respond(self.reservoir.network_.lanes(), inputs, last.copy(), 0)
+            if not np.isfinite(outputs).all():
+                raise ValueError(OVERFLOW)
+            return np.hstack([inputs, teaching(self.feedback, outputs[:-1], last[:, 0])])
+
+        return closed if len(self.feedback.size) else None
 
     def extended(self, data: Dataset, continues: bool) -> "RegressorFit":
         """The fit on the earlier rows and these, which go on from the last of them or else start from rest."""

@@ -1,0 +1,59 @@
+"""The measured states of any reservoir, optical, electronic or mechanical, and the inputs that drove it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from echolet._support.arrays import Array, as_table
+from echolet._support.checks import check_integer
+
+_FEWEST_STEPS = 200
+_TESTED_LAGS = 50
+_CORRELATED = 5.0  # standard errors
+
+
+def is_measured(subject: Any) -> bool:
+    return isinstance(subject, np.ndarray | pd.DataFrame | pd.Series | list)
+
+
+@dataclass(frozen=True)
+class Measured:
+    states: Array  # (steps, features)
+    inputs: Array  # (steps,): the probed channel
+
+    @classmethod
+    def of(cls, states: Any, inputs: Any, channel: int) -> "Measured":
+        if inputs is None:
+            raise ValueError(
+                "Measured states need the inputs that drove them. Pass those second, a row for each state."
+            )
+        states, inputs = as_table(states, "states").values, as_table(inputs, "inputs").values
+        if len(states) != len(inputs):
+            turned = " The states need a row for each step, so transpose them." * (states.shape[1] == len(inputs))
+            raise ValueError(f"There are {len(states):,} rows of states and {len(inputs):,} of inputs.{turned}")
+        if len(states) < _FEWEST_STEPS:
+            raise ValueError(f"There are {len(states)} measured steps, and at least {_FEWEST_STEPS} are needed.")
+        probed = inputs[:, check_integer("channel", channel, 0, inputs.shape[1] - 1)]
+        if not np.ptp(probed):
+            raise ValueError("The input is constant, so nothing can be measured with it.")
+        return cls(states, probed)
+
+    def check_independent(self) -> None:
+        """A correlated input gives its own past away, and would be taken for memory."""
+        centred = (self.inputs - self.inputs.mean()) / self.inputs.std()
+        correlations = np.array([centred[lag:] @ centred[:-lag] for lag in range(1, _TESTED_LAGS + 1)]) / len(centred)
+        if abs(correlations[lag := np.abs(correlations).argmax()]) > _CORRELATED / np.sqrt(len(centred)):
+            raise ValueError(
+                f"The inputs are not independent: at lag {lag + 1} their correlation is {correlations[lag]:.2f}, which "
+                "would be taken for memory. Drive the reservoir with random values, and give one row for each. "
+                "The states come first, and the inputs second."
+            )
+
+    def polynomial(self, degree: int) -> Array:
+        """The one of this degree that is orthogonal on these inputs. It is zero if they take too few values."""
+        if degree >= len(np.unique(self.inputs)):
+            return np.zeros(len(self.inputs))
+        standard = (self.inputs - self.inputs.mean()) / self.inputs.std()
+        return np.linalg.qr(np.polynomial.hermite_e.hermevander(standard, degree))[0][:, -1] * np.sqrt(len(standard))

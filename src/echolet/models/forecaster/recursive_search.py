@@ -1,0 +1,53 @@
+"""How the search for a recursive forecaster differs from the usual one."""
+
+import dataclasses
+import functools
+
+from echolet.models.dataset import Dataset
+from echolet.models.forecaster.predictor import make_task
+from echolet.models.forecaster.settings import Settings
+from echolet.models.forecaster.strategy import best_probe
+from echolet.models.protocols import SearchSpec
+
+# Slower or harder-driven reservoirs hold many poor optima, where a loop is stable but has learned little.
+_RANGES = {"spectral_radius": (1e-2, 2), "leak_rate": (0.1, 1), "input_scaling": (5e-4, 5), "bias_scaling": (0.05, 3)}
+_LADDERS: dict[str, tuple[float, ...]] = {"noise": (0.0, 0.003, 0.03), "lags": (1, 4, 12)}
+_CLOSE = 1.2  # times the least loss, up to which the second value is searched even so
+_ROWS_PER_LAG = 10  # of the shortest trajectory
+
+
+def closed_loop_spec(spec: SearchSpec, settings: Settings) -> SearchSpec:
+    functions = {"physics": f"checksum {settings.physics.checksum}"} if settings.physics else {}
+    choices = functools.partial(_promising, spec.data, dataclasses.replace(settings, strategy="recursive"))
+    return dataclasses.replace(spec, ranges=_RANGES, free_runs=True, functions=functions, choices=choices)
+
+
+def _promising(data: Dataset, settings: Settings) -> dict[str, tuple[float, ...]]:
+    """The training noise and the lags that are worth searching, judged by a few small reservoirs.
+
+    On clean data any noise is far worse than none, and trials with it would be wasted. Larger reservoirs need less of
+    both, so the value below the best is kept beside it.
+    """
+
+    @functools.cache
+    def loss(own: Settings) -> float:
+        try:
+            return best_probe(make_task(data, own, searched=True))[1].loss
+        except ValueError:  # too few rows
+            return float("inf")
+
+    shortest = min(end - start for start, end in zip(data.starts, [*data.starts[1:], len(data)], strict=True))
+    choices = {}
+    for name, ladder in _LADDERS.items():
+        if getattr(settings, name):  # the user's own
+            continue
+        tried, best = [settings], 0
+        for value in ladder[1:]:
+            if best < len(tried) - 1 or (name == "lags" and value * _ROWS_PER_LAG > shortest):
+                break
+            tried.append(dataclasses.replace(settings, **{name: value}))  # type: ignore[arg-type]
+            best += loss(tried[-1]) < loss(tried[best])
+        settings = tried[best]
+        if best or (tried[1:] and loss(tried[1]) < _CLOSE * loss(settings)):
+            choices[name] = ladder[max(best - 1, 0) :][:2]
+    return choices
