@@ -33,11 +33,11 @@ nav:
   - Guides:
       - data.md
       - forecasting.md
-      - calendars.md
       - Dates and calendars: calendars.md
       - backtesting.md
       - many.md
       - panels.md
+      - dynamics.md
       - regression.md
       - identification.md
       - export.md
@@ -51,6 +51,7 @@ nav:
       - dependence.md
       - architectures.md
       - diagnostics.md
+      - measured.md
       - separation.md
       - reservoirpy.md
   - Explanations:

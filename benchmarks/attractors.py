@@ -58,7 +58,7 @@ def echolet(train, _):
 
 def reservoirpy(train, seconds):
     """A random search of 300 units whose readout also sees the input, chosen on closed-loop forecasts of a period."""
-    rng, end, cut, found = np.random.default_rng(0), time.perf_counter() + seconds, int(0.8 * len(train)), []
+    rng, end, cut, found = np.random.default_rng(0), time.process_time() + seconds, int(0.8 * len(train)), []
 
     def fitted(states, rows, ridge):
         return nodes.Ridge(ridge).fit(np.hstack([states, train])[100 : rows - 1], train[101:rows])
@@ -70,7 +70,7 @@ def reservoirpy(train, seconds):
             reservoir.step(value)
         return np.array(rows)
 
-    while time.perf_counter() < end:
+    while time.process_time() < end:
         radius, leak, gain, bias = np.exp(rng.uniform(np.log([0.1, 0.1, 0.01, 0.1]), np.log([1.5, 1, 2, 2])))
         options = {"input_scaling": gain, "input_connectivity": 1.0, "bias": rng.uniform(-bias, bias, 300)}
         reservoir = nodes.Reservoir(300, sr=radius, lr=leak, seed=0, **options)
@@ -124,9 +124,9 @@ def measured(system, cache):
     values = (values - values[:TRAIN].mean(axis=0)) / values[:TRAIN].std(axis=0)
     train, later, seconds = values[:TRAIN], values[TRAIN:], None
     for method in echolet, reservoirpy, nearest_neighbour:
-        start = time.perf_counter()
+        start = time.process_time()
         forecast = method(train, seconds)
-        spent = time.perf_counter() - start
+        spent = time.process_time() - start
         seconds = seconds or spent
         yield {
             "system": system.name,

@@ -139,6 +139,21 @@ def forecast(example):
 
 
 @picture
+def bifurcation(example):
+    axes = panels()
+    truths = [example.el.data.lorenz(20_000, rho=rho) for rho in example.sweep]
+    for runs, shift, colour, label in (truths, -0.06, GREY, "true system"), (example.futures, 0.06, BLUE, "model"):
+        points = []
+        for rho, z in zip(example.sweep, (run[-3000:, 2] for run in runs), strict=True):
+            peaks = z[1:-1][(z[1:-1] >= z[:-2]) & (z[1:-1] >= z[2:])]
+            points += [(rho + shift, peak) for peak in (peaks if len(peaks) else z[-1:])]
+        axes.plot(*np.transpose(points), ".", color=colour, ms=3, label=label)
+    axes.axvspan(min(example.seen) - 0.2, 28.3, color=GREY, alpha=0.12, lw=0, label="range of training")
+    axes.set(xlabel="rho", ylabel="Peaks of z")
+    return finished(axes)
+
+
+@picture
 def backtest(example):
     axes = panels()
     axes.plot(example.sun["1945":], color=GREY, label="observed")

@@ -32,7 +32,7 @@ class DataWarning(UserWarning):
 def warn(message: str, kind: type[Warning]) -> None:
     """At the user's own line."""
     frames = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
-    inside = itertools.takewhile(lambda frame: frame.f_globals["__name__"].startswith("echolet."), frames)
+    inside = itertools.takewhile(lambda frame: frame.f_globals.get("__name__", "").startswith("echolet."), frames)
     warnings.warn(message, kind, stacklevel=1 + len(list(inside)))
 
 

@@ -212,7 +212,8 @@ class ForecasterFit(FreeRunner):
     def remarks(self) -> list[str]:
         said = remarks(self.predictor, self.data, self.past(self.data), self.settings, self.calibrated())
         if climate := self.climate():
-            said.append(climate.meaning)
+            several = " That is for one member: the median of several flattens once they part, so use members=1."
+            said.append(climate.meaning + several * (len(self.predictor.members) > 1 and climate.verdict == "right"))
         return said + self.doubts(self.data)
 
     def closed_loop(self, user: str) -> RecursivePredictor:
