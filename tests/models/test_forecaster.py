@@ -154,7 +154,7 @@ def test_a_changed_parameter_takes_effect_at_the_next_fit():
         (lambda: small(horizon=0).fit(NOISY), "horizon=0.*from 1"),
         (lambda: small(horizon=700).fit(NOISY), "640 steps.*horizon=700"),
         (lambda: small(washout=700).fit(NOISY), "washout=700.*640 steps"),
-        (lambda: small().fit([NOISY, NOISY[:50]]), "2 sequences"),
+        (lambda: small().fit([NOISY, NOISY[:50]]), "list of trajectories needs"),
         (lambda: small().fit(NOISY * [1, np.nan]), "no values in column 1"),
         (lambda: small().fit(np.where(TIME == 9, np.inf, TIME)), "inf at row 9, column 0"),
         (lambda: small().fit(NOISY).forecast(9), "steps=9.*horizon of 8"),

@@ -30,7 +30,7 @@ class Estimator(BaseEstimator):
         check_names([name.partition("__")[0] for name in params], self.get_params(deep=False), type(self).__name__)
         return super().set_params(**params)
 
-    def _saved_params(self) -> dict[str, Any]:
+    def saved_params(self) -> dict[str, Any]:
         """The parameters as a file holds them."""
         return self.get_params(deep=False)
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from echolet._support.arrays import Array, as_table
 from echolet._support.checks import check_integer
@@ -15,7 +14,7 @@ _CORRELATED = 5.0  # standard errors
 
 
 def is_measured(subject: Any) -> bool:
-    return isinstance(subject, np.ndarray | pd.DataFrame | pd.Series | list)
+    return hasattr(subject, "shape") or isinstance(subject, list)
 
 
 @dataclass(frozen=True)

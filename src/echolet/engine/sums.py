@@ -31,6 +31,7 @@ _WORKING_COPIES = 3  # of a Gram matrix, while it is merged and solved
 
 _RANKING = 1e-2  # the share by which rounding may move the penalty. Ranking forgives more than a final fit.
 _WORTHWHILE = 0.99  # a smaller ridge is sought while the last step down cut the loss to this share
+_RAGGED = 3  # or in closed loop, while the best is among so many of the smallest
 # The largest ridge this near the least loss is taken. A search tries so many that the very best one is mostly luck.
 _SEARCH_PLATEAU = 1e-2
 _FIT_PLATEAU = 1e-9
@@ -102,7 +103,8 @@ class SumsPlan(StepPlan[RidgeFit]):
         return RidgeFit(readout, ridge, work.end, by_fold, sums, work.origin)
 
     def _work(self, gains: Gains, ridge: Ridge) -> "_Work":
-        return _Work(gains, ridges_within(self.ridges, ridge), _FIT_PLATEAU if self.final else _SEARCH_PLATEAU)
+        plateau = _FIT_PLATEAU if self.final else _SEARCH_PLATEAU
+        return _Work(gains, ridges_within(self.ridges, ridge), plateau, isinstance(self.task, JudgingTask))
 
     def check_room(self, features: int, at_once: int = 1) -> None:
         check_room(features + self.task.extras + self.task.outputs, self.cells.count, at_once)
@@ -121,6 +123,7 @@ class _Work:
     gains: Gains
     ridges: Array
     plateau: float
+    ragged: bool  # its loss comes from free runs, and may rise before it falls again
     loss: Array = field(init=False)
     r2: Array = field(init=False)
     overflowed: bool = False
@@ -145,6 +148,8 @@ class _Work:
         scored = np.flatnonzero(~np.isnan(self.loss))
         if self.overflowed or len(scored) == len(self.ridges):
             return False
+        if self.ragged and len(scored) and self.best < scored[0] + _RAGGED:
+            return bool(scored[0])
         return len(scored) < 2 or (self.best == scored[0] and self.loss[scored[0]] < _WORTHWHILE * self.loss[scored[1]])
 
     def record(self, folds: Iterable[tuple[Array, Array]]) -> None:

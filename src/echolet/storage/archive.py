@@ -63,7 +63,7 @@ def _encode(value: Any, arrays: list[Array]) -> Any:
         hint = " Use the ridge readout, or store the model with pickle." if hasattr(value, "get_params") else ""
         raise ValueError(f"A {type(value).__name__} cannot be saved: Echolet's files hold no code, only data.{hint}")
     if isinstance(value, Estimator):
-        return tagged(name, {"params": value._saved_params(), "fitted": getattr(value, "fitted_", None)})
+        return tagged(name, {"params": value.saved_params(), "fitted": getattr(value, "fitted_", None)})
     return tagged(name, {field.name: getattr(value, field.name) for field in dataclasses.fields(value)})
 
 

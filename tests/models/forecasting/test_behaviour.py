@@ -156,7 +156,7 @@ def test_a_saved_model_keeps_its_covariates_and_intervals(tmp_path):
         (lambda: small(period=[7, 0.5]).fit(NOISE), "period=0.5"),
         (lambda: small(future=["promo"]).fit(SALES, COVARIATES), "Did you mean 'promotion'"),
         (lambda: small(future=["promotion"]).fit(SALES), "no X was given"),
-        (lambda: small(strategy="recursive").fit(SALES, COVARIATES), "Covariates.*need strategy='direct'"),
+        (lambda: small(strategy="recursive", future=[0]).fit(SALES, COVARIATES), "future of all of X"),
         (lambda: small().fit(NOISE, WEATHER[:90]), "X has 90 steps and y has 1500"),
         (lambda: small().fit(SALES[:99], COVARIATES).forecast(history=SALES), "without X"),
         (lambda: small(calibration=0).fit(NOISE[:99]).forecast_interval(), "calibration=0"),

@@ -118,7 +118,7 @@ def test_known_inputs_drive_the_forecast():
     model = recursive(60, {"spectral_radius": 0.01, "input_scaling": 0.1}, horizon=5).fit(y[:500], rate[:500])
     assert_allclose(model.forecast(X=rate[500:505]), y[500:505], atol=0.01)
     assert_allclose(model.forecast(3, history=y[:510], X=rate), y[510:513], atol=0.01)
-    with pytest.raises(ValueError, match="X"):
+    with pytest.raises(ValueError, match="future values"):
         model.forecast()
 
 
@@ -214,6 +214,16 @@ def test_noise_and_lags_are_searched_only_where_they_may_help(tmp_path):
     def space(y, **params):
         return el.tune(recursive(30, horizon=10, **params), y, trials=2, instances=1).setup.space
 
-    assert not {"noise", "lags"} & set(space(el.data.henon(600)))
+    assert "noise" not in space(el.data.henon(600))
     assert "noise" in space(FIELD[:300], neighbours=3)
     assert not {"noise", "lags"} & set(space(FIELD[:300], neighbours=3, noise=0.01, lags=1))
+
+
+@pytest.mark.parametrize("leak", [0.4, 1.0])
+def test_a_trial_finds_a_ridge_about_as_good_as_any(leak):
+    y, model = el.data.mackey_glass(1200), recursive(250, {"leak_rate": leak, "input_scaling": 0.2}, horizon=40)
+    found, tried = (
+        el.tune(model, y, space={"ridge": ridges}, instances=1).trials.loss.min()
+        for ridges in (el.search.LogUniform(1e-28, 1), (10.0 ** np.arange(-24, -4, 2)).tolist())
+    )
+    assert found < 2 * tried

@@ -87,7 +87,7 @@ def delayed():
         (lambda: reservoir() >> nodes.RLS(), "node RLS"),
         (lambda: nodes.IPReservoir(10) >> nodes.Ridge(), "node IPReservoir"),
         (lambda: reservoir() >> reservoir() >> nodes.Ridge(), "2 Reservoir nodes"),
-        (lambda: reservoir(activation="relu") >> nodes.Ridge(), "activation relu"),
+        (lambda: reservoir(activation="softplus") >> nodes.Ridge(), "activation softplus"),
         (delayed, "from Ridge to Reservoir with a delay of 3"),
     ],
 )

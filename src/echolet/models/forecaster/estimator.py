@@ -312,8 +312,8 @@ class ESNForecaster(Exportable, Model):
     def _settings(self, data: Dataset) -> Settings:
         return Settings.of(self.get_params(deep=False), data)
 
-    def _saved_params(self) -> dict[str, Any]:
-        return super()._saved_params() | {"physics": None}
+    def saved_params(self) -> dict[str, Any]:
+        return super().saved_params() | {"physics": None}
 
     def _give_physics(self, physics: Callable[..., Any] | None, required: bool = True) -> None:
         """To a model that was read from a file."""

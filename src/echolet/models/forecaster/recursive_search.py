@@ -6,23 +6,25 @@ import functools
 from echolet.models.dataset import Dataset
 from echolet.models.forecaster.predictor import make_task
 from echolet.models.forecaster.settings import Settings
-from echolet.models.forecaster.strategy import best_probe
+from echolet.models.forecaster.strategy import PROBE_UNITS, best_probe
 from echolet.models.protocols import SearchSpec
 
 # Slower or harder-driven reservoirs hold many poor optima, where a loop is stable but has learned little.
 _RANGES = {"spectral_radius": (1e-2, 2), "leak_rate": (0.1, 1), "input_scaling": (5e-4, 5), "bias_scaling": (0.05, 3)}
 _LADDERS: dict[str, tuple[float, ...]] = {"noise": (0.0, 0.003, 0.03), "lags": (1, 4, 12)}
 _CLOSE = 1.2  # times the least loss, up to which the second value is searched even so
+_MOST_UNITS = 300  # of a probe
 _ROWS_PER_LAG = 10  # of the shortest trajectory
 
 
 def closed_loop_spec(spec: SearchSpec, settings: Settings) -> SearchSpec:
     functions = {"physics": f"checksum {settings.physics.checksum}"} if settings.physics else {}
-    choices = functools.partial(_promising, spec.data, dataclasses.replace(settings, strategy="recursive"))
+    units = min(max(spec.model.reservoir.units or 0, PROBE_UNITS), _MOST_UNITS)
+    choices = functools.partial(_promising, spec.data, dataclasses.replace(settings, strategy="recursive"), units)
     return dataclasses.replace(spec, ranges=_RANGES, free_runs=True, functions=functions, choices=choices)
 
 
-def _promising(data: Dataset, settings: Settings) -> dict[str, tuple[float, ...]]:
+def _promising(data: Dataset, settings: Settings, units: int) -> dict[str, tuple[float, ...]]:
     """The training noise and the lags that are worth searching, judged by a few small reservoirs.
 
     On clean data any noise is far worse than none, and trials with it would be wasted. Larger reservoirs need less of
@@ -32,7 +34,7 @@ def _promising(data: Dataset, settings: Settings) -> dict[str, tuple[float, ...]
     @functools.cache
     def loss(own: Settings) -> float:
         try:
-            return best_probe(make_task(data, own, searched=True))[1].loss
+            return best_probe(make_task(data, own, searched=True), units)[1].loss
         except ValueError:  # too few rows
             return float("inf")
 

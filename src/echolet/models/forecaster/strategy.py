@@ -23,7 +23,7 @@ from echolet.validation.losses import Loss
 _FEWEST_ROWS = 300  # a shorter series cannot show that feeding back is safe
 _FEWEST_HORIZONS = 8
 _PROBED_ROWS = 6000  # the latest
-_UNITS = 100
+PROBE_UNITS = 100
 _PROBED_MEMBERS = 3  # the fewest whose median outvotes a run that diverges
 # The recursive strategy has no base forecast to fall back on when the series moves, so it has to win clearly.
 _RECURSIVE_EDGE = 0.6
@@ -32,9 +32,9 @@ _PROBES = [(0.3, 1.0, 0.1), (0.3, 1.0, 0.6), (0.9, 1.0, 0.1), (0.9, 1.0, 0.6), (
            (0.9, 0.3, 0.6), (1.2, 0.6, 0.3)]  # fmt: skip
 
 
-def best_probe(task: Direct | Recursive) -> tuple[Reservoir, Score]:
+def best_probe(task: Direct | Recursive, units: int = PROBE_UNITS) -> tuple[Reservoir, Score]:
     """The best of a few small reservoirs for this task."""
-    probes = [Reservoir(_UNITS, spectral_radius=r, leak_rate=leak, input_scaling=gain) for r, leak, gain in _PROBES]
+    probes = [Reservoir(units, spectral_radius=r, leak_rate=leak, input_scaling=gain) for r, leak, gain in _PROBES]
     channels = task.drive.shape[1]
     wiring = clone(probes[0]).fit(np.zeros((1, channels))).network_.wiring
     candidates = [(resolve(probe, channels)[1], ANY_RIDGE) for probe in probes]

@@ -25,7 +25,7 @@ _FIELD_RUNS = 320  # the sites of all a field's origins on one fold
 _FIELD_ROWS = {True: 20_000, False: 500_000}  # that train it, in a search and in a fit
 _FIELD_WARM = 30  # rows before an origin, in a search
 _KEPT = 4  # ridges that go on from a rough score to the full one
-_ROUGH = 4  # it takes one origin in so many of the last fold
+_ROUGH = 8  # it takes one origin in so many
 _LONG_RUNS = 8
 _LONG_STEPS = (500, 2500)
 _SLOW_LONG_STEPS = 400  # where Python takes each step
@@ -120,8 +120,8 @@ class Recursive(JudgingTask):
         ridges = np.arange(len(readouts[0]))
         losses, r2 = np.full(len(ridges), np.inf), np.full(len(ridges), -np.inf)
         if len(ridges) > _KEPT and self.free_steps >= _FREE_STEPS // _KEPT // 2:
-            rough = np.array(scores(-1, ridges, held[-1][::_ROUGH]))[:, 0]
-            ridges = np.sort(np.argsort(rough, kind="stable")[:_KEPT])
+            rough = np.mean([scores(fold, ridges, times[::_ROUGH]) for fold, times in enumerate(held)], axis=0)
+            ridges = _spaced(np.argsort(rough[:, 0], kind="stable"))
         losses[ridges], r2[ridges] = np.mean([scores(fold, ridges, times) for fold, times in enumerate(held)], axis=0).T
 
         def climate(ridge: int) -> Climate:
@@ -152,6 +152,15 @@ class Recursive(JudgingTask):
     def _reference(self) -> Reference:
         pieces = np.split(self.values, self.record.starts[1:])
         return Reference(pieces, bool(self.embedding.space), self._long_steps // 2)
+
+
+def _spaced(ranked: Array) -> Array:
+    """The best few, but no two neighbours: the least ridges look alike until a run diverges, and then fail alike."""
+    kept: list[int] = []
+    for ridge in ranked:
+        if len(kept) < _KEPT and all(abs(ridge - other) > 1 for other in kept):
+            kept.append(ridge)
+    return np.sort(kept)
 
 
 def has_climate(embedding: Embedding) -> bool:
