@@ -268,7 +268,7 @@ def workers(example):
 
 @picture
 def report(example):
-    return screenshot("co2-co2-52/report.html")
+    return screenshot("co2-52/report.html")
 
 
 @picture

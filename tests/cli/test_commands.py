@@ -26,7 +26,7 @@ def test_help_loads_nothing_heavy():
 
 def test_the_main_job(command):
     ran = command("tune", "co2", "--horizon", 52, "--trials", 16)
-    folder = Path("co2-co2-52")
+    folder = Path("co2-52")
     assert ran.status == 0
     assert all(name in ran.out for name in ("last value", "seasonal last value", "ridge autoregression"))
     assert json.loads((folder / "summary.json").read_text())["scored_on"] == "test"

@@ -146,7 +146,7 @@ def test_each_guess_has_an_option(read, content, options, expected):
 def far_corner():
     def write(file):
         with zipfile.ZipFile(file, "w") as archive:
-            archive.writestr("xl/worksheets/sheet1.xml", '<dimension ref="A1:XFD1048576"/>')
+            archive.writestr("xl/worksheets/sheet1.xml", '<c r="XFD1048576"><v>1</v></c>')
 
     return written(write)
 

@@ -124,7 +124,7 @@ def test_files_without_dates(read, text, expected):
 def test_options_settle_what_the_file_cannot(read):
     text = "date;y\n01/02/2024;1.234\n01/03/2024;2.345\n"
     with pytest.raises(ValueError, match=r"Line 2 has '1\.234'.*decimal \(--decimal\)"):
-        read(text)
+        read(text, day_first=True)
     with pytest.raises(ValueError, match=r"Line 2 has '01/02/2024'.*day_first \(--day-first or --month-first\)"):
         read(text, decimal=",")
     assert read(text, decimal=",", day_first=True).y[:"2024-02-01"].tolist() == [1234]
@@ -140,17 +140,12 @@ def test_options_settle_what_the_file_cannot(read):
         ("", "is empty"),
         (HEADER, "No table of numbers"),
         (bytes(range(256)) * 4, "not a text file"),
-        (CLEAN.replace("1200.5", "oops"), "Line 2 has 'oops' in column 'load'"),
-        (CLEAN.replace("1100", "11O0"), "Line 4 has '11O0'"),
-        (CLEAN.replace("1100", "inf"), "Line 4 has 'inf'"),
-        (CLEAN.replace("1100", "1100k"), "Line 4 has '1100k'"),
         (CLEAN.replace("1200.5", "1,200.5"), "Line 2 has 4 cells"),
-        (CLEAN.replace("980.25", '"980,25"'), "Line 3 has '980,25'.*--decimal"),
         (CLEAN.replace("980.25", '"980.25'), "Line 3 opens a quote"),
         (CLEAN.replace("01-13", "02-30"), "Line 3 has '2024-02-30'"),
         (CLEAN.replace("2024-01-13", ""), "Line 3 has values but nothing"),
         (CLEAN.replace("01-14", "01-12"), "Line 4 .* same time as line 2"),
-        (dated("{} janvier 2024"), "Line 2 has '12 janvier 2024'.*--time"),
+        (dated("{} Brumaire 2024"), "Line 2 has '12 Brumaire 2024'.*--time"),
         ("date,y\n13/01/2024,1\n01/14/2024,2\n", "Line 3 .* if the day comes first"),
         ("date,y\n31/12/68,1\n01/01/69,2\n", "four digits"),
         ("year,month,y\n" + "2020,1,5\n" * 20 + "2020,13,6\n", "Line 22 has '13' in column 'month'"),
@@ -164,6 +159,25 @@ def test_options_settle_what_the_file_cannot(read):
 def test_bad_files_are_refused_with_the_cause(read, content, message):
     with pytest.raises(ValueError, match=rf"series\.csv.*{message}"):
         read(content)
+
+
+@pytest.mark.parametrize(
+    ("cell", "remedy"),
+    [
+        ("oops", "--missing"),
+        ("11O0", "--missing"),
+        ("inf", "--missing"),
+        ("11kW", "one unit"),
+        ('"980,25"', "--decimal"),
+    ],
+)
+def test_a_fault_costs_its_own_column_and_is_an_error_if_that_is_asked_for(read, cell, remedy):
+    text, message = CLEAN.replace("1100", cell), f"Line 4 has '{cell.strip(chr(34))}' in column 'load'.*{remedy}"
+    frame = read(text)
+    pd.testing.assert_frame_equal(frame, EXPECTED[["temp"]])
+    assert re.search(f"Dropped column 'load'. {message}", frame.attrs["notes"][0])
+    with pytest.raises(ValueError, match=message):
+        read(text, columns="Load")
 
 
 @pytest.mark.parametrize(

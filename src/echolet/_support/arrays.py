@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -17,7 +18,7 @@ LARGEST = 1e140  # sums of squares of larger values would overflow
 
 @dataclass(frozen=True)
 class Layout:
-    """How a series was given: whether it was 1-D, and its column names if it came from pandas."""
+    """How a series was given: whether it was 1-D, and its column names if it came from a table that has any."""
 
     flat: bool
     names: tuple[Hashable, ...] | None
@@ -80,6 +81,14 @@ class Table:
         return self
 
 
+def as_pandas(data: Any) -> Any:
+    """A table or a column of any library that Narwhals knows. Anything else is returned as it is."""
+    if isinstance(data, np.ndarray | pd.Series | pd.DataFrame | list):
+        return data
+    own = nw.from_native(data, pass_through=True, allow_series=True)
+    return own.to_pandas() if isinstance(own, nw.DataFrame | nw.Series) else data
+
+
 def _floats(data: Any, name: str) -> Array:
     if hasattr(data, "toarray"):
         raise ValueError(f"{name} is a sparse matrix, which is not supported. Pass {name}.toarray().")
@@ -105,14 +114,16 @@ def as_table(data: Any, name: str, *, missing: bool = False) -> Table:
         return data
     if data is None:
         raise ValueError(f"This call requires {name} to be passed, but the target {name} is None.")
+    labelled, data = isinstance(data, pd.Series | pd.DataFrame), as_pandas(data)
     values = _floats(data, name)
     if values.ndim not in (1, 2):
         raise ValueError(f"{name} must have the shape (steps,) or (steps, channels), not {values.shape}.")
     if values.size == 0:
         what = "feature(s)" if len(values) else "sample(s)"
         raise ValueError(f"{name} has 0 {what} (shape={values.shape}) while a minimum of 1 is required.")
-    index = data.index if isinstance(data, pd.Series | pd.DataFrame) else None
-    names = None if index is None else (data.name,) if values.ndim == 1 else tuple(data.columns)
+    index, names = data.index if labelled else None, None
+    if isinstance(data, pd.Series | pd.DataFrame):
+        names = (data.name,) if values.ndim == 1 else tuple(data.columns)
     table = Table(values.reshape(len(values), -1), index, Layout(values.ndim == 1, names))
     size = np.abs(table.values)
     bad = size > LARGEST if missing else ~(size <= LARGEST)

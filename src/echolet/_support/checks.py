@@ -14,6 +14,7 @@ FOREIGN_NAMES = {
     "N": "units",
     "sr": "spectral_radius",
     "lr": "leak_rate",
+    "leak": "leak_rate",
     "iss": "input_scaling",
     "rc_connectivity": "connectivity",
     "seed": "random_state",

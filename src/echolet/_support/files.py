@@ -1,9 +1,11 @@
 """Writing files so that a failure leaves the earlier one intact."""
 
 import os
+import re
+import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -11,22 +13,36 @@ import pandas as pd
 
 PathLike = str | os.PathLike[str]
 
+_NUMBER = re.compile(r"[-+](?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
+
 
 @contextmanager
 def replacing(path: PathLike) -> Iterator[BinaryIO]:
-    """Open a file that takes the place of ``path`` once the block has ended without an error."""
-    target = Path(path)
+    """Open a file that takes the place of ``path``, or of what it links to, once the block has ended well."""
+    target = Path(os.path.realpath(path))
     if not target.parent.is_dir():
-        raise FileNotFoundError(f"Cannot write {target}: there is no folder {target.parent}.")
-    draft = target.with_name(f".{target.name}.{uuid.uuid4().hex}.part")
+        folder = (target if Path(path).is_symlink() else Path(path)).parent
+        raise FileNotFoundError(f"Cannot write {path}: there is no folder {folder}.")
+    draft = target.with_name(f".{uuid.uuid4().hex}.part")
     try:
+        if Path(path).exists() and not target.is_file():  # a device or a pipe must stay what it is
+            with open(path, "wb") as file:
+                yield file
+            return
         with draft.open("wb") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
             yield file
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)
+    except OSError as error:
+        if error.errno is None:
+            raise
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()
 
 
 def write_text(path: PathLike, text: str) -> None:
@@ -42,7 +58,8 @@ def csv_text(table: pd.DataFrame) -> str:
     """The table with its index first. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
 
     def inert(cell: object) -> object:
-        return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+        starts = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+        return f"'{cell}" if starts and not _NUMBER.fullmatch(str(cell)) else cell
 
     flat = table.reset_index(allow_duplicates=True)
     for position, kind in enumerate(flat.dtypes):

@@ -1,6 +1,9 @@
 """Refusing at once what is too large."""
 
 import functools
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
@@ -20,7 +23,19 @@ def check_file_size(size: int, what: str = "It holds") -> None:
 
 @functools.cache
 def machine_memory() -> int:
-    return psutil.virtual_memory().total
+    return min([psutil.virtual_memory().total, *quotas(Path("/"))])
+
+
+def quotas(root: Path) -> Iterator[int]:
+    """The limits on memory of this process's Linux control groups and all above them, as containers and Slurm set."""
+    listed = root / "proc/self/cgroup"
+    for line in listed.read_text().splitlines() if listed.exists() else ():
+        _, controllers, group = line.split(":", 2)
+        if not controllers or "memory" in controllers.split(","):
+            name = "memory.limit_in_bytes" if controllers else "memory.max"
+            for folder in (own := Path(group.lstrip("/")), *own.parents):
+                with suppress(OSError, ValueError):  # it is absent, or says "max"
+                    yield int((root / "sys/fs/cgroup" / controllers / folder / name).read_text())
 
 
 def check_memory(size: float, job: str, advice: str) -> None:

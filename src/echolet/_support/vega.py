@@ -1,9 +1,18 @@
 """The script that draws a page's charts."""
 
 import functools
+import importlib.metadata
 import subprocess
 import sys
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+
+import platformdirs
+import psutil
+
+from echolet._support.files import replacing
+
+NO_ENGINE = "the JavaScript engine of vl-convert could not start, as happens under ulimit -v"
 
 _BUNDLING = """
 import sys
@@ -14,7 +23,31 @@ sys.stdout.buffer.write(vl_convert.javascript_bundle().encode())
 
 
 @functools.cache
+def _bundled() -> bytes:
+    """Empty if the engine cannot start. That ends its process, so it gets one of its own."""
+    done = subprocess.run([sys.executable, "-I", "-c", _BUNDLING, *sys.path], capture_output=True, check=False)
+    return b"" if done.returncode else done.stdout
+
+
+def engine_starts() -> bool:
+    """It reserves far more addresses than it uses."""
+    limited = hasattr(psutil, "RLIMIT_AS") and psutil.Process().rlimit(psutil.RLIMIT_AS)[0] != psutil.RLIM_INFINITY
+    return not limited or bool(_bundled())
+
+
+def _script() -> bytes:
+    file = platformdirs.user_cache_path("echolet") / f"vega-{importlib.metadata.version('vl-convert-python')}.js"
+    with suppress(OSError):
+        return file.read_bytes()
+    if script := _bundled():
+        with suppress(OSError):
+            file.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(file) as draft:
+                draft.write(script)
+    return script
+
+
+@functools.cache
 def vega_script() -> Future[bytes]:
-    """Bundling holds the GIL for over a second, so another process does it while this one goes on."""
-    call = [sys.executable, "-I", "-c", _BUNDLING, *sys.path]
-    return ThreadPoolExecutor(1).submit(subprocess.check_output, call)
+    """From the user's cache, or else bundled while this thread goes on. Empty if neither can be had."""
+    return ThreadPoolExecutor(1).submit(_script)

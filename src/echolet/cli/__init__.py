@@ -1,5 +1,6 @@
 """The ``echolet`` command. Commands import the library when they run, so that ``--help`` answers at once."""
 
+import io
 import sys
 import warnings
 from collections.abc import Sequence
@@ -46,6 +47,9 @@ def _show_warning(message: Any, *where: Any, **more: Any) -> None:
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit: with 1 for bad input, 2 for a malformed command and 130 if interrupted."""
     words = list(sys.argv[1:] if arguments is None else arguments)
+    for stream in sys.stdout, sys.stderr:  # Windows gives a redirected stream a code page that lacks most scripts
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from echolet.cli.arguments import Id, Run
+from echolet.cli.loading import load_model
 from echolet.cli.reader import Reader, filled, reads_files
 from echolet.cli.sequences import read_for
 from echolet.cli.terminal import show
@@ -26,12 +27,11 @@ def diagnose(
     read: Reader,
 ) -> None:
     """Measure the separation, memory and stability of a model's reservoir."""
-    import echolet as el
     from echolet.diagnostics import diagnosis
     from echolet.models.protocols import SequencePredictor
     from echolet.models.tables import fitted_columns
 
-    if not hasattr(model := el.load(run), "reservoir"):
+    if not hasattr(model := load_model(run), "reservoir"):
         raise ValueError(f"{run} holds a stream. Save its model to diagnose that.")
     inputs: Any = None
     if data is not None and isinstance(model.fitted_, SequencePredictor):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from echolet.cli.arguments import Data, Level, Out, Quantiles, Run, quantile_levels
+from echolet.cli.loading import load_model
 from echolet.cli.many import for_each
 from echolet.cli.reader import Reader, reads_files
 from echolet.cli.shared import read_history
@@ -101,10 +102,9 @@ def load_only(run: Path) -> Any:
 
 
 def load_forecaster(run: Path) -> Any:
-    import echolet as el
     from echolet.models.protocols import TunableForecaster
 
-    if not isinstance(model := el.load(run), TunableForecaster):
+    if not isinstance(model := load_model(run), TunableForecaster):
         raise ValueError(f"{run} holds a model that does not forecast. Use: echolet predict {run} DATA")
     return model
 

@@ -55,7 +55,8 @@ def for_each(
     for id in map(str, dict.fromkeys([*record["series"], *newer])):
         try:
             if id not in record["series"] or not folder.holds(id):
-                raise ValueError(f"It has not been tuned. {record['errors'].get(id, '')}".strip())
+                waits = "The same tune command, without --overwrite, resumes." * (id in record["series"])
+                raise ValueError(f"It has not been tuned. {record['errors'].get(id, waits)}".strip())
             if isinstance(rows := newer.get(id), str):
                 raise ValueError(rows)
             if data is not None and rows is None:

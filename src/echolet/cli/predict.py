@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from echolet.cli.arguments import Id, Level, Out, Run
+from echolet.cli.loading import load_model
 from echolet.cli.reader import Reader, filled, reads_files
 from echolet.cli.records import read_records, simulation_table
 from echolet.cli.sequences import read_for
@@ -26,13 +27,12 @@ def predict(
     """Predict the target for each row or sequence of a file, or simulate a system on its inputs."""
     import pandas as pd
 
-    import echolet as el
     from echolet.models.protocols import SequencePredictor, Simulator, TunableForecaster
     from echolet.models.tables import as_frame, fitted_columns
     from echolet.search.many_folder import holds_many
     from echolet.search.many_result import stacked
 
-    if holds_many(run) or isinstance(model := el.load(run), TunableForecaster):
+    if holds_many(run) or isinstance(model := load_model(run), TunableForecaster):
         raise ValueError(f"{run} holds a forecaster. Use: echolet forecast {run} --data {data}")
     if not hasattr(model, "predict"):
         raise ValueError(f"{run} holds a stream. Resume it in Python with echolet.load, or save its model.")

@@ -25,6 +25,7 @@ def _option(kind: Any, help: str, metavar: str | None = None, *names: str) -> An
 _OPTIONS = {  # by their names in read_series
     "time": _option(list[str] | None, "The column that holds the time, or none. Repeat for several.", "COLUMN"),
     "day_first": _option(bool | None, "How to read 01/02/2024.", None, "--day-first/--month-first"),
+    "year_first": _option(bool | None, "Read 24/01/02 as 2 January 2024.", None, "--year-first"),
     "decimal": _option(str | None, "The decimal mark, '.' or ','.", "MARK"),
     "separator": _option(str | None, "What stands between cells: a mark, tab or space.", "MARK"),
     "encoding": _option(str | None, "Of a text file, such as cp1250.", "NAME"),

@@ -38,5 +38,7 @@ def read_history(model: Any, data: str | None, read: Reader) -> "pd.DataFrame | 
         return None
     schema = model.fitted_.data.schema
     columns = schema.columns
-    frame, _ = as_long_frame(read.with_categories(list(schema.levels)).long(data, columns.id), columns.time)
+    frame, _ = as_long_frame(
+        read.with_categories(list(schema.levels)).long(data, columns.id).using(columns.all), columns.time
+    )
     return frame[find_columns(frame, columns.all)].set_axis(columns.all, axis=1)

@@ -125,6 +125,9 @@ def tune(
     if records and not sources:
         raise ValueError(f"Name the inputs with --inputs. The numeric columns are: {', '.join(frame.columns)}.")
     targets = find_targets(frame, target or usual, sources + find_columns(frame, static or []))
+    table = (
+        table.using(targets + sources + find_columns(frame, static or [])) if isinstance(table, LongTable) else table
+    )
     using = f"Using {listed(targets)}{f' from {listed(sources)}' if sources else ''}."
 
     reservoir = None if units is None else el.Reservoir(units)
@@ -187,7 +190,14 @@ def tune(
 
 def _folder(data: str, *words: str) -> Path:
     stem = "input" if data == "-" else Path(data.removesuffix(".gz")).stem
-    return Path(re.sub(r"[^\w.]+", "-", "-".join([stem, *words])).lstrip("-")[:100])
+    whole = re.sub(r"[^\w.]+", "-", "-".join([stem, *words])).lstrip("-")
+    if Path(whole[:100]).is_dir():  # as format 1 named it
+        return Path(whole[:100])
+    parts: list[str] = []
+    for word in whole.split("-"):
+        if word.isdigit() or word.casefold() not in map(str.casefold, parts):
+            parts.append(word)
+    return Path("-".join(parts)[:100])
 
 
 def _cluster(scheduler: str | None) -> Any:

@@ -1,6 +1,7 @@
 """The report: one HTML file that needs no network."""
 
 import json
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import pandas as pd
 
 from echolet._support.files import PathLike, write_text
 from echolet._support.text import listed, printable
-from echolet._support.vega import vega_script
+from echolet._support.vega import NO_ENGINE, vega_script
 from echolet.report import sections
 from echolet.report.findings import Findings, findings, with_series
 from echolet.search.many_result import ManyResult
@@ -47,7 +48,12 @@ def page(result: SearchResult, found: Findings) -> str:
             "record": sections.record(result, found),
         }
     vega = vega_script().result().decode()
-    return _templates().get_template("page.html").render(subject=listed(names), vega=markupsafe.Markup(vega), **parts)
+    lack = "" if vega else f"The page has no charts, since {NO_ENGINE}; one report written without that mends it."
+    if lack:
+        warnings.warn(lack, stacklevel=2)
+    subject = listed(names) if result.series is None else ", ".join(filter(None, [str(result.series), listed(names)]))
+    template = _templates().get_template("page.html")
+    return template.render(subject=subject, vega=markupsafe.Markup(vega), lack=lack, **parts)
 
 
 def write_report(result: SearchResult, path: PathLike, *, series: Any = ()) -> Path:

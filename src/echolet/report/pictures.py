@@ -6,6 +6,7 @@ from typing import Any
 import vl_convert
 
 from echolet._support.files import PathLike, replacing
+from echolet._support.vega import NO_ENGINE, engine_starts
 
 _RENDERERS = {
     ".png": lambda spec: vl_convert.vegalite_to_png(spec, scale=2),
@@ -20,6 +21,8 @@ def check_chart_path(path: PathLike) -> None:
 
 
 def picture(chart: Any, suffix: str) -> bytes:
+    if not engine_starts():
+        raise ValueError(f"No picture can be drawn, since {NO_ENGINE}.")
     return _RENDERERS[suffix](chart.to_dict(validate=False))  # type: ignore[operator]
 
 

@@ -42,8 +42,7 @@ def open_run(path: PathLike | None, setup: Setup, overwrite: bool) -> Iterator[S
         if (folder / MANY_FILE).exists():
             raise ValueError(f"{folder} holds a run of many series. Use another folder.")
         if overwrite:
-            for name in (*_OUTPUTS, RUN_FILE, f"{RUN_FILE}-journal"):
-                (folder / name).unlink(missing_ok=True)
+            discard(folder)
         elif not (folder / RUN_FILE).exists() and (there := outputs(folder)):
             raise ValueError(f"{folder} holds {there[0]} but no run to resume. {AFRESH}")
         with closing(Store(folder / RUN_FILE)) as store:
@@ -52,6 +51,12 @@ def open_run(path: PathLike | None, setup: Setup, overwrite: bool) -> Iterator[S
             else:
                 store.set_facts(setup=setup)
             yield store
+
+
+def discard(folder: Path) -> None:
+    """The model and the results that go with it stay, until ``write_outputs`` has new ones."""
+    for name in REPORT_FILE, PROPOSAL_FILE, RUN_FILE, f"{RUN_FILE}-journal":
+        (folder / name).unlink(missing_ok=True)
 
 
 def stored_space(folder: Path) -> Space | None:
@@ -138,6 +143,28 @@ def load_run(path: PathLike, *, physics: Callable[..., Any] | None = None) -> Se
     if setup is None:
         raise ValueError(f"The run in {folder} has not begun.")
     if choice is None or choice[3] != len(trials):
-        return SearchResult(setup, trials, {}, math.nan, None, lambda: None, stages, pending(stages, changes))
-    model = read_model(folder, physics, complete=False)
-    return SearchResult(setup, trials, choice[0], choice[1], model, lambda: choice[2], stages)
+        result = SearchResult(setup, trials, {}, math.nan, None, lambda: None, stages, pending(stages, changes))
+    else:
+        model = read_model(folder, physics, complete=False)
+        result = SearchResult(setup, trials, choice[0], choice[1], model, lambda: choice[2], stages)
+    result.series = _series_of(folder.resolve())
+    return result
+
+
+def _series_of(folder: Path) -> str | None:
+    with suppress(OSError, ValueError, KeyError, AttributeError, TypeError):  # it is not part of many
+        places = json.loads((folder.parent.parent / MANY_FILE).read_bytes())["series"]
+        return next((id for id, place in places.items() if place == folder.name), None)
+    return None
+
+
+def unfinished(folder: Path) -> str | None:
+    """A sentence on how to resume, if the folder holds a run that has not ended."""
+    if not (folder / RUN_FILE).is_file():
+        return None
+    with closing(Store(folder / RUN_FILE, writable=False)) as store:
+        if store.has_fact("choice"):
+            return None
+        command = getattr(store.fact("setup"), "command", None)
+    how = f"run {command.replace(' --overwrite', '')}" if command else "repeat the call of tune, without overwrite"
+    return f"The run in {folder} has not finished. To resume it, {how}"

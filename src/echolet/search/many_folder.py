@@ -10,7 +10,18 @@ from pathlib import Path
 from typing import Any
 
 from echolet._support.files import PathLike, replacing, write_csv, write_text
-from echolet.search.folder import AFRESH, FORECAST_FILE, MANY_FILE, REPORT_FILE, RUN_FILE, check_same, load_run, locked
+from echolet.models.loading import MODEL_FILE
+from echolet.search.folder import (
+    AFRESH,
+    FORECAST_FILE,
+    MANY_FILE,
+    REPORT_FILE,
+    RUN_FILE,
+    check_same,
+    discard,
+    load_run,
+    locked,
+)
 from echolet.search.folder import outputs as run_outputs
 from echolet.search.many_result import Entry, ManyResult
 from echolet.search.result import SearchResult
@@ -46,6 +57,8 @@ class ManyFolder:
     def add(self, id: Hashable, files: dict[str, bytes]) -> None:
         """The store comes last, since it marks the series as done."""
         self.run(id).mkdir(parents=True, exist_ok=True)
+        for name in set(run_outputs(self.run(id))) - set(files):
+            (self.run(id) / name).unlink()
         for name in sorted(files, key=lambda name: name == RUN_FILE):
             with replacing(self.run(id) / name) as file:
                 file.write(files[name])
@@ -80,6 +93,9 @@ class ManyFolder:
 
     def conclude(self, result: ManyResult) -> None:
         self._write(self.record() | {"errors": {str(name): error for name, error in result.errors.items()}})
+        for model in list((self.path / SERIES_FOLDER).glob(f"*/{MODEL_FILE}")) if len(result) else ():
+            if not model.with_name(RUN_FILE).exists():  # of a run that was overwritten
+                shutil.rmtree(model.parent)
         write_csv(self.path / FORECAST_FILE, result.forecasts)
         write_csv(self.path / TABLE_FILE, result.table.assign(folder=[*map(self.place, result.table.index)]))
 
@@ -117,5 +133,5 @@ def open_many(path: PathLike | None, identity: dict[str, str], overwrite: bool) 
             if not overwrite:
                 check_same(folder.path, folder.record()["run"], identity)
             for run in runs if overwrite else ():
-                shutil.rmtree(run)
+                discard(run)
         yield folder

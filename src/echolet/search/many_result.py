@@ -72,7 +72,9 @@ class ManyResult(Mapping[Hashable, SearchResult]):
     def __getitem__(self, id: Hashable) -> SearchResult:
         if id not in self._tuned:
             raise KeyError(id)
-        return self._load(id)
+        result = self._load(id)
+        result.series = id
+        return result
 
     def __iter__(self) -> Iterator[Hashable]:
         return iter(self._tuned)

@@ -40,7 +40,11 @@ class SearchResult:
         The stages of the guided method that have ended, each with its space, trials and decisions.
     proposal : dict or None
         The space of the next stage of an unfinished guided run. ``tune`` takes it back, changed, as ``proposal``.
+    series
+        Its id, if it is the search for one of many series.
     """
+
+    series: Any = None
 
     def __init__(
         self,

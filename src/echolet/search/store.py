@@ -87,6 +87,9 @@ class Store:
         rows = self._rows("SELECT value FROM facts WHERE name = ?", name)
         return archive.unpack(io.BytesIO(rows[0][0]), self._name) if rows else default
 
+    def has_fact(self, name: str) -> bool:
+        return bool(self._rows("SELECT 1 FROM facts WHERE name = ?", name))
+
     def set_facts(self, **facts: Any) -> None:
         with self.transaction():
             for name, value in facts.items():
@@ -108,9 +111,9 @@ class Store:
         """``elapsed`` is None for a trial that was rebuilt from stored outcomes, which keeps the time it had."""
         row = trial.number, _text(trial.values), *(getattr(trial, name) for name in _MEASURES), elapsed
         self._db.execute(
-            "REPLACE INTO trials VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, coalesce("
-            "?11, (SELECT elapsed FROM trials WHERE number = ?1), (SELECT max(elapsed) FROM trials), 0))",
-            row,
+            "REPLACE INTO trials VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, coalesce("
+            "?, (SELECT elapsed FROM trials WHERE number = ?), (SELECT max(elapsed) FROM trials), 0))",
+            (*row, trial.number),
         )
 
     def extent(self) -> tuple[int, float]:

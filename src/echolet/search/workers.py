@@ -100,10 +100,11 @@ class _DaskPool(WorkerPool):
         from distributed import KilledWorker, as_completed
 
         client, pending = self.executor, {}
+        token = f"value of {self.shared.key}"  # Dask replaces an argument that equals a key with its result
         try:
             for position, call in enumerate(calls):
                 key = f"echolet-{uuid.uuid4().hex}"
-                pending[client.submit(_call_remotely, function, self.shared.key, self.shared, call, key=key)] = position
+                pending[client.submit(_call_remotely, function, token, self.shared, call, key=key)] = position
             for future in as_completed(list(pending), loop=client.loop):
                 yield pending.pop(future), future.result()
         except KilledWorker:

@@ -1,47 +1,77 @@
 """A column of text cells that remembers where each came from, so that errors can point into the file."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from echolet._support.checks import suggestion
 
-_MARKS = ("", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "?", ".", "..", "...", ":", "*", "***", "****", "*****")
+_RUNS = [mark * count for mark in "-.*/" for count in range(1, 8)]
+_MARKS = ("", "?", ":", "\N{EN DASH}", "\N{EM DASH}", "\N{HORIZONTAL ELLIPSIS}", *_RUNS)
 _WORDS = ("NA", "N/A", "n.a.", "#N/A", "<NA>", "NaN", "NaT", "null", "none", "missing")
 MISSING = frozenset(_MARKS).union(*((word, word.lower(), word.upper(), word.capitalize()) for word in _WORDS))
+_MISSING = pa.array(sorted(MISSING))
 _SAMPLED_CELLS = 200
+_ONES = str.maketrans("0123456789", "1" * 10)
 
 
-@dataclass(frozen=True)
+def shape_of(text: str) -> str:
+    """With every digit alike. A file has few shapes, and a cell's shape tells whether it is a number or a date."""
+    return text.translate(_ONES)
+
+
 class Column:
-    name: str
-    cells: np.ndarray  # of str objects, without padding
-    lines: np.ndarray  # the line of the file that holds each cell, from 1
+    """Its cells have no padding. ``lines`` holds the line of the file on which each stands, from 1."""
+
+    def __init__(self, name: str, cells: Any, lines: np.ndarray) -> None:
+        self.name, self.lines = name, lines
+        vars(self)["text" if isinstance(cells, pa.Array) else "cells"] = cells
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    @cached_property
+    def cells(self) -> np.ndarray:
+        """As str objects, which a large clean file never needs."""
+        return self.text.to_numpy(zero_copy_only=False)
+
+    @cached_property
+    def text(self) -> pa.Array:
+        return pa.array(self.cells, pa.string())
 
     @cached_property
     def present(self) -> np.ndarray:
-        return ~np.fromiter(map(MISSING.__contains__, self.cells), bool, len(self.cells))
+        return ~pc.is_in(self.text, _MISSING).to_numpy(zero_copy_only=False)
 
     @cached_property
     def filled(self) -> "Column":
         """The cells that are not missing."""
-        return Column(self.name, self.cells[self.present], self.lines[self.present])
+        kept = slice(None) if self.present.all() else self.present
+        return Column(self.name, self.text if self.present.all() else self.text.filter(kept), self.lines[kept])
 
+    @cached_property
     def sample(self) -> list[str]:
         """Some filled cells, spread over the whole column."""
-        cells = self.filled.cells
-        return cells[:: len(cells) // _SAMPLED_CELLS + 1].tolist()
+        text = self.filled.text
+        return text.take(np.arange(0, len(text), len(text) // _SAMPLED_CELLS + 1)).to_pylist()
 
     def holds(self, test: Callable[[str], object], share: float = 0.5) -> bool:
         """Whether at least this share of the sampled cells passes the test."""
-        sample = self.sample()
-        return bool(sample) and sum(bool(test(cell)) for cell in sample) >= share * len(sample)
+        return bool(self.sample) and sum(bool(test(cell)) for cell in self.sample) >= share * len(self.sample)
 
     def quote(self, row: int | np.integer) -> str:
         """The start of a message about one cell."""
-        return f"Line {self.lines[row]} has {self.cells[row]!r} in column {self.name!r}"
+        return f"Line {self.lines[row]} has {self.text[int(row)].as_py()!r} in column {self.name!r}"
+
+
+def distinct(text: pa.Array) -> tuple[list[str], np.ndarray]:
+    """The distinct cells in the order of their first rows, and which of them each row holds."""
+    coded = text.dictionary_encode()
+    return coded.dictionary.to_pylist(), coded.indices.to_numpy()
 
 
 def column_named(columns: Sequence[Column], name: str, role: str) -> Column:

@@ -8,6 +8,14 @@ from echolet._support.checks import suggestion
 from echolet._support.text import listed
 from echolet.data.calendars.timeline import describe_step
 
+FAULTS = "faults"  # the key, in a table's attrs, of what is wrong with each column that was dropped for it
+
+
+def check_sound(frame: pd.DataFrame, names: Sequence[str]) -> None:
+    for name, fault in frame.attrs.get(FAULTS, {}).items():
+        if has_name(name, names) and name not in frame.columns:
+            raise ValueError(fault)
+
 
 def _plain(name: object) -> str:
     return " ".join(str(name).split()).casefold()
@@ -18,6 +26,7 @@ def has_name(name: str, typed: Sequence[str]) -> bool:
 
 
 def has_any(frame: pd.DataFrame, names: Sequence[str]) -> bool:
+    check_sound(frame, names)
     return not set(map(_plain, names)).isdisjoint(map(_plain, frame.columns))
 
 
@@ -28,6 +37,8 @@ def find_columns(frame: pd.DataFrame, typed: Sequence[str]) -> list[str]:
         same = [name] if name in frame.columns else [each for each in frame.columns if _plain(each) == _plain(name)]
         if len(same) > 1:
             raise ValueError(f"{name!r} could be {' or '.join(map(repr, same))}. Type it exactly.")
+        if not same:
+            check_sound(frame, [name])
         if not same and "," not in name:
             raise ValueError(f"There is no numeric column {name!r}. {suggestion(name, frame.columns)}")
         found += same or find_columns(frame, name.split(","))
@@ -37,8 +48,10 @@ def find_columns(frame: pd.DataFrame, typed: Sequence[str]) -> list[str]:
 def find_targets(frame: pd.DataFrame, typed: Sequence[str], inputs: Sequence[str]) -> list[str]:
     """The named columns, or the only one that is not an input."""
     free = [name for name in frame.columns if name not in inputs]
-    if not typed and len(free) != 1:
-        raise ValueError(f"Name the target with --target. The numeric columns are: {', '.join(frame.columns)}.")
+    faulty = list(frame.attrs.get(FAULTS, ()))
+    if not typed and (len(free) != 1 or faulty):
+        names = ", ".join([*frame.columns, *faulty])
+        raise ValueError(f"Name the target with --target. The numeric columns are: {names}.")
     targets = find_columns(frame, typed) or free
     if both := [name for name in targets if name in inputs]:
         raise ValueError(f"{both[0]!r} is both a target and an input, so the model would see the answer.")

@@ -1,41 +1,47 @@
-"""Dates as people write them. Nothing here guesses the order of day and month."""
+"""Dates as people write them."""
 
 import datetime
 import re
-from collections.abc import Iterable
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from echolet.data.reading.cells import Column
+from echolet.data.calendars.inference import best_match
+from echolet.data.reading.cells import Column, distinct
+from echolet.data.reading.months import ENGLISH, month_number
 
 TIME_OPTION = "time (--time)"
 DAY_FIRST_OPTION = "day_first (--day-first or --month-first)"
+YEAR_FIRST_OPTION = "year_first (--year-first)"
 
-_MONTH_NAMES = "january february march april may june july august september october november december"
-MONTHS = {name[:length]: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for length in (3, 4, 9)}
-
+_ORDERS = {"dmy": "day", "mdy": "month", "ymd": "year"}  # of three numbers such as 01/02/03, and what comes first
+_JUDGED_ROWS = 5000
+_RANGE = re.compile(r"(?: *\(\w+\))?(?: +(?:[-\u2013]|to|bis) +|(?<=-\d\d)/)(?=\d)")
 _CLOCK = re.compile(
     r"(?:T|,? +)(?P<clock>\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AP]M)?) ?"
     r"(?P<zone>Z|UTC|GMT|(?:UTC|GMT)?[-+]\d\d(?::?\d\d)?)?$",
     re.IGNORECASE,
 )
 _COMPACT_CLOCK = re.compile(r"(\d{8}[T:_ ]?|\d{4}-\d\d-\d\d[T ])(\d\d)(\d\d)?(\d\d)?(Z?)")
-_MONTH = rf"(?P<month>{'|'.join(MONTHS)})\.?"
-_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
+_MONTH = r"(?P<month>[^\W\d_]{3,12})\.?(?: del?)?"
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? |[^\W\d]+\.?, )?"
+_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|er|\.| de)?"
 _YEAR = r"(?P<year>\d{4})"
 _ANY_YEAR = r"(?P<year>\d{4}|\d\d)"
 _FORMS = [
     re.compile(form, re.IGNORECASE)
     for form in (
         rf"{_YEAR}(?P<mark>[-/.])(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?)",
-        rf"(?P<first>\d\d?)(?P<mark>[-/.])(?P<second>\d\d?)(?P=mark){_ANY_YEAR}",
+        r"(?P<first>\d\d?)(?P<mark>[-/.])(?P<second>\d\d?)(?P=mark)(?P<third>\d{4}|\d\d)",
         rf"{_YEAR}(?:[-/]|[- ]?M)(?P<month>\d\d?)",
         rf"(?P<month>\d\d?)[-/]{_YEAR}",
         rf"{_YEAR}[- ]?Q(?P<quarter>[1-4])",
         rf"Q(?P<quarter>[1-4])[-/ ]?{_YEAR}",
+        rf"{_YEAR}[年년] ?(?P<month>\d\d?)[月월](?: ?(?P<day>\d\d?)[日일])?",
         rf"{_YEAR}-?W(?P<week>\d\d)",
         rf"{_WEEKDAY}{_DAY}[-/ ]?{_MONTH},?[-/ ]?{_ANY_YEAR}",
         rf"{_WEEKDAY}{_MONTH}[-/ ]{_DAY}(?:, ?|[-/ ]){_ANY_YEAR}",
@@ -44,11 +50,17 @@ _FORMS = [
     )
 ]
 _DIGITS_ONLY = re.compile(rf"{_YEAR}(?:(?P<month>\d\d)(?P<day>\d\d)?)?")
-_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?)?")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?")
+
+
+def start_of(cell: str) -> str:
+    """A range of times stands for its start."""
+    return _RANGE.split(cell, maxsplit=1)[0]
 
 
 def _split(cell: str) -> tuple[str, str, str]:
     """The calendar date, the time of day and the offset from UTC."""
+    cell = start_of(cell)
     if match := _COMPACT_CLOCK.fullmatch(cell):
         day, hour, minute, second, zone = match.groups("00")
         return day.rstrip("T:_ "), f"{hour}:{minute}:{second}", zone
@@ -57,8 +69,11 @@ def _split(cell: str) -> tuple[str, str, str]:
 
 
 def _fields(text: str) -> dict[str, str]:
-    match = next(filter(None, (form.fullmatch(text) for form in (*_FORMS, _DIGITS_ONLY))), None)
-    return {name: value for name, value in match.groupdict().items() if value} if match else {}
+    for match in filter(None, (form.fullmatch(text) for form in (*_FORMS, _DIGITS_ONLY))):
+        fields = {name: value for name, value in match.groupdict().items() if value}
+        if (month := fields.get("month", "1")).isdigit() or month_number(month):
+            return fields
+    return {}
 
 
 def is_date(cell: str) -> bool:
@@ -67,93 +82,144 @@ def is_date(cell: str) -> bool:
 
 
 def holds_dates(column: Column) -> bool:
-    return column.holds(is_date)
+    if not column.holds(is_date):
+        return False
+    words = {re.sub(r"[-/ ]?\d\d$", "", cell).lower() for cell in column.sample}
+    return len(words) > 1 or not min(words).isalpha() or min(words) in ENGLISH  # Set01 and Set02 are no Septembers
 
 
-def _day(fields: dict[str, str], day_first: bool | None) -> datetime.date:
+def _day(fields: dict[str, str], order: str | None) -> datetime.date:
+    if "first" in fields:
+        roles = [{"d": "day", "m": "month", "y": "year"}[letter] for letter in order or "dmy"]
+        fields = dict(zip(roles, (fields["first"], fields["second"], fields["third"]), strict=True))
     year, month, day = int(fields["year"]), fields.get("month", "1"), fields.get("day", "1")
+    if len(fields["year"]) == 1:
+        raise ValueError("a year has two digits or four")
     if len(fields["year"]) == 2:
         year += 1900 if year >= 69 else 2000  # as strptime reads %y
     if "week" in fields:
         return datetime.date.fromisocalendar(year, int(fields["week"]), 1)
     if "quarter" in fields:
         return datetime.date(year, 3 * int(fields["quarter"]) - 2, 1)
-    if "first" in fields:
-        day, month = (fields["first"], fields["second"]) if day_first else (fields["second"], fields["first"])
-    return datetime.date(year, MONTHS.get(month.lower()) or int(month), int(day))
+    return datetime.date(year, int(month) if month.isdigit() else month_number(month) or 0, int(day))
 
 
-def _shown_order(fields: Iterable[dict[str, str]]) -> bool | None:
-    telling = (each for each in fields if "first" in each and max(int(each["first"]), int(each["second"])) > 12)
-    return next((int(each["first"]) > 12 for each in telling), None)
+class _Part(NamedTuple):
+    """The distinct texts of one part of some cells, and which of them each row holds."""
+
+    texts: list[str]
+    codes: np.ndarray
+
+    def row(self, place: int | np.integer) -> int:
+        return int(np.argmax(self.codes == place))
 
 
-def shown_day_first(column: Column) -> bool | None:
-    """Whether the day comes before the month, if some date shows it."""
-    return _shown_order(_fields(_split(cell)[0]) for cell in dict.fromkeys(column.cells) if not _ISO.fullmatch(cell))
+def _parts(column: Column) -> tuple[_Part, _Part, _Part]:
+    """The days, the times of day and the offsets. Where one mark sets the day apart, few cells need a closer look."""
+    for mark in " T":
+        halves = pc.split_pattern(column.text, mark, max_splits=1)
+        if len(halves.values) == 2 * len(column):
+            days, rest = (_Part(*distinct(pc.list_element(halves, half))) for half in (0, 1))
+            if all(map(_fields, days.texts)) and all(found := [_CLOCK.fullmatch(f" {text}") for text in rest.texts]):
+                clocks, zones = ([match[name] or "" for match in found if match] for name in ("clock", "zone"))
+                return days, _Part(clocks, rest.codes), _Part(zones, rest.codes)
+    cells, codes = distinct(column.text)
+    days, times, offsets = (distinct(pa.array(part, pa.string())) for part in zip(*map(_split, cells), strict=True))
+    return _Part(days[0], days[1][codes]), _Part(times[0], times[1][codes]), _Part(offsets[0], offsets[1][codes])
 
 
-def _find_day_first(column: Column, fields: list[dict[str, str]], rows: np.ndarray) -> bool | None:
-    if (shown := _shown_order(fields)) is not None:
-        return shown
-    unordered = [(row, each) for row, each in zip(rows, fields, strict=True) if "first" in each]
-    for row, each in unordered:
-        if int(each["first"]) != int(each["second"]):
-            raise ValueError(
-                f"{column.quote(row)}, and no date in the file shows whether the day or the month comes first. "
-                f"Say which with {DAY_FIRST_OPTION}."
-            )
+def _readings(fields: list[dict[str, str]]) -> dict[str, np.ndarray]:
+    """The days in each order that makes dates of them all, without repeats."""
+    found: dict[str, np.ndarray] = {}
+    for order in _ORDERS:
+        with suppress(KeyError, ValueError):
+            days = np.array([_day(each, order) for each in fields], "datetime64[D]")
+            if not any(np.array_equal(days, other) for other in found.values()):
+                found[order] = days
+    return found
+
+
+def _find_order(column: Column, days: _Part, clocks: np.ndarray) -> str | None:
+    """The only order that is possible, or else the one that gives the most regular series, or the only rising one."""
+    fields = list(map(_fields, days.texts))
+    if not any("first" in each for each in fields):
+        return None
+    if len(readings := _readings(fields)) < 2:  # with none, the first date that shows an order will name the fault
+        telling = (each for each in fields if max(int(each.get("first", 0)), int(each.get("second", 0))) > 12)
+        return next(iter(readings), None) or next(("dmy" if int(e["first"]) > 12 else "mdy" for e in telling), None)
+
+    def rank(order: str) -> tuple[bool, float]:
+        times = (readings[order][days.codes[:_JUDGED_ROWS]] + clocks[:_JUDGED_ROWS]).astype("datetime64[us]")
+        gaps, rising = np.diff(times.view(np.int64)), np.unique(times).view(np.int64)
+        if len(rising) > 2 and (match := best_match(rising, "us")).regular:
+            return False, match.cost + (np.median(np.diff(rising)) > 370 * 86_400e6)
+        return True, not ((gaps >= 0).all() or (gaps <= 0).all())
+
+    ranks = {order: rank(order) for order in readings}
+    best = [order for order in readings if ranks[order] == min(ranks.values())]
+    if best[1:]:
+        differing = np.argmax(readings[best[0]] != readings[best[1]])
+        options = DAY_FIRST_OPTION + f" or {YEAR_FIRST_OPTION}" * ("ymd" in best)
+        raise ValueError(
+            f"{column.quote(days.row(differing))}, and the file does not show whether the "
+            f"{' or the '.join(_ORDERS[order] for order in best)} comes first. Say which with {options}."
+        )
+    return best[0]
+
+
+def shown_order(column: Column) -> str | None:
+    """The order of day, month and year, if the column settles it."""
+    with suppress(ValueError):
+        days, clocks, _ = _parts(column.filled)
+        return _find_order(column.filled, days, _clocks(column.filled, clocks))
     return None
 
 
-def _distinct(texts: list[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The distinct texts, the first row of each, and which of them each row holds."""
-    codes, distinct = pd.factorize(np.array(texts, object))
-    return distinct, np.unique(codes, return_index=True)[1], codes
-
-
-def _days(column: Column, texts: list[str], day_first: bool | None, notes: list[str]) -> np.ndarray:
-    distinct, rows, codes = _distinct(texts)
-    fields = [_fields(text) for text in distinct]
-    if day_first is None:
-        day_first = _find_day_first(column, fields, rows)
-    days = []
-    for row, each in zip(rows, fields, strict=True):
+def _days(column: Column, part: _Part, order: str | None, notes: list[str]) -> np.ndarray:
+    fields, days = list(map(_fields, part.texts)), []
+    for place, each in enumerate(fields):
         try:
-            days.append(_day(each, day_first))
+            days.append(_day(each, order))
         except (KeyError, ValueError):
             if "first" in each:
                 raise ValueError(
-                    f"{column.quote(row)}, which is not a date if the {'day' if day_first else 'month'} comes first. "
-                    f"Correct it, or set {DAY_FIRST_OPTION}."
+                    f"{column.quote(part.row(place))}, which is not a date if the {_ORDERS[order or 'dmy']} comes "
+                    f"first. Correct it, or set {DAY_FIRST_OPTION}."
                 ) from None
             raise ValueError(
-                f"{column.quote(row)}, which is not a date in a known form. Write it like 2024-01-31, "
+                f"{column.quote(part.row(place))}, which is not a date in a known form. Write it like 2024-01-31, "
                 f"or name another column with {TIME_OPTION}."
             ) from None
-    if short := [row for row, each in zip(rows, fields, strict=True) if len(each["year"]) == 2]:
+    if short := [place for place, each in enumerate(fields) if len(each.get("year") or each["third"]) == 2]:
         if np.diff(sorted(day.year for day in days)).max(initial=0) > 20 or max(days).year - min(days).year > 90:
-            raise ValueError(f"{column.quote(short[0])}, and the centuries are unclear. Write years with four digits.")
-        notes.append(f"Read the two-digit years as {min(days).year} to {max(days).year}.")
-    return np.array(days, "datetime64[D]")[codes]
+            quoted = column.quote(part.row(short[0]))
+            raise ValueError(f"{quoted}, and the centuries are unclear. Write years with four digits.")
+        first = ", which stand first," * (order == "ymd")
+        notes.append(f"Read the two-digit years{first} as {min(days).year} to {max(days).year}.")
+    return np.array(days, "datetime64[D]")[part.codes]
 
 
-def _microseconds(clock: str) -> int:
+def _nanoseconds(clock: str) -> int:
     """The time since midnight. The end of a day may be written 24:00."""
     half = clock[-2:].upper()
     hours, minutes, seconds = map(float, [*clock.upper().rstrip("APM ").replace(",", ".").split(":"), "0"][:3])
     if half in ("AM", "PM") and hours <= 12:
         hours = hours % 12 + 12 * (half == "PM")
     total = 3600 * hours + 60 * minutes + seconds
-    return round(total * 1e6) if minutes < 60 and seconds < 60 and total <= 86_400 else -1
+    return round(total * 1e9) if minutes < 60 and seconds < 60 and total <= 86_400 else -1
 
 
-def _clocks(column: Column, texts: list[str]) -> np.ndarray:
-    distinct, _, codes = _distinct(texts)
-    times = np.array([_microseconds(text or "0:00") for text in distinct])[codes]
+def _finest(nanoseconds: np.ndarray) -> np.ndarray:
+    """As microseconds, which reach further from 1970, unless that would lose digits."""
+    spans = nanoseconds.astype("timedelta64[ns]")
+    return spans if (nanoseconds % 1000).any() else spans.astype("timedelta64[us]")
+
+
+def _clocks(column: Column, part: _Part) -> np.ndarray:
+    times = np.array([_nanoseconds(text or "0:00") for text in part.texts])
     if times.min() < 0:
-        raise ValueError(f"{column.quote(times.argmin())}, which has an impossible time of day. Correct it.")
-    return times.astype("timedelta64[us]")
+        raise ValueError(f"{column.quote(part.row(times.argmin()))}, which has an impossible time of day. Correct it.")
+    return _finest(times)[part.codes]
 
 
 def _offset_minutes(zone: str) -> int:
@@ -161,11 +227,11 @@ def _offset_minutes(zone: str) -> int:
     return (-1 if "-" in zone else 1) * (60 * int(digits[:2]) + int(digits[2:]))
 
 
-def _with_offsets(column: Column, wall: pd.DatetimeIndex, texts: list[str], notes: list[str]) -> pd.DatetimeIndex:
-    if not all(texts):
-        raise ValueError(f"{column.quote(texts.index(''))}, with no offset from UTC, but other dates have one. Add it.")
-    distinct, _, codes = _distinct(texts)
-    offsets = np.array([_offset_minutes(text) for text in distinct], "timedelta64[m]")[codes]
+def _with_offsets(column: Column, wall: pd.DatetimeIndex, zones: _Part, notes: list[str]) -> pd.DatetimeIndex:
+    if not all(zones.texts):
+        quoted = column.quote(zones.row(zones.texts.index("")))
+        raise ValueError(f"{quoted}, with no offset from UTC, but other dates have one. Add it.")
+    offsets = np.array([_offset_minutes(text) for text in zones.texts], "timedelta64[m]")[zones.codes]
     if (offsets == offsets[0]).all():
         return wall.tz_localize(datetime.timezone(offsets[0].item()))
     if wall.is_unique and (wall - wall.normalize()).nunique() == 1:
@@ -176,18 +242,21 @@ def _with_offsets(column: Column, wall: pd.DatetimeIndex, texts: list[str], note
     return (wall - offsets).tz_localize("UTC")
 
 
-def parse_dates(column: Column, day_first: bool | None, notes: list[str]) -> pd.DatetimeIndex:
-    """The dates of a column that has no missing cell."""
-    if all(map(_ISO.fullmatch, column.cells)):
-        with suppress(ValueError):  # the general way below finds the line at fault
-            return pd.DatetimeIndex(column.cells.astype("datetime64[us]"))
-    days, clocks, zones = map(list, zip(*map(_split, column.cells), strict=True))
-    wall = pd.DatetimeIndex(_days(column, days, day_first, notes) + _clocks(column, clocks))
-    return _with_offsets(column, wall, zones, notes) if any(zones) else wall
+def parse_dates(column: Column, order: str | None, notes: list[str]) -> pd.DatetimeIndex:
+    """The dates of a column that has no missing cell. ``order`` is "dmy", "mdy" or "ymd"."""
+    if column.holds(_ISO.fullmatch, share=1):
+        with suppress(pa.ArrowInvalid):  # the general way below finds the line at fault
+            return pd.DatetimeIndex(column.text.cast(pa.timestamp("us")).to_numpy())
+    if any(start_of(cell) != cell for cell in column.sample):
+        notes.append(f"Took the start of each range in column {column.name!r}.")
+    days, times, zones = _parts(column)
+    clocks = _clocks(column, times)
+    wall = pd.DatetimeIndex(_days(column, days, order or _find_order(column, days, clocks), notes) + clocks)
+    return _with_offsets(column, wall, zones, notes) if any(zones.texts) else wall
 
 
 def _from_digits(column: Column, numbers: np.ndarray, notes: list[str]) -> pd.DatetimeIndex:
-    digits = numbers.astype(np.int64).astype(str).astype(object)
+    digits = pa.array(numbers.astype(np.int64)).cast(pa.string())
     return parse_dates(Column(column.name, digits, column.lines), None, notes)
 
 
@@ -197,7 +266,8 @@ def dates_from_numbers(
     """Dates as YYYYMMDD with any time of day and, where they are expected, as years or as counts since an epoch."""
     low, high = numbers.min(), numbers.max()
     if (numbers % 1 == 0).all():
-        for scale, expected in ((10_000, True), (100, years), (1, years)):
+        monthly = 1e5 <= low <= high < 3e5 and set(np.abs(np.diff(numbers))) == {1, 89}  # 89 from December to January
+        for scale, expected in ((10_000, True), (100, years or monthly), (1, years)):
             if expected and 1000 * scale <= low <= high < 2300 * scale:
                 return _from_digits(column, numbers, notes)
         if any(1800 * scale <= low <= high < 2100 * scale for scale in (1e6, 1e8, 1e10)):
@@ -208,11 +278,14 @@ def dates_from_numbers(
     for unit, scale in (("seconds", 1), ("milliseconds", 10**3), ("microseconds", 10**6), ("nanoseconds", 10**9)):
         if 1e8 * scale <= low <= high < 5e9 * scale:
             notes.append(f"Read column {column.name!r} as {unit} since 1970, in UTC.")
+            if unit == "nanoseconds":  # a float has too few digits
+                with suppress(pa.ArrowInvalid):
+                    return pd.DatetimeIndex(np.datetime64(0, "us") + _finest(column.text.cast(pa.int64()).to_numpy()))
             return pd.DatetimeIndex(np.round(numbers / scale * 1e6).astype(np.int64).astype("datetime64[us]"))
     # Seconds on a stopwatch lie in the same range, but do not advance by a twenty-fourth or the like.
     step = float(np.median(np.abs(np.diff(numbers)))) if len(numbers) > 1 else 1.0
     by_the_clock = 0 < step < 1 and abs(step * 1440 - round(step * 1440)) < 0.02 and round(step * 1440) % 9 != 0
-    if ("date" in column.name.lower() or by_the_clock) and 10_000 <= low <= high < 80_000:
+    if (re.search("dat[eu]|month|week", column.name.lower()) or by_the_clock) and 10_000 <= low <= high < 80_000:
         notes.append(f"Read column {column.name!r} as a spreadsheet's day numbers, which count from 1900.")
         seconds = np.round(numbers * 86_400).astype(np.int64).astype("timedelta64[s]")
         return pd.DatetimeIndex(np.datetime64("1899-12-30", "us") + seconds)

@@ -1,15 +1,17 @@
 """Many series in one long table, with a column that says whose each row is."""
 
 import dataclasses
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from echolet._support.arrays import as_pandas
 from echolet._support.checks import suggestion
 from echolet.data.reading.cells import Column, column_named
-from echolet.data.reading.dates import holds_dates, shown_day_first
+from echolet.data.reading.columns import FAULTS, check_sound
+from echolet.data.reading.dates import holds_dates, shown_order
 from echolet.data.reading.options import Options
 from echolet.data.reading.reader import Sheet
 from echolet.data.reading.sources import opened
@@ -29,6 +31,19 @@ class LongTable:
     series: dict[Hashable, pd.DataFrame | str]
     notes: list[str]
 
+    def using(self, names: Sequence[str]) -> "LongTable":
+        """With the fault in place of each series that has one in these columns."""
+        series = dict(self.series)
+        for id, own in self.series.items():
+            try:
+                if not isinstance(own, str):
+                    check_sound(own, names)
+            except ValueError as error:
+                series[id] = str(error)
+        if all(isinstance(own, str) for own in series.values()):
+            raise ValueError(next(iter(series.values())))
+        return dataclasses.replace(self, series=series)
+
 
 def read_table(source: str, id: str | None, options: Options) -> pd.DataFrame | LongTable:
     """A long table if ``id`` is given or the columns show the usual layout, and otherwise one series."""
@@ -45,17 +60,16 @@ def _interpret(sheet: Sheet, id: str | None) -> pd.DataFrame | LongTable:
         raise ValueError(f"Line {ids.lines[blank.argmax()]} has nothing in column {ids.name!r}. Give it an id.")
     rest = Sheet([each for each in sheet.columns if each is not ids], sheet.separator, sheet.options, [])
     time = sheet.options.time or (TIME if TIME in names else None)
-    day_first = sheet.options.day_first
     numeric = rest.numeric()
-    mark = rest.decimal_mark(numeric)
-    if day_first is None:  # one series may show the order for all
-        shown = (shown_day_first(each) for each in rest.columns if holds_dates(each))
-        day_first = next((each for each in shown if each is not None), None)
-
-    options = dataclasses.replace(sheet.options, time=time, day_first=day_first, decimal=mark)
+    options = dataclasses.replace(sheet.options, time=time, decimal=rest.decimal_mark(numeric))
+    shown = (shown_order(each) for each in rest.columns if holds_dates(each))  # one series may show the order for all
+    if not options.order and (order := next(filter(None, shown), None)):
+        options = dataclasses.replace(
+            options, year_first=order == "ymd", day_first={"dmy": True, "mdy": False}.get(order)
+        )
     series: dict[Hashable, pd.DataFrame | str] = {}
     for name, rows in groups(pd.Series(ids.cells, dtype=object)).items():
-        columns = [Column(each.name, each.cells[rows], each.lines[rows]) for each in rest.columns]
+        columns = [Column(each.name, each.text.take(rows), each.lines[rows]) for each in rest.columns]
         try:
             series[name] = Sheet(columns, sheet.separator, options, []).frame(numeric, keep_steps=True)
         except ValueError as error:
@@ -63,7 +77,9 @@ def _interpret(sheet: Sheet, id: str | None) -> pd.DataFrame | LongTable:
     frames = [each for each in series.values() if not isinstance(each, str)]
     if not frames:
         raise ValueError(next(iter(series.values())))
-    return LongTable(ids.name, list(frames[0].columns), series, sheet.notes)
+    found = {name for frame in frames for name in (*frame.columns, *frame.attrs.get(FAULTS, ()))}
+    names_in_order = dict.fromkeys([*(each.name for each in rest.columns if each.name in found), *frames[0].columns])
+    return LongTable(ids.name, list(names_in_order), series, sheet.notes)
 
 
 def groups(ids: pd.Series) -> dict[Hashable, np.ndarray]:
@@ -74,7 +90,7 @@ def groups(ids: pd.Series) -> dict[Hashable, np.ndarray]:
 
 def split_frame(table: pd.DataFrame, id: Hashable, time: Hashable | None, columns: list[str]) -> LongTable:
     """The ``columns`` of each series, indexed by ``time``, or in the table's order without it."""
-    if not isinstance(table, pd.DataFrame) or table.empty:
+    if not isinstance(table := as_pandas(table), pd.DataFrame) or table.empty:
         raise ValueError("The table must be a DataFrame with a row for each series and time.")
     table = table.reset_index([name for name in table.index.names if name is not None and name not in table.columns])
     for name in [id, *([] if time is None else [time]), *columns]:

@@ -28,6 +28,11 @@ class Options:
     keep_codes: bool = False
     repeats: str | None = None
     categories: Any = ()
+    year_first: bool = False
+
+    @property
+    def order(self) -> str | None:
+        return "ymd" if self.year_first else None if self.day_first is None else "dmy" if self.day_first else "mdy"
 
     def __post_init__(self) -> None:
         names = self.time if isinstance(self.time, list | tuple) and self.time else [self.time]
@@ -35,6 +40,8 @@ class Options:
             raise ValueError(f"time={self.time!r} is not allowed: it must be the name of a column, or a list of them.")
         if self.day_first is not None:
             check_flag("day_first", self.day_first)
+        if check_flag("year_first", self.year_first) and self.day_first is not None:
+            raise ValueError("Only one of year_first and day_first can be given.")
         if self.decimal not in (None, ".", ","):
             raise ValueError(f"decimal={self.decimal!r} is not allowed: decimal (--decimal) must be '.' or ','.")
         if self.separator is not None:

@@ -7,13 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from echolet.data.reading.cells import Column
-from echolet.data.reading.columns import has_name
+from echolet.data.reading.cells import Column, distinct
+from echolet.data.reading.codes import without_codes
+from echolet.data.reading.columns import FAULTS, find_columns, has_name
 from echolet.data.reading.dates import holds_dates
 from echolet.data.reading.options import Options
+from echolet.data.reading.ordering import put_in_order
 from echolet.data.reading.sources import opened, read_columns
-from echolet.data.reading.time_column import chosen_times, find_times, gathered, one_row_a_month, put_in_order
-from echolet.data.reading.values import as_flags, find_decimal_mark, holds_numbers, parse_numbers, without_codes
+from echolet.data.reading.time_column import chosen_times, find_times, gathered, one_row_a_month
+from echolet.data.reading.values import as_flags, check_unambiguous, find_decimal_mark, holds_numbers, parse_numbers
 
 
 def read_series(
@@ -30,6 +32,8 @@ def read_series(
     keep_codes: bool = False,
     repeats: str | None = None,
     categories: str | Sequence[str] = (),
+    year_first: bool = False,
+    columns: str | Sequence[str] | None = None,
 ) -> pd.DataFrame:
     """Read a time series from text, Excel, Parquet or ``.npy``, gzipped or not, or take a bundled one.
 
@@ -40,13 +44,13 @@ def read_series(
     time : str or list of str, optional
         The column or columns that hold the time, or "none". By default, the first that hold dates.
     day_first : bool, optional
-        Whether 01/02/2024 is the first of February. Needed only if no date in the file shows the order.
+        Whether 01/02/2024 is the first of February. Needed only if the file does not show the order.
     decimal : {".", ","}, optional
         The decimal mark. Needed only if no number in the file shows it.
     separator, encoding : str, optional
         Of a text file, such as ";", "tab" or "space", and "cp1250".
     sheet : str or int, optional
-        A workbook's sheet, by name or counted from 1. By default, the one with the longest table.
+        A workbook's sheet, by name or counted from 1. By default, the visible one with the longest table.
     header : int, optional
         The line that holds the names, counted from 1, or 0 if there is none.
     missing : str, float or list, optional
@@ -57,6 +61,10 @@ def read_series(
         How to merge rows that share a time. Otherwise they must be equal.
     categories : str or list of str
         Columns of text to keep, as a forecaster's categorical covariates. Other text is dropped.
+    year_first : bool
+        Whether 24/01/02 is 2 January 2024. Needed only if the file does not show it.
+    columns : str or list of str, optional
+        The columns to return. A fault in one of them is an error, while any other is only dropped with a note.
 
     Returns
     -------
@@ -76,10 +84,13 @@ def read_series(
     (2284, 1)
     """
     layout = time, day_first, decimal, separator, encoding, sheet, header
-    options = Options(*layout, missing, keep_codes, repeats, categories)
+    options = Options(*layout, missing, keep_codes, repeats, categories, year_first)
     with opened(source) as content:
         table = Sheet.of(content, options)
-        return table.frame(table.numeric())
+        frame = table.frame(table.numeric())
+        if columns is None:
+            return frame
+        return frame[find_columns(frame, [columns] if isinstance(columns, str) else list(map(str, columns)))]
 
 
 @dataclass(frozen=True)
@@ -99,9 +110,8 @@ class Sheet:
     def numeric(self) -> set[str]:
         return {column.name for column in self.columns if holds_numbers(column) and not holds_dates(column)}
 
-    def decimal_mark(self, numeric: set[str]) -> str:
-        given = self.options.decimal
-        return given or find_decimal_mark([c for c in self.columns if c.name in numeric], self.separator)
+    def decimal_mark(self, numeric: set[str]) -> str | None:
+        return self.options.decimal or find_decimal_mark([each for each in self.columns if each.name in numeric])
 
     def frame(self, numeric: set[str], keep_steps: bool = False) -> pd.DataFrame:
         """With ``keep_steps``, times that are evenly spaced whole numbers stay as the index."""
@@ -114,25 +124,27 @@ class Sheet:
                 columns, chosen, numeric = melted, melted[:1], {melted[1].name}
             elif len(chosen) != 1 and (spread := gathered(columns, chosen, notes)):
                 chosen, columns = [spread[0]], spread[1]
-            timing = find_times(columns, chosen[0] if chosen else None, options.day_first, mark, notes)
-        values, levels = {}, {}
-        for column in (each for each in columns if timing is None or each is not timing[0]):
-            if column.name in numeric:
-                values[column.name] = self.numbers(column, mark)
-            elif has_name(column.name, options.categories) and as_flags(column) is None:
-                # Text goes through the ordering as numbers.
-                codes, levels[column.name] = pd.factorize(pd.Series(column.cells).where(column.present))
-                values[column.name] = np.where(codes < 0, np.nan, codes)
-            elif (flags := as_flags(column)) is not None:
+            timing = find_times(columns, chosen[0] if chosen else None, options.order, mark or ".", notes)
+        columns = [each for each in columns if timing is None or each is not timing[0]]
+        values, faults = self.numbers([each for each in columns if each.name in numeric], mark)
+        levels = {}
+        for column in (each for each in columns if each.name not in numeric):
+            if (flags := as_flags(column)) is not None:
                 values[column.name] = flags
+            elif has_name(column.name, options.categories):  # text goes through the ordering as numbers
+                values[column.name] = np.full(len(column), np.nan)
+                levels[column.name], values[column.name][column.present] = distinct(column.filled.text)
             else:
-                reason = f"holds text such as {column.filled.cells[0]!r}" if column.present.any() else "is empty"
+                reason = f"holds text such as {column.sample[0]!r}" if column.sample else "is empty"
                 notes.append(f"Dropped column {column.name!r}, which {reason}.")
+        if faults and values.keys() <= levels.keys():
+            raise ValueError(next(iter(faults.values())))
         if not values:
             raise ValueError(f"There is no column of numbers to use. {' '.join(notes)}".strip())
-        frame = pd.DataFrame(values)
+        notes += [f"Dropped column {name!r}. {fault}" for name, fault in faults.items()]
+        frame = pd.DataFrame({each.name: values[each.name] for each in columns if each.name in values})
         if timing is not None:
-            frame = put_in_order(frame, *timing, options.repeats, notes)
+            frame = put_in_order(frame, *timing, options.repeats, list(levels), notes)
             if keep_steps and timing[1].dtype.kind == "f":
                 steps = np.unique(timing[1])
                 if not (steps % 1).any() and not np.diff(steps, 2).any():
@@ -143,11 +155,19 @@ class Sheet:
                     f"Column {name!r} holds text, so rows of one time can only be merged by first or last."
                 )
             frame[name] = pd.Categorical.from_codes(frame[name].fillna(-1).astype(int), own)
-        frame.attrs["notes"] = notes
+        frame.attrs = {"notes": notes} | ({FAULTS: faults} if faults else {})
         return frame
 
-    def numbers(self, column: Column, mark: str) -> np.ndarray:
-        values = parse_numbers(column, mark, self.notes)
-        codes = pd.to_numeric([word.replace(mark, ".") for word in self.options.missing], errors="coerce")
-        values[np.isin(values, codes)] = np.nan
-        return values if self.options.keep_codes else without_codes(column.name, values, self.notes)
+    def numbers(self, columns: list[Column], mark: str | None) -> tuple[dict[str, np.ndarray], dict[str, str]]:
+        """The values of the columns that can be read, and what is wrong with each of the others."""
+        values, faults = {}, {}
+        codes = pd.to_numeric([word.replace(mark or ".", ".") for word in self.options.missing], errors="coerce")
+        for column in columns:
+            try:
+                if mark is None:
+                    check_unambiguous(column, self.separator)
+                own = parse_numbers(column, mark or ".", self.notes)
+                values[column.name] = np.where(np.isin(own, codes), np.nan, own) if len(codes) else own
+            except ValueError as error:
+                faults[column.name] = str(error)
+        return values if self.options.keep_codes else without_codes(values, self.notes), faults

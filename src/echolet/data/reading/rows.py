@@ -23,7 +23,7 @@ ONE_COLUMN = "\x1f"  # a separator that text does not hold
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 _SEPARATOR_LINE = re.compile(r'"?sep=([;,|\t])"?')
-_COMMENT = re.compile(r'\s*"?(?:#(?![A-Z/0]+[!?]|N/A|NA\b|##+$)|//)')
+_COMMENT = re.compile(r'\s*"?(?:#(?![A-Z/0]+[!?]|N/A|NA\b|##+$|"?[,;\t]"?\w)|//(?!/*\s*$))')
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+(?:\.\d{3})*(?:,\d+(?:[eE][-+]?\d+)?)?")
 # A word is a quotation, a date with its time of day, the heading of such a column, or a run of anything but spaces.
 _WORD = re.compile(r'"[^"]*"|\S*\d[-/.]\d+[-/.]\d+ +\d\d?:\d\d\S*(?: [AP]M\b)?|\b(?i:date +time)\b|\S+')
@@ -95,12 +95,13 @@ def _split_aligned(line: str, spans: list[tuple[int, int]]) -> Row:
     if not spans or not words or len(words) == len(spans):
         return tuple(word[0].strip('"').strip() for word in words)
     cells: list[list[str]] = [[] for _ in spans]
-    for word in words:
+    beyond = [word[0] for word in words if word.start() > spans[-1][1] and _is_value(words[0][0])]
+    for word in words[: len(words) - len(beyond)]:
         overlaps = [min(word.end(), stop) - max(word.start(), start) for start, stop in spans]
         cells[int(np.argmax(overlaps))].append(word[0].strip('"'))
     if any(len(cell) > 1 and all(map(is_number, cell)) for cell in cells):  # these are not where they belong
         return tuple(word[0] for word in words)
-    return tuple(" ".join(cell) for cell in cells)
+    return *(" ".join(cell) for cell in cells), *beyond
 
 
 def _comma_is_decimal(lines: list[str], decimal: str | None) -> bool:

@@ -1,5 +1,6 @@
-"""Reading labelled sequences: the .ts format, the UCR archive's tables, and long tables."""
+"""Reading labelled sequences: the .ts and ARFF formats, the UCR archive's tables, and long tables."""
 
+import io
 import os
 import re
 import warnings
@@ -13,7 +14,7 @@ from echolet._support.arrays import Array
 from echolet._support.text import counted
 from echolet.data.reading.cells import Column, column_named
 from echolet.data.reading.columns import find_columns
-from echolet.data.reading.dates import holds_dates
+from echolet.data.reading.dates import holds_dates, parse_dates
 from echolet.data.reading.long import groups
 from echolet.data.reading.options import Options
 from echolet.data.reading.reader import Sheet
@@ -21,7 +22,8 @@ from echolet.data.reading.rows import decode
 from echolet.data.reading.sources import is_text, opened
 from echolet.data.reading.time_column import find_times
 
-_STAMPED = re.compile(r"\([^()]*,([^(),]*)\)")  # (time,value)
+_STAMPED = re.compile(r"\(([^()]*),([^(),]*)\)")  # (time,value)
+_BETWEEN_CHANNELS = re.compile(r":(?![^()]*\))")
 _UCR_SEPARATOR = re.compile(r" *[\t,] *| +")
 # The usual names of a long table's columns.
 _IDS = ("id", "unique_id", "sequence", "sequence_id", "series", "series_id", "case", "case_id")
@@ -49,7 +51,7 @@ def read_sequences(
     inputs: list[str] | None = None,
     **options: Any,
 ) -> tuple[list[Array], Any]:
-    """Read sequences and their labels from a ``.ts`` file, a UCR table or a long table.
+    """Read sequences and their labels from a ``.ts`` or ARFF file, a UCR table or a long table.
 
     Parameters
     ----------
@@ -108,9 +110,48 @@ def _numbers(cells: list[str], line: int) -> Array:
     return values
 
 
+def _aligned(parts: list[str], line: int) -> list[Array]:
+    """Channels of (time,value) pairs, with a step for each time that any of them has."""
+    channels = []
+    for part in parts:
+        if not (pairs := _STAMPED.findall(part)):
+            raise ValueError(f"Line {line} has a channel with no (time,value) pair.")
+        stamps = Column("time", np.array([stamp.strip() for stamp, _ in pairs], object), np.full(len(pairs), line))
+        times = parse_dates(stamps, None, []) if holds_dates(stamps) else _numbers(list(stamps.cells), line)
+        channels.append(pd.Series(_numbers([value for _, value in pairs], line), times))
+        if not channels[-1].index.is_unique or channels[-1].index.hasnans:
+            raise ValueError(f"Line {line} has a time that is missing, or that occurs twice in a channel.")
+    if len({each.index.dtype for each in channels}) > 1:
+        raise ValueError(f"Line {line} has channels whose times are of different kinds.")
+    return list(pd.concat(channels, axis=1, sort=False).sort_index().to_numpy().T)
+
+
+def _from_arff(lines: list[tuple[int, str]]) -> Sequences:
+    """The last attribute is the label. The others are the steps, or a relational one has a row for each channel."""
+    from scipy.io import arff
+
+    try:
+        cases, header = arff.loadarff(io.StringIO("\n".join(line for _, line in lines)))
+        *steps, label = header.names()
+        values = [
+            np.array(case[0].tolist(), float).T
+            if header.types()[0] == "relational"
+            else np.array(case.tolist()[:-1], float)[:, None]
+            for case in cases
+        ]
+    except (ValueError, OSError, NotImplementedError, IndexError, StopIteration) as error:
+        raise ValueError(f"It looks like ARFF, but not like one of numbers with a label last: {error}") from None
+    if not values or not steps or any(np.isinf(each).any() for each in values):
+        raise ValueError("It holds no sequences, or an infinite value.")
+    labels = np.char.decode(cases[label]) if cases[label].dtype.kind == "S" else cases[label]
+    return _completed(Sequences(values, labels, []), [f"Line {number}" for number, _ in lines[-len(values) :]])
+
+
 def _from_ts(lines: list[tuple[int, str]]) -> Sequences:
     start = next((place for place, (_, line) in enumerate(lines) if line.lower() == "@data"), len(lines))
     header = {words[0].lower(): words[1:] for words in (line.split() for _, line in lines[:start])}
+    if "@attribute" in header:
+        return _from_arff(lines)
     if not (cases := lines[start + 1 :]):
         raise ValueError("There are no sequences after a line that says @data.")
     classes, targets, stamped = (
@@ -120,13 +161,13 @@ def _from_ts(lines: list[tuple[int, str]]) -> Sequences:
     sequences: list[Array] = []
     labels: list[Any] = []
     for number, line in cases:
-        parts = (_STAMPED.sub(r"\1", line) if stamped else line).split(":")
+        parts = _BETWEEN_CHANNELS.split(line) if "(" in line else line.split(":")
         if classes or targets:
             *parts, label = (part.strip() for part in parts)
             if not parts or (classes and declared and label.casefold() not in declared):
                 raise ValueError(f"Line {number} does not end with a colon and a declared label. Is it cut short?")
             labels.append(label if classes else _numbers([label], number)[0])
-        channels = [_numbers(part.split(","), number) for part in parts]
+        channels = _aligned(parts, number) if stamped else [_numbers(part.split(","), number) for part in parts]
         if sequences and len(channels) != sequences[0].shape[1]:
             first = sequences[0].shape[1]
             raise ValueError(f"Line {number} has {counted(len(channels), 'channel')}, but the first case has {first}.")
@@ -183,9 +224,12 @@ def _from_long_table(sheet: Sheet, id: str | None, label: str | None, inputs: li
     if not (channels := find_columns(pd.DataFrame(columns=list(free)), inputs) if inputs else list(free)):
         raise ValueError("There is no column of numbers beside the ids, the times and the labels.")
     mark = sheet.decimal_mark(numeric)
-    values = np.column_stack([sheet.numbers(free[name], mark) for name in channels])
+    numbers, faults = sheet.numbers([free[name] for name in channels], mark)
+    if faults:  # all channels are asked for
+        raise ValueError(next(iter(faults.values())))
+    values = np.column_stack(list(numbers.values()))
     rows = groups(pd.Series([0] * len(values) if ids is None else ids.cells, dtype=object))
-    if times is not None and (timing := find_times([times], times, sheet.options.day_first, mark, [])):
+    if times is not None and (timing := find_times([times], times, sheet.options.order, mark or ".", [])):
         order = pd.factorize(timing[1], sort=True)[0]
         for name, own in rows.items():
             rows[name] = own = own[np.argsort(order[own], kind="stable")]

@@ -18,6 +18,7 @@ import pandas as pd
 
 from echolet._support.checks import suggestion
 from echolet._support.limits import MAX_COLUMNS, MAX_FILE_BYTES, check_file_size, check_memory
+from echolet.data.reading.bulk import read_bulk
 from echolet.data.reading.cells import Column
 from echolet.data.reading.options import Options
 from echolet.data.reading.rows import Rows, read_rows
@@ -26,7 +27,9 @@ from echolet.data.reading.table import NoTableError, column_names, find_table
 BUNDLED = ("co2", "sunspots", "sunspots-yearly")  # data/series/CREDITS.md says who measured them
 _BYTES_A_CELL = 150  # of memory, while a table is read
 _BYTES_A_CHARACTER = 25  # likewise, for text
+_BYTES_IN_BULK = 8
 _SMALLER = "Split the file, or leave out columns."
+_FILLED_CELL = re.compile(rb'\br="([A-Z]{1,3})(\d+)"[^<>]*(?<!/)>\s*<(?!/)')
 # How each kind of file starts.
 _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _PARQUET = b"PAR1"
@@ -67,7 +70,7 @@ def _content(name: str) -> bytes:
         else:
             check_file_size(path.stat().st_size)
             with path.open("rb") as file:  # a pipe states no size
-                content = file.read(MAX_FILE_BYTES + 1)
+                content = file.read(-1 if path.is_file() else MAX_FILE_BYTES + 1)
     except FileNotFoundError:
         raise ValueError(f"{name!r} is neither a file nor a bundled series ({', '.join(BUNDLED)}).") from None
     except OSError as error:
@@ -93,6 +96,9 @@ def read_columns(content: bytes, options: Options, notes: list[str]) -> tuple[li
         return _of_frame(_parquet(content), options, notes), ","
     if content.startswith(_ARRAY):
         return _of_frame(_array(content), options, notes), ","
+    check_memory(_BYTES_IN_BULK * len(content), "Reading it", _SMALLER)
+    if bulk := read_bulk(content, options, notes):
+        return bulk
     check_memory(_BYTES_A_CHARACTER * len(content), "Reading it", _SMALLER)
     rows = read_rows(content, options)
     return find_table(rows, options, notes), rows.separator
@@ -116,18 +122,25 @@ def _text(cell: Any, decimal: str | None) -> str:
 
 
 def _check_workbook(content: bytes) -> None:
-    """A small archive can unpack to far more, or name a cell so distant that its grid fills the memory."""
-    with _damaged("a workbook"), zipfile.ZipFile(io.BytesIO(content)) as archive:
-        size = sum(entry.file_size for entry in archive.infolist())
-        heads = [archive.open(name).read(4096) for name in archive.namelist() if "worksheets/" in name]
-    check_file_size(size, "It unpacks to")
-    for letters, rows in re.findall(rb'<dimension ref="(?:\w+:)?([A-Z]{1,3})(\d+)"', b"".join(heads)):
-        _check_shape(int(rows) // 4, sum(26**place * (letter - 64) for place, letter in enumerate(letters[::-1])))
+    """A small archive can unpack to far more, or hold a value so distant that its grid fills the memory.
+
+    The size that a sheet declares is no guide, since it counts cells that are only formatted.
+    """
+    with _damaged("a workbook"):
+        archive = zipfile.ZipFile(io.BytesIO(content))
+    check_file_size(sum(entry.file_size for entry in archive.infolist()), "It unpacks to")
+    for name in (name for name in archive.namelist() if "worksheets/" in name):
+        with _damaged("a workbook"):
+            cells = _FILLED_CELL.findall(archive.read(name))
+        if cells:
+            letters = max({letters for letters, _ in cells}, key=lambda each: (len(each), each))
+            width = sum(26**place * (letter - 64) for place, letter in enumerate(letters[::-1]))
+            _check_shape(max(int(row) for _, row in cells) // 4, width)
 
 
 def _of_workbook(content: bytes, options: Options, notes: list[str]) -> list[Column]:
-    """The sheet that was asked for, or else the one with the most rows of numbers."""
-    from python_calamine import CalamineWorkbook
+    """The sheet that was asked for, or else the visible one with the most rows of numbers."""
+    from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
     if content.startswith(b"PK"):
         _check_workbook(content)
@@ -139,6 +152,8 @@ def _of_workbook(content: bytes, options: Options, notes: list[str]) -> list[Col
         if not (same := same or [name for number, name in enumerate(names, 1) if str(number) == str(asked)]):
             raise ValueError(f"There is no sheet {asked!r}. {suggestion(asked, names)}")
         names = same[:1]
+    else:
+        names = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
     for name in names:
         with _damaged("a workbook"):
             grid = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
@@ -154,7 +169,7 @@ def _of_workbook(content: bytes, options: Options, notes: list[str]) -> list[Col
     if errors and (chosen is None or max(errors)[0] > len(tables[chosen][0][0].cells)):
         raise ValueError(max(errors)[1])
     if chosen is None:
-        raise ValueError("No sheet holds a table of numbers.")
+        raise ValueError("No visible sheet holds a table of numbers. A hidden one is read if sheet (--sheet) names it.")
     if len(book.sheet_names) > 1:
         choice = f", the longest of {len(tables)} with numbers; choose with sheet (--sheet)" if len(tables) > 1 else ""
         notes.append(f"Read sheet {chosen!r}{choice}.")

@@ -1,59 +1,33 @@
 """Finding the table among the rows of a file: its header, and the titles and notes around it."""
 
 import re
-from collections import Counter
 
 import numpy as np
 
 from echolet._support.limits import MAX_COLUMNS, check_memory
 from echolet._support.text import counted
+from echolet.data.reading.across import times_across
+from echolet.data.reading.blocks import main_block
 from echolet.data.reading.cells import MISSING, Column
 from echolet.data.reading.dates import is_date
+from echolet.data.reading.kinds import Kinds, cell_at, is_header, kind, tally, value_columns
 from echolet.data.reading.options import Options
 from echolet.data.reading.rows import SPACES, Row, Rows
-from echolet.data.reading.values import is_number
 
 _TOTAL = re.compile(r"(?:grand |sub)?(?:totals?|sum|mean|average)\b", re.IGNORECASE)
 _STARTS_LIKE_VALUE = re.compile(r"[-+<>~]?[.,]?\d")
 _DAMAGED_VALUE = re.compile(r"^[-+<>~]?[.,]?\d|\d[.,]\d+$|^#[A-Z/0]+[!?]$|^-?inf(?:inity)?$", re.IGNORECASE)
 _RULER = re.compile(r"[-=_*+: ]*[-=_*]{3}[-=_*+: ]*")
 _UNIT = re.compile(r"[\[(].*[\])]|.*[°%].?|\w{1,3}/\w{1,3}|units?|yyyy.*|[kmc]?[gm]|[km]?wh?|pp[mb]|[hk]?pa|deg.?[cf]")
+_HEADER_ROWS = 5
 
 
 class NoTableError(ValueError):
     """The rows hold no table of numbers at all."""
 
 
-def _kind(cell: str) -> str:
-    return "missing" if cell in MISSING else "date" if is_date(cell) else "number" if is_number(cell) else "text"
-
-
-def _cell(row: Row, place: int) -> str:
-    return row[place] if place < len(row) else ""
-
-
-def _value_columns(rows: list[Row]) -> dict[int, str]:
-    """The places that mostly hold dates or numbers, and which of the two."""
-    kinds = [list(map(_kind, row)) for row in rows[:: len(rows) // 200 + 1] + rows[-3:]]
-    kinds = [row for row in kinds if "date" in row or "number" in row]
-    counts = Counter((place, kind) for row in kinds for place, kind in enumerate(row) if kind in ("date", "number"))
-    return {place: kind for (place, kind), count in sorted(counts.items()) if 2 * count >= len(kinds)}
-
-
-def _tally(row: Row, columns: dict[int, str]) -> tuple[int, int]:
-    """How many cells suit their column, and how many clash with it."""
-    kinds = [(_kind(_cell(row, place)), kind) for place, kind in columns.items()]
-    return sum(found == kind for found, kind in kinds), sum(found not in (kind, "missing") for found, kind in kinds)
-
-
-def _is_header(row: Row, columns: dict[int, str]) -> bool:
-    """Whether a row names the columns of values. That of the dates or row labels may go without."""
-    named = [_kind(_cell(row, place)) == "text" for place in columns]
-    return not _tally(row, columns)[0] and all(named[1:] or named)
-
-
-def _first_data_row(rows: list[Row], columns: dict[int, str]) -> int:
-    tallies = (_tally(row, columns) for row in rows)
+def _first_data_row(rows: list[Row], columns: Kinds) -> int:
+    tallies = (tally(row, columns) for row in rows)
     first = next((place for place, (suit, clash) in enumerate(tallies) if suit and not clash), len(rows))
     # Damaged or empty first rows belong to the data, where they are reported, and not to the titles.
     start = first
@@ -61,50 +35,68 @@ def _first_data_row(rows: list[Row], columns: dict[int, str]) -> int:
         start -= 1
     if start == first == len(rows):
         raise NoTableError("No table of numbers was found.")
-    if start and _is_header(rows[start - 1], columns):
+    if start and is_header(rows[start - 1], columns):
         return start
-    dated = [place for place, kind in columns.items() if kind == "date"]
-    while first and any(is_date(_cell(rows[first - 1], place)) for place in dated):
+    dated = [place for place, own in columns.items() if own == "date"]
+    while first and any(is_date(cell_at(rows[first - 1], place)) for place in dated):
         first -= 1
     return first
 
 
-def _may_be_data(row: Row, columns: dict[int, str]) -> bool:
-    cells = [_cell(row, place) for place in columns]
-    return bool(_tally(row, columns)[0]) or all(cell in MISSING or _DAMAGED_VALUE.search(cell) for cell in cells)
+def _may_be_data(row: Row, columns: Kinds) -> bool:
+    cells = [cell_at(row, place) for place in columns]
+    return bool(tally(row, columns)[0]) or all(cell in MISSING or _DAMAGED_VALUE.search(cell) for cell in cells)
 
 
-def _is_dash_for_units(rows: list[Row]) -> bool:
-    """Whether the first row is dashes that say "no unit", in a table that marks no missing value that way."""
+def _describes_columns(rows: list[Row], columns: Kinds) -> bool:
+    """Whether the first row gives widths such as 20d, or dashes for "no unit" where they mark no missing value."""
+    if "date" in columns.values() and all(re.fullmatch(r"\d+[a-z]", cell) for cell in rows[0]):
+        return True
     return set(rows[0]) - {""} == {"-"} and not any("-" in row for row in rows[1:])
 
 
-def _is_footnote(row: Row, columns: dict[int, str]) -> bool:
+def _is_footnote(row: Row, columns: Kinds) -> bool:
     label = next(filter(None, row), "")
     if label in MISSING or _STARTS_LIKE_VALUE.match(label):
         return False
     if _TOTAL.match(label) and 0 in columns:
         return True
     if columns.get(0) == "date" and row[0]:
-        return not is_date(label) and not (re.search(r"\d", label) and _tally(row, columns)[0])
-    suit, clash = _tally(row, columns)
+        return not is_date(label) and not (re.search(r"\d", label) and tally(row, columns)[0])
+    suit, clash = tally(row, columns)
     is_prose = 0 in columns and clash > 2 * suit  # a sentence may hold a number
     return is_prose or (not suit and (0 in columns or not any(row[1:])))
 
 
-def _find_header(above: list[Row], columns: dict[int, str]) -> int | None:
-    """Which of the rows above the data holds the names."""
+def _like_names(row: Row, columns: Kinds) -> float:
+    """The share of the columns of values for which the row holds a word of their own, and no unit."""
+    cells = {cell_at(row, place).lower() for place in columns}
+    return sum(cell not in MISSING and not _UNIT.fullmatch(cell) for cell in cells) / len(columns)
+
+
+def _find_header(above: list[Row], columns: Kinds, width: int, aligned: bool) -> int | None:
+    """Which of the rows above the data holds the names: the last, unless one just above it is more like names.
+
+    Of several such rows the best wins, but in ``aligned`` text the nearest, since any sentence there is a row of words.
+    """
     if not above:
         return None
-    last = len(above) - 1
-    if last and _is_header(above[-2], columns):
-        cells = [cell.lower() for cell in above[-1] if cell not in MISSING]
-        units = sum(bool(_UNIT.fullmatch(cell)) for cell in cells)
-        unlabelled = _cell(above[-1], min(columns)) in MISSING and _cell(above[-2], min(columns))
-        if 2 * units > len(cells) or (units and len(columns) > 1 and 2 * units == len(cells)) or unlabelled:
-            return last - 1
-    is_title = len(columns) > 1 and not any(above[-1][1:])
-    return None if is_title else last
+    best = last = len(above) - 1
+    least = _like_names(above[last], columns)
+    unlabelled = cell_at(above[last], min(columns)) in MISSING
+    repeats = len({cell_at(above[last], place) for place in columns}) < len(columns)
+    for place in range(last - 1, max(last - _HEADER_ROWS, -1), -1) if least <= 0.5 or unlabelled or repeats else ():
+        row = above[place]
+        if (
+            any(row[max(width, len(above[last])) :])
+            or tally(row, columns)[0]
+            or (len(columns) > 1 and not any(row[1:]))
+        ):
+            break
+        if is_header(row, columns) and _like_names(row, columns) >= least + 1e-9 * (best == last):
+            best, least = place, _like_names(row, columns)
+    is_title = best == last and len(columns) > 1 and not any(above[last][1:])
+    return None if is_title else best
 
 
 def _numbers_its_columns(rows: list[Row]) -> bool:
@@ -122,15 +114,22 @@ def _grid(rows: list[Row], lines: np.ndarray, header: Row, separator: str, notes
     width = len(header) or int(np.bincount(lengths).argmax())
     needed = max((place + 1 for place, name in enumerate(header) if name), default=width)
     check_memory(8 * len(rows) * needed, f"A table of {len(rows):,} rows and {needed:,} columns", "Split the file.")
+    remarks = []
     for place in np.flatnonzero(lengths != needed):
         row = rows[place]
-        if any(row[needed:]) or (separator == SPACES and len(row) < width):
+        if separator == SPACES and all(kind(cell) == "text" for cell in row[needed:]) and len(row) > needed:
+            remarks.append(lines[place])
+        elif any(row[needed:]) or (separator == SPACES and len(row) < width):
             raise ValueError(
                 f"Line {lines[place]} has {counted(len(row), 'cell')}, {' | '.join(row)[:80]!r}, but the table has "
                 f"{counted(needed, 'column')}. Give each row one cell for each name in the header, and put quotes "
                 "around a cell that holds the separator, or set separator (--separator) or header (--header)."
             )
         rows[place] = (row + ("",) * needed)[:needed]
+    if remarks:
+        notes.append(
+            f"Dropped the words after the last column of {counted(len(remarks), 'row')}, from line {remarks[0]}."
+        )
     if (short := lines[lengths < needed]).size:
         notes.append(f"Padded {counted(short.size, 'short row')} with missing values, the first on line {short[0]}.")
     return np.array(rows, object)
@@ -139,7 +138,7 @@ def _grid(rows: list[Row], lines: np.ndarray, header: Row, separator: str, notes
 def column_names(header: Row, width: int, notes: list[str]) -> list[str]:
     names: dict[str, None] = {}
     for place in range(width):
-        name = given = " ".join(_cell(header, place).split()) or f"column_{place + 1}"
+        name = given = " ".join(cell_at(header, place).split()) or f"column_{place + 1}"
         while name in names:
             name += f"_{place + 1}"
         if name != given:
@@ -167,15 +166,16 @@ def _given_header(source: Rows, line: int | None) -> Row:
     return header
 
 
-def _commented_header(source: Rows, first: int, width: int, columns: dict[int, str]) -> Row:
+def _commented_header(source: Rows, first: int, width: int, columns: Kinds) -> Row:
     """Names in the comment just above the data. In aligned text they may leave some columns out, and take two lines."""
+    found = []
     for line in (first - 1, first - 2):
         row = source.comments.get(line, ())
-        if len(row) == width and not _tally(row, columns)[0]:
+        if len(row) == width and not tally(row, columns)[0]:
             partly = source.separator == SPACES and 2 * sum(bool(cell) and " " not in cell for cell in row) >= width
-            if partly or _is_header(row, columns):
-                return tuple(cell.lstrip("#") for cell in row)
-    return ()
+            if partly or is_header(row, columns):
+                found.append(tuple(cell.lstrip("#") for cell in row))
+    return max(found, key=lambda row: _like_names(row, columns), default=())
 
 
 def find_table(source: Rows, options: Options, notes: list[str]) -> list[Column]:
@@ -187,28 +187,35 @@ def find_table(source: Rows, options: Options, notes: list[str]) -> list[Column]
     rows, lines = [source.cells[place] for place in kept], np.array(source.lines)[kept]
     if words := set(options.missing):
         rows = [tuple("NA" if cell in words else cell for cell in row) for row in rows]
-    if not (columns := _value_columns(rows)):
+    if options.time != "none" and (turned := times_across(rows, lines, notes)):
+        names = column_names(tuple(each.name for each in turned), len(turned), notes)
+        return [Column(name, each.cells, each.lines) for name, each in zip(names, turned, strict=True)]
+    block, first = main_block(rows, lines, notes, from_top=bool(options.header))
+    rows, lines, kept = [rows[place] for place in block], lines[block], [kept[place] for place in block]
+    if not (columns := value_columns(rows[first:])):
         raise NoTableError("No table of numbers was found." if rows else "The file is empty.")
-    start = max(_first_data_row(rows, columns), int(options.header is None and _numbers_its_columns(rows)))
+    top = max(first - 1, 0)
+    start = max(top + _first_data_row(rows[top:], columns), int(options.header is None and _numbers_its_columns(rows)))
     stop = len(rows)
     while stop > start and _is_footnote(rows[stop - 1], columns):
         stop -= 1
     if stop == start:
         raise NoTableError("No table of numbers was found.")
 
-    place = _find_header(rows[:start], columns) if options.header is None else None
+    width, aligned = max(map(len, rows[start : start + 200])), source.separator == SPACES
+    place = _find_header(rows[:start], columns, width, aligned) if options.header is None else None
     header = _given_header(source, options.header) if place is None else rows[place]
     if not header and options.header is None:
         header = _commented_header(source, lines[start], len(rows[start]), columns)
     if len(source.comments) > (header in source.comments.values()):
         notes.append(f"Skipped {counted(len(source.comments), 'comment line')}.")
-    if header and stop > start + 1 and _is_dash_for_units(rows[start:stop]):
+    if header and stop > start + 1 and _describes_columns(rows[start:stop], columns):
         start += 1
     if skipped := start - (place is not None):
         notes.append(f"Skipped {counted(skipped, 'line')} of titles or units above the data.")
     if stop < len(rows):
         notes.append(f"Skipped {counted(len(rows) - stop, 'line')} of notes or totals, from line {lines[stop]} on.")
-    if blank := kept[stop - 1] - kept[start] + 1 - (stop - start):
+    if blank := kept[stop - 1] - kept[start] - (block[stop - 1] - block[start]):
         notes.append(f"Skipped {counted(blank, 'row')} with no values inside the table.")
 
     header = _with_row_labels(header, rows[start:stop])

@@ -1,4 +1,4 @@
-"""Finding the time, in one column or spread over several, and putting the rows in its order."""
+"""Finding the time, in one column or spread over several."""
 
 import datetime
 import re
@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from echolet._support.checks import suggestion
-from echolet._support.text import counted
-from echolet.data.calendars.timeline import regular_grid
 from echolet.data.reading.cells import Column
-from echolet.data.reading.dates import MONTHS, TIME_OPTION, dates_from_numbers, holds_dates, parse_dates
+from echolet.data.reading.dates import TIME_OPTION, dates_from_numbers, holds_dates, parse_dates, start_of
+from echolet.data.reading.months import month_number
 from echolet.data.reading.values import holds_numbers, parse_numbers
 
 _CALENDAR_NAME = re.compile(
@@ -26,7 +26,7 @@ _ROLES = {
     "yearday": r"doy|day ?of ?year|jday|yday",
     "day": r"day|dd|dy|da|tag|jour|d[ií]a",
     "hour": r"hour(?: ?ending)?|hr|hh|he|stunde|heure|hora",
-    "minute": r"minute|min|mi",
+    "minute": r"minute|min|mi|mn",
     "second": r"second|sec|ss",
 }
 _IN_TURN = ("year", "month", "day", "hour", "minute", "second")
@@ -39,13 +39,18 @@ _WHOLE = re.compile(r"[QMW]?(\d{1,4})(?:[.,]0+)?", re.IGNORECASE)
 
 def _number(cell: str, role: str) -> int | None:
     match = _WHOLE.fullmatch(cell)
-    number = int(match[1]) if match else MONTHS.get(cell.lower().rstrip(".")) if role == "month" else None
+    number = int(match[1]) if match else month_number(cell) if role == "month" else None
     return number if number is not None and _RANGES[role][0] <= number <= _RANGES[role][1] else None
+
+
+def _clock(cell: str) -> str:
+    """The start of a range such as 00:00-01:00, which is not a time with an offset if it has a column of its own."""
+    return start_of(re.sub(r"^(\d\d?:\d\d)-(?=\d\d?:\d\d$)", r"\1 - ", cell))
 
 
 def _fits(column: Column, role: str, share: float = 0.9) -> bool:
     if role == "clock":
-        return column.holds(_CLOCK.fullmatch, share)
+        return column.holds(lambda cell: _CLOCK.fullmatch(_clock(cell)), share)
     return column.holds(lambda cell: _number(cell, role) is not None, share)
 
 
@@ -122,7 +127,10 @@ def _joined(parts: dict[str, Column]) -> Column:
     def texts(role: str) -> list[str]:
         column = parts[role]
         if role in ("date", "clock"):
-            return [re.sub(r" 00:00:00$", "", cell) for cell in column.cells] if role == "date" else list(column.cells)
+            own = {
+                cell: cell.removesuffix(" 00:00:00") if role == "date" else _clock(cell) for cell in set(column.cells)
+            }
+            return [own[cell] for cell in column.cells]
         numbers = {cell: _number(cell, role) for cell in set(column.cells)}
         if (bad := np.array([numbers[cell] is None for cell in column.cells]) & given).any():
             raise ValueError(f"{column.quote(bad.argmax())}, which is not a valid {role}. Correct it.")
@@ -140,6 +148,10 @@ def _joined(parts: dict[str, Column]) -> Column:
         return f"{day} {clock if ':' in clock else clock.replace('.', ':')}".strip()
 
     given = np.any([column.present for column in parts.values()], axis=0)
+    if set(parts) == {"date", "clock"} and parts["clock"].holds(lambda text: ":" in text and _clock(text) == text, 1):
+        days = pc.replace_substring(parts["date"].text, " 00:00:00", "")
+        cells = pc.utf8_trim_whitespace(pc.binary_join_element_wise(days, parts["clock"].text, " "))
+        return Column(parts["date"].name, pc.if_else(given, cells, ""), parts["date"].lines)
     rows = zip(*map(texts, parts), strict=True)
     cells = [cell(dict(zip(parts, row, strict=True))) if there else "" for row, there in zip(rows, given, strict=True)]
     first = next(iter(parts.values()))
@@ -160,10 +172,10 @@ def gathered(columns: list[Column], chosen: list[Column], notes: list[str]) -> t
 
 def one_row_a_month(columns: list[Column], notes: list[str]) -> list[Column]:
     """A table with a row for each year and a column for each month, as one series. Any other stays as it is."""
-    months = {MONTHS.get(column.name.lower().rstrip(".")): column for column in columns}
+    months = {month_number(column.name): column for column in columns if len(columns) >= 12}
     if len(months.keys() - {None}) < 12:
         return columns
-    years = [column for column in columns if _fits(column, "year") and column.name[:3].lower() not in MONTHS]
+    years = [column for column in columns if _fits(column, "year") and not month_number(column.name)]
     if not years:
         raise ValueError("The table has a column for each month, but none for the year. Add one.")
     year = years[0]
@@ -184,8 +196,15 @@ def _numeric_times(column: Column, mark: str, notes: list[str], *, chosen: bool,
     calendar, clock = bool(_CALENDAR_NAME.fullmatch(name)), bool(_CLOCK_NAME.fullmatch(name))
     if not (chosen or calendar or clock or first):
         return None
-    numbers = parse_numbers(column.filled, mark, [])
     named = chosen or calendar or clock
+    try:
+        numbers = parse_numbers(column.filled, mark, [])
+        if np.isnan(numbers).any():
+            raise ValueError(f"{column.filled.quote(np.isnan(numbers).argmax())}, which is not a time. Correct it.")
+    except ValueError:
+        if named:
+            raise
+        return None
     try:
         dates = dates_from_numbers(column.filled, numbers, notes, years=chosen or calendar, counts=named)
     except ValueError:
@@ -217,7 +236,7 @@ def chosen_times(columns: list[Column], time: str | Sequence[str] | None) -> lis
 
 
 def find_times(
-    columns: list[Column], time: Column | None, day_first: bool | None, mark: str, notes: list[str]
+    columns: list[Column], time: Column | None, order: str | None, mark: str, notes: list[str]
 ) -> tuple[Column, pd.Index] | None:
     """The time column, unless given, and the time in each of its filled cells. None if there is no such column."""
     if time is not None and not time.present.any():
@@ -225,7 +244,7 @@ def find_times(
     columns = columns if time is None else [time]
     for column in columns:
         if holds_dates(column):
-            return column, parse_dates(column.filled, day_first, notes)
+            return column, parse_dates(column.filled, order, notes)
     for column in columns if time is not None or len(columns) > 1 else ():
         if holds_numbers(column):
             times = _numeric_times(column, mark, notes, chosen=time is not None, first=column is columns[0])
@@ -235,62 +254,7 @@ def find_times(
         # Dropping unreadable dates as text would leave the rows in whatever order the file has.
         name = column.name.lower()
         meant = _CALENDAR_NAME.fullmatch(name) or _CLOCK_NAME.fullmatch(name) or column is columns[0]
-        has_year = any(re.search(r"(?<!\d)(?:19|20)\d\d(?!\d)|\d[-/]\d", cell) for cell in column.sample()[:1])
+        has_year = any(re.search(r"(?<!\d)(?:19|20)\d\d(?!\d)|\d[-/]\d", cell) for cell in column.sample[:1])
         if time is not None or (meant and has_year and not holds_numbers(column)):
-            return column, parse_dates(column.filled, day_first, notes)
+            return column, parse_dates(column.filled, order, notes)
     return None
-
-
-def _drop_repeats(frame: pd.DataFrame, column: Column, how: str | None, notes: list[str]) -> pd.DataFrame:
-    repeated = frame.index.duplicated()
-    if not repeated.any():
-        return frame
-    if how:
-        fewer = counted(repeated.sum(), "row")
-        notes.append(f"Took the {how} of the rows that share a time, which leaves {fewer} fewer.")
-        groups = frame.groupby(level=0, sort=False)
-        return groups.sum(min_count=1) if how == "sum" else groups.agg(how)
-    kept = frame[~repeated]
-    given, first = frame.to_numpy(), kept.loc[frame.index].to_numpy()
-    differs = ((given != first) & ~(np.isnan(given) & np.isnan(first))).any(axis=1)
-    if differs.any():
-        row = differs.argmax()
-        earlier = column.lines[(frame.index == frame.index[row]).argmax()]
-        raise ValueError(
-            f"{column.quote(row)}, the same time as line {earlier} but with other values. Merge such rows with "
-            f"repeats (--repeats mean, sum, first or last), name all columns of the time with {TIME_OPTION}, or name "
-            "the column that tells several series apart with --id."
-        )
-    notes.append(f"Dropped {counted(repeated.sum(), 'repeated row')}.")
-    return kept
-
-
-def put_in_order(
-    frame: pd.DataFrame, column: Column, times: pd.Index, repeats: str | None, notes: list[str]
-) -> pd.DataFrame:
-    """The rows oldest first, once each, and with none absent from a regular series of dates."""
-    if (undated := ~column.present & frame.notna().any(axis=1).to_numpy()).any():
-        raise ValueError(
-            f"Line {column.lines[undated.argmax()]} has values but nothing in column {column.name!r}. "
-            "Give it a time or delete it."
-        )
-    if not column.present.all():
-        notes.append(f"Dropped {counted((~column.present).sum(), 'row')} with neither a time nor values.")
-    frame = _drop_repeats(frame[column.present].set_axis(times.rename(column.name)), column.filled, repeats, notes)
-    if not frame.index.is_monotonic_increasing:
-        reverse = frame.index.is_monotonic_decreasing
-        notes.append("Reversed the rows, which ran newest first." if reverse else "Sorted the rows, oldest first.")
-        frame = frame.sort_index()
-    if not isinstance(frame.index, pd.DatetimeIndex):
-        gaps = np.diff(frame.index)
-        uneven = "" if np.allclose(gaps, gaps[:1], rtol=0.01, atol=0) else " Its steps are uneven."
-        notes.append(f"Used column {column.name!r} only to order the rows.{uneven}")
-        return frame.reset_index(drop=True)
-    grid = regular_grid(frame.index)
-    if grid is None:
-        notes.append("The dates are unevenly spaced; each row counts as one step.")
-    elif len(grid) > len(frame):
-        absent = grid.difference(frame.index).astype(str)
-        notes.append(f"Inserted {counted(len(absent), 'empty row')} for absent dates, the first at {absent[0]}.")
-        frame = frame.reindex(grid)
-    return frame

@@ -1,13 +1,16 @@
-"""Numbers as people write them: either decimal mark, grouped thousands, signs, units, and codes for a gap."""
+"""Numbers as people write them: either decimal mark, grouped thousands, signs, units and marks of quality."""
 
+import itertools
 import re
 import unicodedata
 from contextlib import suppress
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from echolet._support.text import counted
-from echolet.data.reading.cells import Column
+from echolet._support.text import listed
+from echolet.data.reading.cells import Column, distinct
 
 DECIMAL_OPTION = "decimal (--decimal)"
 
@@ -27,18 +30,20 @@ _FLAGS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 _EITHER_MARK = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _PLAIN_PUNCTUATION = str.maketrans({"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'"})
 
-# Numbers that may stand for a missing value.
-_NINES = [float("9" * whole + "." + "9" * part) for whole in range(2, 10) for part in range(5)]
-_NEGATIVE = [-9.99, -9.999, -888.0, -8888.0, -32767.0, -32768.0, -1e20, -1e30, *(-each for each in _NINES)]
-# A price may well be 99 or 999.99.
-_POSITIVE = [32767.0, 65535.0, 1e20, 1e30, 9.96921e36, *(code for code in _NINES if code >= 999 and code % 1 < 0.95)]
+_MARK = re.compile(r"^[?*] ?| ?(?:[*#†‡!?]{1,3}|[(\[][A-Za-z]{1,2}[)\]])$")  # of an estimate, or a doubt
+_MARK_LETTERS = re.compile(r"[cdefprsuzAEPRS]{1,2}|b")  # likewise, where other cells have none
+_FACTORS = {"k": 1e3, "K": 1e3, "M": 1e6, "B": 1e9}
+_KELVIN = re.compile(r"temp|kelvin|^t(?:\b|[_\d])", re.IGNORECASE)
+_WORD = re.compile(r"(?![-+]?inf|#)\D+", re.IGNORECASE)
+_MEANS_MISSING = re.compile(r"\W*\w\W*\w?\W*|[A-Z _]+|(?i:no ?data|unknown|error|invalid|bad|void|offline|nil)")
+_MOST_WORDS = 3
 
 
 def _parts(cell: str) -> tuple[int, str, str] | None:
     """The sign, the digits with their marks, and the unit."""
     if not cell.isascii():
         cell = unicodedata.normalize("NFKC", cell).translate(_PLAIN_PUNCTUATION)
-    if not (match := _WRITTEN.fullmatch(cell)):
+    if not (match := _WRITTEN.fullmatch(cell) or _WRITTEN.fullmatch(_MARK.sub("", cell))):
         return None
     sign, before, inner, digits, after, close = match.groups()
     signs = sign + inner + close
@@ -53,108 +58,122 @@ def is_number(cell: str) -> bool:
 
 
 def holds_numbers(column: Column) -> bool:
-    return column.holds(is_number)
+    """Mostly, or wherever it does not hold a code for missing."""
+    numbers = [cell for cell in column.sample if is_number(cell)]
+    others = set(column.sample) - set(numbers)
+    coded = len(others) <= _MOST_WORDS and all(map(_MEANS_MISSING.fullmatch, others)) and len(set(numbers)) > 1
+    return coded or 2 * len(numbers) >= len(column.sample) > 0
 
 
 def as_flags(column: Column) -> np.ndarray | None:
     """A column of true and false, or of yes and no, as 1 and 0."""
-    if not column.present.any() or not all(cell.lower() in _FLAGS for cell in set(column.filled.cells)):
+    if not column.sample or not all(cell.lower() in _FLAGS for cell in distinct(column.filled.text)[0]):
         return None
     return np.array([_FLAGS.get(cell.lower(), np.nan) for cell in column.cells])
 
 
-def _shown_mark(column: Column) -> str | None:
+def _shown_mark(cells: list[str]) -> str | None:
     """The decimal mark, if some cell can be read with only one of the two."""
-    text = "".join(column.filled.cells)
-    if "." in text or "," in text:
-        for parts in filter(None, map(_parts, column.filled.cells)):
-            marks = [mark for mark, pattern in _VALID.items() if pattern.fullmatch(parts[1])]
-            if len(marks) == 1:
-                return marks[0]
+    for parts in filter(None, map(_parts, cells)):
+        marks = [mark for mark, pattern in _VALID.items() if pattern.fullmatch(parts[1])]
+        if len(marks) == 1:
+            return marks[0]
     return None
 
 
-def find_decimal_mark(columns: list[Column], separator: str) -> str:
-    """The decimal mark of a file. One that shows only cells such as 1,234 is refused."""
-    if shown := next(filter(None, map(_shown_mark, columns)), None):
-        return shown
-    for column in columns:
-        cells = column.filled
-        row = next((row for row, cell in enumerate(cells.cells) if _EITHER_MARK.search(cell)), None)
-        if row is None:
-            continue
-        # Three decimals after a point are everyday data, unless semicolons or bare whole numbers hint at thousands.
-        hinted = separator == ";" or (separator != "," and any(cell.isdigit() and cell != "0" for cell in cells.cells))
-        if hinted or "," in cells.cells[row]:
-            raise ValueError(
-                f"{cells.quote(row)}, which may have three decimals or be in the thousands. "
-                f"Set {DECIMAL_OPTION} to the file's decimal mark, '.' or ','."
-            )
-    return "."
+def find_decimal_mark(columns: list[Column]) -> str | None:
+    """None if no cell shows it. Mostly a sample does."""
+    whole = (distinct(column.text)[0] for column in columns if not _is_whole(column))
+    return next(filter(None, map(_shown_mark, itertools.chain((column.sample for column in columns), whole))), None)
+
+
+def _is_whole(column: Column) -> bool:
+    content = (column.text.buffers()[2] or pa.py_buffer(b"")).to_pybytes()
+    return b"." not in content and b"," not in content
+
+
+def check_unambiguous(column: Column, separator: str) -> None:
+    """Refuse cells such as 1,234 in a file that shows no decimal mark."""
+    cells = [] if _is_whole(column) else column.cells
+    if (row := next((row for row, cell in enumerate(cells) if _EITHER_MARK.search(cell)), None)) is None:
+        return
+    # Three decimals after a point are everyday data, unless semicolons or bare whole numbers hint at thousands.
+    hinted = separator == ";" or (separator != "," and any(cell.isdigit() and cell != "0" for cell in cells))
+    if hinted or "," in cells[row]:
+        raise ValueError(
+            f"{column.quote(row)}, which may have three decimals or be in the thousands. "
+            f"Set {DECIMAL_OPTION} to the file's decimal mark, '.' or ','."
+        )
+
+
+def _missing_words(cells: list[str], counts: np.ndarray) -> list[str]:
+    """A word among numbers stands for none of them. One that is neither a usual code nor repeated may be a slip."""
+    words = [(cell, count) for cell, count in zip(cells, counts, strict=True) if _WORD.fullmatch(cell)]
+    words = [(cell, count) for cell, count in words if count > 1 or _MEANS_MISSING.fullmatch(cell)]
+    return [cell for cell, _ in words] if len(words) <= _MOST_WORDS else []
+
+
+def _factors(name: str, units: dict[str, str]) -> tuple[dict[str, float], set[str]]:
+    """What the cells' suffixes multiply by, and those that are marks of quality."""
+    found = set(units.values())
+    spaced = {unit for cell, unit in units.items() if cell.endswith(f" {unit}")}
+    marks = {unit for unit in found if _MARK_LETTERS.fullmatch(unit) and (unit != "b" or unit in spaced)}
+    sized = {unit: _FACTORS[unit[-1]] for unit in found if re.fullmatch(rf"{_CURRENCY}?[kKMB]", unit)}
+    is_kelvin = found == {"K"} and bool(spaced or _KELVIN.search(name))
+    return {} if is_kelvin else sized, marks if "" in found else set()
 
 
 def _written_numbers(column: Column, mark: str, notes: list[str]) -> np.ndarray:
     plain = str.maketrans({" ": None, "'": None, ".": None, ",": None} | {mark: "."})
-    known: dict[str, float] = {}
-    unit = ""
-    for row, cell in enumerate(column.cells):
-        if cell in known:
+    cells, codes = distinct(column.text)
+    words, numbers, units = _missing_words(cells, np.bincount(codes)), np.full(len(cells), np.nan), {}
+
+    def fault(place: int, reason: str) -> ValueError:
+        return ValueError(f"{column.quote(np.argmax(codes == place))}, {reason}")
+
+    for place, cell in enumerate(cells):
+        if cell in words or cell.startswith(": "):  # missing, with a mark that says why
             continue
-        parts = _parts(cell)
-        if parts is None or not is_number(cell):
-            raise ValueError(f"{column.quote(row)}, which is not a number. Correct it, or leave it blank if unknown.")
+        if (parts := _parts(cell)) is None or not is_number(cell):
+            reason = "infinite" if cell.lower().lstrip("+-") in ("inf", "infinity") else "not a number"
+            raise fault(place, f"which is {reason}. Correct it, or name it with missing (--missing).")
         if not _VALID[mark].fullmatch(parts[1]):
-            raise ValueError(
-                f"{column.quote(row)}, which is not a number if the decimal mark is {mark!r}. "
-                f"Use one mark throughout the file, or set {DECIMAL_OPTION}."
-            )
-        unit = unit if known else parts[2]
-        if parts[2] != unit:
-            raise ValueError(f"{column.quote(row)}, but the column starts with {column.cells[0]!r}. Use one unit.")
-        known[cell] = parts[0] * float(parts[1].translate(plain))
-    if unit:
-        notes.append(f"Dropped the unit {unit!r} from the cells of column {column.name!r}.")
-    return np.array([known[cell] for cell in column.cells])
+            advice = f"Use one mark throughout the file, or set {DECIMAL_OPTION}."
+            raise fault(place, f"which is not a number if the decimal mark is {mark!r}. {advice}")
+        numbers[place], units[cell] = parts[0] * float(parts[1].translate(plain)), parts[2]
+    factors, marks = _factors(column.name, units)
+    kept: set[str] = set()
+    for place, cell in enumerate(cells):
+        if (unit := units.get(cell)) is not None:
+            numbers[place] *= factors.get(unit, 1)
+            kept.add("" if unit in marks else unit[:-1] if unit in factors else unit)
+            if len(kept) > 1:
+                raise fault(place, f"but the column starts with {next(iter(units))!r}. Use one unit.")
+    marked = marks or any(_MARK.search(cell) and not cell.startswith("(") for cell in units)
+    said = {
+        f"Read {listed([repr(word) for word in words])} as missing": words,
+        f"Dropped the unit {min(kept, default='')!r} from the cells": any(kept),
+        "Read K, M and B as thousands, millions and billions": factors,
+        "Dropped the marks of quality": marked,
+    }
+    notes += [f"{sentence} in column {column.name!r}." for sentence, applies in said.items() if applies]
+    return numbers[codes]
 
 
 def parse_numbers(column: Column, mark: str, notes: list[str]) -> np.ndarray:
     """The column as floats, with NaN for missing cells."""
     filled, numbers = column.filled, None
-    text = "".join(filled.cells)
-    # float() would take the other mark for a decimal point, and skip underscores.
-    if "_" not in text and (mark == "." or "." not in text):
-        with suppress(ValueError):
-            numbers = np.array([float(cell.replace(mark, ".")) for cell in filled.cells])
+    with suppress(pa.ArrowInvalid):
+        if mark == "." or not pc.any(pc.match_substring(filled.text, ".")).as_py():
+            text = filled.text if mark == "." else pc.replace_substring(filled.text, mark, ".")
+            numbers = text.cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True)
     if numbers is None:
         numbers = _written_numbers(filled, mark, notes)
     if (infinite := np.isinf(numbers)).any():
-        raise ValueError(f"{filled.quote(infinite.argmax())}, which is infinite. Correct it or leave it blank.")
-    values = np.full(len(column.cells), np.nan)
+        advice = "Correct it, or name it with missing (--missing)."
+        raise ValueError(f"{filled.quote(infinite.argmax())}, which is infinite. {advice}")
+    if len(filled) == len(column):
+        return numbers
+    values = np.full(len(column), np.nan)
     values[column.present] = numbers
-    return values
-
-
-def _is_evident_code(code: float, count: int, rest: np.ndarray) -> bool:
-    """Whether the code lies far outside the other values, or among them but far too often for chance."""
-    if not len(rest):
-        return code <= -99
-    low, high = rest.min(), rest.max()
-    if code > 0:
-        outside = len(rest) >= 5 and code - high > max(2 * (high - low), high)
-    else:
-        outside = (low >= 0 and code <= -99) or low - code > max((high - low) / (2 if code <= -99 else 0.5), -low / 2)
-    return bool(outside or (abs(code) >= 99 and count >= 3 * np.unique(rest, return_counts=True)[1].max() + 2))
-
-
-def without_codes(name: str, values: np.ndarray, notes: list[str]) -> np.ndarray:
-    """The values with each evident code, such as -999, as NaN."""
-    suspect = np.isin(values, _NEGATIVE + _POSITIVE)
-    rest = values[~suspect & ~np.isnan(values)]
-    for code, count in zip(*np.unique(values[suspect], return_counts=True), strict=True):
-        if _is_evident_code(code, count, rest):
-            values = np.where(values == code, np.nan, values)
-            notes.append(
-                f"Read {counted(count, 'value')} of {code:.12g} in {name!r} as missing; "
-                "keep_codes (--keep-codes) keeps them."
-            )
     return values

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from echolet._support.arrays import Array, Table, as_table
+from echolet._support.arrays import Array, Table, as_pandas, as_table
 from echolet.data.calendars.calendar import Calendar
 from echolet.data.calendars.indexes import as_dates, is_dates
 from echolet.data.calendars.timeline import calendar_of, in_order, resampled, run_on
@@ -27,7 +27,7 @@ def covariate_table(
     X: Any, targets: Table, calendar: Calendar | None, name: str, known: Coding | None
 ) -> tuple[Table, Coding]:
     """``X`` by date if both have dates, and otherwise by position. ``known`` is how a fitted model took its columns."""
-    X = _as_pandas(X, known)
+    X = _framed(as_pandas(X), known)
     if not isinstance(X, pd.Series | pd.DataFrame):
         return as_table(X, "X", missing=True), known or Coding()
     frame = in_order(X.to_frame(X.name) if isinstance(X, pd.Series) else X)
@@ -58,14 +58,14 @@ def covariate_table(
     return _by_date(table, events, coded, pd.Index(targets.index), calendar, name), coding
 
 
-def _as_pandas(X: Any, known: Coding | None) -> Any:
+def _framed(X: Any, known: Coding | None) -> Any:
     """Lists of dates become columns of dates, and an array of text a table."""
     if isinstance(X, Mapping):
         return pd.DataFrame({name: pd.Series(list(dates), dtype=object) for name, dates in X.items()})
     if isinstance(X, pd.DataFrame) and X.shape[1] == 2 and not is_dates(as_dates(X.index)):
         dated = [_holds_dates(X.iloc[:, place]) for place in range(2)]
         if sum(dated) == 1 and holds_categories(names := X.iloc[:, dated.index(False)]):
-            return _as_pandas(dict(iter(X.iloc[:, dated.index(True)].groupby(names, observed=True))), known)
+            return _framed(dict(iter(X.iloc[:, dated.index(True)].groupby(names, observed=True))), known)
     if isinstance(X, pd.Index | list | tuple | set | np.ndarray) and len(X):
         with contextlib.suppress(ValueError):  # ragged
             values = X if isinstance(X, pd.Index) else np.asarray(list(X) if isinstance(X, set) else X)

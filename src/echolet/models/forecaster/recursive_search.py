@@ -13,6 +13,7 @@ from echolet.models.protocols import SearchSpec
 _RANGES = {"spectral_radius": (1e-2, 2), "leak_rate": (0.1, 1), "input_scaling": (5e-4, 5), "bias_scaling": (0.05, 3)}
 _LADDERS: dict[str, tuple[float, ...]] = {"noise": (0.0, 0.003, 0.03), "lags": (1, 4, 12)}
 _CLOSE = 1.2  # times the least loss, up to which the second value is searched even so
+_EXACT = 1e-6  # a loss that shows the whole state to be seen. Lags would only add false modes to its spectrum.
 _MOST_UNITS = 300  # of a probe
 _ROWS_PER_LAG = 10  # of the shortest trajectory
 
@@ -38,6 +39,8 @@ def _promising(data: Dataset, settings: Settings, units: int) -> dict[str, tuple
         except ValueError:  # too few rows
             return float("inf")
 
+    if loss(settings) < _EXACT:
+        return {}
     shortest = min(end - start for start, end in zip(data.starts, [*data.starts[1:], len(data)], strict=True))
     choices = {}
     for name, ladder in _LADDERS.items():

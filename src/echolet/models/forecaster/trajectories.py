@@ -72,7 +72,7 @@ def one_after_another(parts: list[Dataset]) -> Dataset:
 
     def table(tables: list[Table]) -> Table:
         values, layout = joined(tuple(tables)), tables[0].layout
-        return Table(values, None if layout.names is None else pd.RangeIndex(len(values)), layout)
+        return Table(values, None if tables[0].index is None else pd.RangeIndex(len(values)), layout)
 
     firsts = np.cumsum([0, *map(len, parts)])
     breaks = np.concatenate([part.starts + first for part, first in zip(parts, firsts, strict=False)])[1:]

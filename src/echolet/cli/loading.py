@@ -1,0 +1,17 @@
+"""Opening the model that a command names."""
+
+from pathlib import Path
+from typing import Any
+
+from echolet.cli.terminal import tell
+
+
+def load_model(run: Path | str) -> Any:
+    from echolet.models.loading import MODEL_FILE, load
+    from echolet.search.folder import unfinished
+
+    if notice := unfinished(Path(run)):
+        if not Path(run, MODEL_FILE).exists():
+            raise ValueError(notice)
+        tell(f"Using the earlier run's model. {notice}")
+    return load(run)
