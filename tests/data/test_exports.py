@@ -234,6 +234,11 @@ def test_a_large_file_reads_in_bulk_as_it_does_row_by_row(tmp_path_factory, mark
 
 
 def test_a_long_sentence_above_aligned_names_and_units_is_no_header(read):
-    text = "All readings were taken by hand\nyyyy  mm   tmax   rain\n           degC     mm\n"
+    text = "All of these readings were taken by hand\nyyyy  mm   tmax   rain\n           degC     mm\n"
     text += "2020   1    7.0   55.0\n2020   2    8.0*  60.5\n"
     assert read(text).to_dict("list") == {"tmax": [7, 8], "rain": [55, 60.5]}
+
+
+def test_letters_among_few_numbers_are_categories_if_those_are_asked_for(read):
+    text = "holiday,y\n" + "".join(f"{cell},{n}.5\n" for n, cell in enumerate("000a00b0"))
+    assert read(text, categories="holiday").holiday.tolist() == list("000a00b0")

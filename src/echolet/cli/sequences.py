@@ -9,7 +9,7 @@ from echolet.cli.terminal import tell
 if TYPE_CHECKING:
     import pandas as pd
 
-    from echolet.data.reading.sequences import Sequences
+    from echolet.data.reading.sequence_files import Sequences
     from echolet.models.protocols import SequencePredictor
 
 

@@ -65,7 +65,7 @@ def without_codes(columns: Values, notes: list[str]) -> Values:
     def blank(name: str, code: float) -> None:
         coded = columns[name] == code
         columns[name] = np.where(coded, np.nan, columns[name])
-        count = counted(np.count_nonzero(coded), "value")
+        count = counted(int(coded.sum()), "value")
         notes.append(f"Read {count} of {code:.12g} in {name!r} as missing; keep_codes (--keep-codes) keeps them.")
 
     for code, names in _shared_codes(columns).items():

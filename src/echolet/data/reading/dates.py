@@ -1,4 +1,4 @@
-"""Dates as people write them."""
+"""Reading a column of dates, in the order of day, month and year that it shows."""
 
 import datetime
 import re
@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from echolet.data.calendars.inference import best_match
 from echolet.data.reading.cells import Column, distinct
-from echolet.data.reading.months import ENGLISH, month_number
+from echolet.data.reading.date_forms import CLOCK, day_of, fields_of, split_date, start_of
 
 TIME_OPTION = "time (--time)"
 DAY_FIRST_OPTION = "day_first (--day-first or --month-first)"
@@ -20,88 +20,7 @@ YEAR_FIRST_OPTION = "year_first (--year-first)"
 
 _ORDERS = {"dmy": "day", "mdy": "month", "ymd": "year"}  # of three numbers such as 01/02/03, and what comes first
 _JUDGED_ROWS = 5000
-_RANGE = re.compile(r"(?: *\(\w+\))?(?: +(?:[-\u2013]|to|bis) +|(?<=-\d\d)/)(?=\d)")
-_CLOCK = re.compile(
-    r"(?:T|,? +)(?P<clock>\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AP]M)?) ?"
-    r"(?P<zone>Z|UTC|GMT|(?:UTC|GMT)?[-+]\d\d(?::?\d\d)?)?$",
-    re.IGNORECASE,
-)
-_COMPACT_CLOCK = re.compile(r"(\d{8}[T:_ ]?|\d{4}-\d\d-\d\d[T ])(\d\d)(\d\d)?(\d\d)?(Z?)")
-_MONTH = r"(?P<month>[^\W\d_]{3,12})\.?(?: del?)?"
-_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? |[^\W\d]+\.?, )?"
-_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|er|\.| de)?"
-_YEAR = r"(?P<year>\d{4})"
-_ANY_YEAR = r"(?P<year>\d{4}|\d\d)"
-_FORMS = [
-    re.compile(form, re.IGNORECASE)
-    for form in (
-        rf"{_YEAR}(?P<mark>[-/.])(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?)",
-        r"(?P<first>\d\d?)(?P<mark>[-/.])(?P<second>\d\d?)(?P=mark)(?P<third>\d{4}|\d\d)",
-        rf"{_YEAR}(?:[-/]|[- ]?M)(?P<month>\d\d?)",
-        rf"(?P<month>\d\d?)[-/]{_YEAR}",
-        rf"{_YEAR}[- ]?Q(?P<quarter>[1-4])",
-        rf"Q(?P<quarter>[1-4])[-/ ]?{_YEAR}",
-        rf"{_YEAR}[年년] ?(?P<month>\d\d?)[月월](?: ?(?P<day>\d\d?)[日일])?",
-        rf"{_YEAR}-?W(?P<week>\d\d)",
-        rf"{_WEEKDAY}{_DAY}[-/ ]?{_MONTH},?[-/ ]?{_ANY_YEAR}",
-        rf"{_WEEKDAY}{_MONTH}[-/ ]{_DAY}(?:, ?|[-/ ]){_ANY_YEAR}",
-        rf"{_MONTH},?[-/ ]?{_ANY_YEAR}",
-        rf"{_YEAR}[-/ ]{_MONTH}(?:[-/ ]{_DAY})?",
-    )
-]
-_DIGITS_ONLY = re.compile(rf"{_YEAR}(?:(?P<month>\d\d)(?P<day>\d\d)?)?")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?")
-
-
-def start_of(cell: str) -> str:
-    """A range of times stands for its start."""
-    return _RANGE.split(cell, maxsplit=1)[0]
-
-
-def _split(cell: str) -> tuple[str, str, str]:
-    """The calendar date, the time of day and the offset from UTC."""
-    cell = start_of(cell)
-    if match := _COMPACT_CLOCK.fullmatch(cell):
-        day, hour, minute, second, zone = match.groups("00")
-        return day.rstrip("T:_ "), f"{hour}:{minute}:{second}", zone
-    match = _CLOCK.search(cell)
-    return (cell[: match.start()], match["clock"], match["zone"] or "") if match else (cell, "", "")
-
-
-def _fields(text: str) -> dict[str, str]:
-    for match in filter(None, (form.fullmatch(text) for form in (*_FORMS, _DIGITS_ONLY))):
-        fields = {name: value for name, value in match.groupdict().items() if value}
-        if (month := fields.get("month", "1")).isdigit() or month_number(month):
-            return fields
-    return {}
-
-
-def is_date(cell: str) -> bool:
-    """Whether a cell has the form of a date and could not be a plain number."""
-    return not cell.isdigit() and bool(_fields(_split(cell)[0]))
-
-
-def holds_dates(column: Column) -> bool:
-    if not column.holds(is_date):
-        return False
-    words = {re.sub(r"[-/ ]?\d\d$", "", cell).lower() for cell in column.sample}
-    return len(words) > 1 or not min(words).isalpha() or min(words) in ENGLISH  # Set01 and Set02 are no Septembers
-
-
-def _day(fields: dict[str, str], order: str | None) -> datetime.date:
-    if "first" in fields:
-        roles = [{"d": "day", "m": "month", "y": "year"}[letter] for letter in order or "dmy"]
-        fields = dict(zip(roles, (fields["first"], fields["second"], fields["third"]), strict=True))
-    year, month, day = int(fields["year"]), fields.get("month", "1"), fields.get("day", "1")
-    if len(fields["year"]) == 1:
-        raise ValueError("a year has two digits or four")
-    if len(fields["year"]) == 2:
-        year += 1900 if year >= 69 else 2000  # as strptime reads %y
-    if "week" in fields:
-        return datetime.date.fromisocalendar(year, int(fields["week"]), 1)
-    if "quarter" in fields:
-        return datetime.date(year, 3 * int(fields["quarter"]) - 2, 1)
-    return datetime.date(year, int(month) if month.isdigit() else month_number(month) or 0, int(day))
 
 
 class _Part(NamedTuple):
@@ -120,12 +39,13 @@ def _parts(column: Column) -> tuple[_Part, _Part, _Part]:
         halves = pc.split_pattern(column.text, mark, max_splits=1)
         if len(halves.values) == 2 * len(column):
             days, rest = (_Part(*distinct(pc.list_element(halves, half))) for half in (0, 1))
-            if all(map(_fields, days.texts)) and all(found := [_CLOCK.fullmatch(f" {text}") for text in rest.texts]):
+            if all(map(fields_of, days.texts)) and all(found := [CLOCK.fullmatch(f" {text}") for text in rest.texts]):
                 clocks, zones = ([match[name] or "" for match in found if match] for name in ("clock", "zone"))
                 return days, _Part(clocks, rest.codes), _Part(zones, rest.codes)
     cells, codes = distinct(column.text)
-    days, times, offsets = (distinct(pa.array(part, pa.string())) for part in zip(*map(_split, cells), strict=True))
-    return _Part(days[0], days[1][codes]), _Part(times[0], times[1][codes]), _Part(offsets[0], offsets[1][codes])
+    found_parts = (distinct(pa.array(part, pa.string())) for part in zip(*map(split_date, cells), strict=True))
+    days, times, offsets = (_Part(texts, own[codes]) for texts, own in found_parts)
+    return days, times, offsets
 
 
 def _readings(fields: list[dict[str, str]]) -> dict[str, np.ndarray]:
@@ -133,7 +53,7 @@ def _readings(fields: list[dict[str, str]]) -> dict[str, np.ndarray]:
     found: dict[str, np.ndarray] = {}
     for order in _ORDERS:
         with suppress(KeyError, ValueError):
-            days = np.array([_day(each, order) for each in fields], "datetime64[D]")
+            days = np.array([day_of(each, order) for each in fields], "datetime64[D]")
             if not any(np.array_equal(days, other) for other in found.values()):
                 found[order] = days
     return found
@@ -141,7 +61,7 @@ def _readings(fields: list[dict[str, str]]) -> dict[str, np.ndarray]:
 
 def _find_order(column: Column, days: _Part, clocks: np.ndarray) -> str | None:
     """The only order that is possible, or else the one that gives the most regular series, or the only rising one."""
-    fields = list(map(_fields, days.texts))
+    fields = list(map(fields_of, days.texts))
     if not any("first" in each for each in fields):
         return None
     if len(readings := _readings(fields)) < 2:  # with none, the first date that shows an order will name the fault
@@ -176,10 +96,10 @@ def shown_order(column: Column) -> str | None:
 
 
 def _days(column: Column, part: _Part, order: str | None, notes: list[str]) -> np.ndarray:
-    fields, days = list(map(_fields, part.texts)), []
+    fields, days = list(map(fields_of, part.texts)), []
     for place, each in enumerate(fields):
         try:
-            days.append(_day(each, order))
+            days.append(day_of(each, order))
         except (KeyError, ValueError):
             if "first" in each:
                 raise ValueError(

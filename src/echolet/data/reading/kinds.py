@@ -4,7 +4,7 @@ import functools
 from collections import Counter
 
 from echolet.data.reading.cells import MISSING, shape_of
-from echolet.data.reading.dates import is_date
+from echolet.data.reading.date_forms import is_date
 from echolet.data.reading.rows import Row
 from echolet.data.reading.values import is_number
 

@@ -11,7 +11,8 @@ from echolet._support.arrays import as_pandas
 from echolet._support.checks import suggestion
 from echolet.data.reading.cells import Column, column_named
 from echolet.data.reading.columns import FAULTS, check_sound
-from echolet.data.reading.dates import holds_dates, shown_order
+from echolet.data.reading.date_forms import holds_dates
+from echolet.data.reading.dates import shown_order
 from echolet.data.reading.options import Options
 from echolet.data.reading.reader import Sheet
 from echolet.data.reading.sources import opened

@@ -10,12 +10,19 @@ import pandas as pd
 from echolet.data.reading.cells import Column, distinct
 from echolet.data.reading.codes import without_codes
 from echolet.data.reading.columns import FAULTS, find_columns, has_name
-from echolet.data.reading.dates import holds_dates
+from echolet.data.reading.date_forms import holds_dates
 from echolet.data.reading.options import Options
 from echolet.data.reading.ordering import put_in_order
 from echolet.data.reading.sources import opened, read_columns
 from echolet.data.reading.time_column import chosen_times, find_times, gathered, one_row_a_month
-from echolet.data.reading.values import as_flags, check_unambiguous, find_decimal_mark, holds_numbers, parse_numbers
+from echolet.data.reading.values import (
+    as_flags,
+    check_unambiguous,
+    find_decimal_mark,
+    holds_labels,
+    holds_numbers,
+    parse_numbers,
+)
 
 
 def read_series(
@@ -108,7 +115,9 @@ class Sheet:
         return cls(*read_columns(content, options, notes), options, notes)
 
     def numeric(self) -> set[str]:
-        return {column.name for column in self.columns if holds_numbers(column) and not holds_dates(column)}
+        wanted = (each for each in self.columns if has_name(each.name, self.options.categories))
+        labels = {each.name for each in wanted if holds_labels(each)}
+        return {each.name for each in self.columns if holds_numbers(each) and not holds_dates(each)} - labels
 
     def decimal_mark(self, numeric: set[str]) -> str | None:
         return self.options.decimal or find_decimal_mark([each for each in self.columns if each.name in numeric])

@@ -11,7 +11,7 @@ from itertools import pairwise
 import charset_normalizer
 import numpy as np
 
-from echolet.data.reading.dates import is_date
+from echolet.data.reading.date_forms import is_date
 from echolet.data.reading.options import Options
 from echolet.data.reading.values import DECIMAL_OPTION, is_number
 

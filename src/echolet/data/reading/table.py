@@ -9,7 +9,7 @@ from echolet._support.text import counted
 from echolet.data.reading.across import times_across
 from echolet.data.reading.blocks import main_block
 from echolet.data.reading.cells import MISSING, Column
-from echolet.data.reading.dates import is_date
+from echolet.data.reading.date_forms import is_date
 from echolet.data.reading.kinds import Kinds, cell_at, is_header, kind, tally, value_columns
 from echolet.data.reading.options import Options
 from echolet.data.reading.rows import SPACES, Row, Rows
@@ -87,11 +87,8 @@ def _find_header(above: list[Row], columns: Kinds, width: int, aligned: bool) ->
     repeats = len({cell_at(above[last], place) for place in columns}) < len(columns)
     for place in range(last - 1, max(last - _HEADER_ROWS, -1), -1) if least <= 0.5 or unlabelled or repeats else ():
         row = above[place]
-        if (
-            any(row[max(width, len(above[last])) :])
-            or tally(row, columns)[0]
-            or (len(columns) > 1 and not any(row[1:]))
-        ):
+        is_wider, is_title = any(row[max(width, len(above[last])) :]), len(columns) > 1 and not any(row[1:])
+        if is_wider or is_title or tally(row, columns)[0] or (aligned and best < last):
             break
         if is_header(row, columns) and _like_names(row, columns) >= least + 1e-9 * (best == last):
             best, least = place, _like_names(row, columns)
@@ -175,7 +172,7 @@ def _commented_header(source: Rows, first: int, width: int, columns: Kinds) -> R
             partly = source.separator == SPACES and 2 * sum(bool(cell) and " " not in cell for cell in row) >= width
             if partly or is_header(row, columns):
                 found.append(tuple(cell.lstrip("#") for cell in row))
-    return max(found, key=lambda row: _like_names(row, columns), default=())
+    return min(found, key=lambda row: len(set(filter(_UNIT.fullmatch, map(str.lower, row)))), default=())
 
 
 def find_table(source: Rows, options: Options, notes: list[str]) -> list[Column]:

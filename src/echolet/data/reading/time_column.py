@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 
 from echolet._support.checks import suggestion
 from echolet.data.reading.cells import Column
-from echolet.data.reading.dates import TIME_OPTION, dates_from_numbers, holds_dates, parse_dates, start_of
+from echolet.data.reading.date_forms import holds_dates, start_of
+from echolet.data.reading.dates import TIME_OPTION, dates_from_numbers, parse_dates
 from echolet.data.reading.months import month_number
 from echolet.data.reading.values import holds_numbers, parse_numbers
 

@@ -37,6 +37,7 @@ _KELVIN = re.compile(r"temp|kelvin|^t(?:\b|[_\d])", re.IGNORECASE)
 _WORD = re.compile(r"(?![-+]?inf|#)\D+", re.IGNORECASE)
 _MEANS_MISSING = re.compile(r"\W*\w\W*\w?\W*|[A-Z _]+|(?i:no ?data|unknown|error|invalid|bad|void|offline|nil)")
 _MOST_WORDS = 3
+_MOST_LABELS = 12
 
 
 def _parts(cell: str) -> tuple[int, str, str] | None:
@@ -63,6 +64,12 @@ def holds_numbers(column: Column) -> bool:
     others = set(column.sample) - set(numbers)
     coded = len(others) <= _MOST_WORDS and all(map(_MEANS_MISSING.fullmatch, others)) and len(set(numbers)) > 1
     return coded or 2 * len(numbers) >= len(column.sample) > 0
+
+
+def holds_labels(column: Column) -> bool:
+    """A few distinct cells of which some are words, as in 0, a and b."""
+    cells = distinct(column.filled.text)[0]
+    return len(cells) <= _MOST_LABELS and any(map(_WORD.fullmatch, cells))
 
 
 def as_flags(column: Column) -> np.ndarray | None:
@@ -94,7 +101,7 @@ def _is_whole(column: Column) -> bool:
 
 def check_unambiguous(column: Column, separator: str) -> None:
     """Refuse cells such as 1,234 in a file that shows no decimal mark."""
-    cells = [] if _is_whole(column) else column.cells
+    cells = np.empty(0, object) if _is_whole(column) else column.cells
     if (row := next((row for row, cell in enumerate(cells) if _EITHER_MARK.search(cell)), None)) is None:
         return
     # Three decimals after a point are everyday data, unless semicolons or bare whole numbers hint at thousands.
