@@ -32,7 +32,7 @@ def test_columns_of_any_table_are_matched_by_name(table):
     assert_array_equal(forecaster.forecast(history=turned), forecaster.forecast(history=own))
     driven = el.ESNForecaster(el.Reservoir(5), horizon=2).fit(pl.Series("y", Y), own)
     assert_array_equal(driven.forecast(history=Y, X=turned), driven.forecast(history=Y, X=own))
-    classifier = el.ESNClassifier(el.Reservoir(3)).fit([own[:50], own[50:100], own[100:]], [0, 1, 0])
+    classifier = el.ESNClassifier(el.Reservoir(3)).fit([own[:50], own[50:100], own[100:]], table({"k": [0, 1, 0]}))
     assert_array_equal(classifier.predict_proba([turned]), classifier.predict_proba([own]))
 
 

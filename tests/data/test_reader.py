@@ -151,6 +151,7 @@ def test_options_settle_what_the_file_cannot(read):
         ("year,month,y\n" + "2020,1,5\n" * 20 + "2020,13,6\n", "Line 22 has '13' in column 'month'"),
         ("level\n#DIV/0!\n1.5\n2.5\n", "Line 2 has '#DIV/0!'"),
         ("level\nabout 1.5\n1.5\n2.5\n", "Line 2 has 'about 1.5'"),
+        ("Date,Hour,y\n2024-01-01,00:00-01:00,1\n,01:00-02:00,2\n", "Line 3 has '01:00'"),
         ("1,5\n2,5\n", "one number or two"),
         ("a b c\n1 2 3\n4 5\n6 7 8\n", "Line 3 has 2 cells"),
         ("Jan,Feb,Mar,Apr,May,Jun,Jul,Aug,Sep,Oct,Nov,Dec\n1" + ",1" * 11, "none for the year"),

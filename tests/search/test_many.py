@@ -66,11 +66,13 @@ def test_an_interrupted_run_resumes_and_another_is_refused(sales, tmp_path, monk
 
 def test_the_reader_keeps_ids_as_text_and_faults_to_their_series(tmp_path):
     rows = [f"{id};{day}/02/2024;{day},5" for day in range(1, 5) for id in ("007", "7", "NA", "8")]
-    (file := tmp_path / "long.csv").write_text("\n".join(["Shop;day;sold", *rows, "7;13/02/2024;1", "8;05/02/2024;x"]))
+    (file := tmp_path / "long.csv").write_text(
+        "\n".join(["Shop;day;sold", *rows, "7;13/02/2024;1", "8;05/02/2024;5x7"])
+    )
     series = read_table(str(file), "shop", Options()).series
     assert list(series) == ["007", "7", "NA", "8"]
     assert series["007"].sold.to_dict() == {pd.Timestamp(2024, 2, day): day + 0.5 for day in range(1, 5)}
-    assert "Line 19 has 'x'" in series["8"]
+    assert "Line 19 has '5x7'" in series["8"]
 
 
 def test_numbered_times_go_on(command, sales):

@@ -28,12 +28,13 @@ def simulation_table(model: Any, record: "pd.DataFrame", given: int | None, ahea
     import numpy as np
     import pandas as pd
 
-    from echolet.data.reading.columns import has_any
+    from echolet.data.reading.columns import check_sound, has_any
     from echolet.models.tables import as_frame, fitted_columns
 
     fitted = model.fitted_
     (layout, count), inputs = fitted.output_layout(), fitted.input_layout()[1]
     if not all(layout.names or [None]) and record.shape[1] == inputs + count:  # unnamed: the inputs, then the outputs
+        check_sound(record)
         record, outputs = record.iloc[:, :inputs], record.iloc[:, inputs:]
     else:
         outputs = (

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from echolet._support.arrays import Layout
-from echolet.data.reading.columns import find_columns, has_any
+from echolet.data.reading.columns import check_sound, find_columns, has_any
 from echolet.models.dataset import Dataset
 from echolet.models.forecaster.history import labelled, updated, with_inputs
 from echolet.models.protocols import Forecaster
@@ -55,6 +55,7 @@ def fitted_columns(frame: pd.DataFrame, layout: Layout, channels: int) -> pd.Dat
     if layout.names and all(isinstance(name, str) for name in layout.names):
         names = list(map(str, layout.names))
         return frame[find_columns(frame, names)].set_axis(names, axis=1)
+    check_sound(frame)  # by position, another column would take its place
     if frame.shape[1] != channels:
         raise ValueError(f"The model takes {channels} unnamed columns, but the file has {frame.shape[1]}.")
     return frame

@@ -18,6 +18,7 @@ SWITCHES: dict[str, dict[str, object]] = {  # the options of `echolet tune` with
     "--no-robust": {},
     "--day-first": {"day_first": True},
     "--month-first": {"day_first": False},
+    "--year-first": {"year_first": True},
     "--keep-codes": {"keep_codes": True},
 }
 

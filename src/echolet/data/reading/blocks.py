@@ -62,7 +62,7 @@ class _File:
             settings = {label for label in map(_label, self.rows[: first.start]) if kind(label) == "text"}
             while stop > run.start and _label(self.rows[stop - 1]) in settings:
                 stop -= 1
-        return run._replace(stop=stop)
+        return _Run(run.start, stop, run.weight)
 
     def between(self, first: _Run, earlier: _Run, later: _Run) -> str:
         """What the rows between two runs of a table that began with ``first`` are."""

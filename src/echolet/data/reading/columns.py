@@ -11,9 +11,10 @@ from echolet.data.calendars.timeline import describe_step
 FAULTS = "faults"  # the key, in a table's attrs, of what is wrong with each column that was dropped for it
 
 
-def check_sound(frame: pd.DataFrame, names: Sequence[str]) -> None:
+def check_sound(frame: pd.DataFrame, names: Sequence[str] | None = None) -> None:
+    """Raise the fault of any of these columns, or of any at all."""
     for name, fault in frame.attrs.get(FAULTS, {}).items():
-        if has_name(name, names) and name not in frame.columns:
+        if names is None or has_name(name, names):
             raise ValueError(fault)
 
 

@@ -142,7 +142,7 @@ def _joined(parts: dict[str, Column]) -> Column:
             own["date"] = str(datetime.date(int(own["year"]), 1, 1) + datetime.timedelta(int(own["yearday"]) - 1))
         elif "week" in own or "quarter" in own:
             own["date"] = own["year"] + (f"-W{own['week']}" if "week" in own else f"Q{int(own['quarter'])}")
-        day = own.get("date") or f"{own['year']}-{own.get('month', '01')}-{own.get('day', '01')}"
+        day = own["date"] if "date" in own else f"{own['year']}-{own.get('month', '01')}-{own.get('day', '01')}"
         if "hour" in own:
             return f"{day} {own['hour']}:{own.get('minute', '00')}:{own.get('second', '00')}"
         clock = own.get("clock", "")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from echolet._support.arrays import Array, Layout, Table, as_table, as_tables, holds_sequences
+from echolet._support.arrays import Array, Layout, Table, as_pandas, as_table, as_tables, holds_sequences
 from echolet._support.text import counted
 from echolet.models.dataset import Dataset
 
@@ -142,7 +142,7 @@ def checked_weights(given: Any, inputs: tuple[Table, ...], per_step: bool) -> Ar
 
 def with_labels(X: Any, y: Any, sample_weight: Any) -> Samples:
     inputs = _sequences(X, y)
-    name = getattr(y, "name", None)
+    name = getattr(y := as_pandas(y), "name", None)
     if isinstance(y, pd.DataFrame):
         name, y = y.columns[0], y.to_numpy()
     entries = [np.ravel(np.asarray(each, object)) for each in y]
