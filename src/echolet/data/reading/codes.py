@@ -1,7 +1,6 @@
 """Numbers that stand for a missing value."""
 
 import numpy as np
-import pandas as pd
 
 from echolet._support.text import counted
 
@@ -29,8 +28,8 @@ def _is_evident(code: float, count: int, rest: np.ndarray) -> bool:
 
 
 def _usual_codes(values: np.ndarray) -> list[float]:
-    large = values[np.abs(values) > _LEAST_SIZE]
-    found, counts = np.unique(large[pd.Series(large).isin(_USUAL)], return_counts=True)
+    within = _USUAL[(np.fmin.reduce(values) <= _USUAL) & (np.fmax.reduce(values) >= _USUAL)]
+    found, counts = np.unique(values[np.isin(values, within)], return_counts=True)
     rest = values[~np.isin(values, found) & ~np.isnan(values)] if len(found) else values
     return [code for code, count in zip(found, counts, strict=True) if _is_evident(code, count, rest)]
 

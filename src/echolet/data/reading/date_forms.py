@@ -63,7 +63,7 @@ def fields_of(text: str) -> dict[str, str]:
 
 def is_date(cell: str) -> bool:
     """Whether a cell has the form of a date and could not be a plain number."""
-    return not cell.isdigit() and bool(fields_of(split_date(cell)[0]))
+    return not cell.replace(".", "", 1).isdigit() and bool(fields_of(split_date(cell)[0]))
 
 
 def holds_dates(column: Column) -> bool:

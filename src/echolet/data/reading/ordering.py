@@ -84,7 +84,8 @@ def put_in_order(
         uneven = "" if np.allclose(gaps, gaps[:1], rtol=0.01, atol=0) else " Its steps are uneven."
         notes.append(f"Used column {column.name!r} only to order the rows.{uneven}")
         return frame.reset_index(drop=True)
-    grid = regular_grid(frame.index) if np.diff(frame.index.asi8, 2).any() else frame.index
+    gaps = np.diff(frame.index.asi8)
+    grid = regular_grid(frame.index) if (gaps != gaps[:1]).any() else frame.index
     if grid is None:
         notes.append("The dates are unevenly spaced; each row counts as one step.")
     elif len(grid) > len(frame):

@@ -24,6 +24,8 @@ from echolet.data.reading.values import (
     parse_numbers,
 )
 
+_LOOSE_COLUMNS = 50  # more are copied into one block, since pandas is slow with many
+
 
 def read_series(
     source: str | os.PathLike[str],
@@ -151,7 +153,8 @@ class Sheet:
         if not values:
             raise ValueError(f"There is no column of numbers to use. {' '.join(notes)}".strip())
         notes += [f"Dropped column {name!r}. {fault}" for name, fault in faults.items()]
-        frame = pd.DataFrame({each.name: values[each.name] for each in columns if each.name in values})
+        is_wide = len(values) > _LOOSE_COLUMNS
+        frame = pd.DataFrame({each.name: values[each.name] for each in columns if each.name in values}, copy=is_wide)
         if timing is not None:
             frame = put_in_order(frame, *timing, options.repeats, list(levels), notes)
             if keep_steps and timing[1].dtype.kind == "f":

@@ -35,6 +35,7 @@ _RANGES = {"year": (1000, 2299), "month": (1, 12), "quarter": (1, 4), "week": (1
 _RANGES |= {"day": (1, 31), "hour": (0, 24), "minute": (0, 59), "second": (0, 59)}
 _CLOCK = re.compile(r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AP]M)? ?(?:Z|[-+]\d\d:?\d\d)?|\d\d\.\d\d\.\d\d", re.I)
 _DIGITS_OF_A_DAY = re.compile(r"(?:1[6-9]|2[01])\d\d[01]\d[0-3]\d")
+_COUNT = re.compile(r"\d+(?:[.,]0*)?|\d[.,]\d+[eE]\+?\d+")
 _WHOLE = re.compile(r"[QMW]?(\d{1,4})(?:[.,]0+)?", re.IGNORECASE)
 
 
@@ -195,7 +196,8 @@ def _numeric_times(column: Column, mark: str, notes: list[str], *, chosen: bool,
     """The times that a column of numbers stands for, or None if it looks like measurements."""
     name = column.name.lower()
     calendar, clock = bool(_CALENDAR_NAME.fullmatch(name)), bool(_CLOCK_NAME.fullmatch(name))
-    if not (chosen or calendar or clock or first):
+    counts = first and column.holds(_COUNT.fullmatch, share=1)
+    if not (chosen or calendar or clock or counts):
         return None
     named = chosen or calendar or clock
     try:
