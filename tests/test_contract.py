@@ -8,6 +8,7 @@ from parts import KINDS, PARTS, U, Y
 from sklearn.base import clone
 
 import echolet as el
+from echolet.diagnostics import climate
 from echolet.search import Uniform
 from echolet.search.setup import describe_model
 
@@ -42,7 +43,11 @@ def test_it_is_tuned_and_the_run_opens_again(kind, part, tmp_path):
     options = {"method": "random", "trials": 2, "instances": 1, "workers": 1, "path": tmp_path}
     result = el.tune(kind.build(**part), *kind.data, space=space, **options)
     assert result.trials.loss.nunique() == 2
-    assert result.best_model.reservoir_.input_scaling == result.trials.input_scaling[result.trials.loss.idxmin()]
+    ranked = result.trials.sort_values("loss").input_scaling.tolist()
+    if kind is KINDS["recursive"]:  # a wrong climate ranks last
+        fitted = {gain: kind.build(**part, input_scaling=gain).fit(*kind.data) for gain in ranked}
+        ranked.sort(key=lambda gain: climate(fitted[gain]).is_wrong)
+    assert result.best_model.reservoir_.input_scaling == ranked[0]
     assert_array_equal(kind.answer(el.load_run(tmp_path).best_model), kind.answer(result.best_model))
 
 
