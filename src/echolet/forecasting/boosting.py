@@ -7,7 +7,6 @@ from echolet._support.arrays import Array, carry_forward, trailing_mean
 from echolet.forecasting.driven.hearing import calendar_columns, cycles_of
 from echolet.forecasting.past import Past
 
-MOST_CHANNELS = 8  # each has trees of its own
 _PAIRS = 40_000  # of an origin and a step, that are trained on
 _STEPS_PER_ROW = 3
 _TREES, _FEWEST_TREES, _PAIRS_PER_TREE = 300, 30, 10

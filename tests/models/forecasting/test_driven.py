@@ -8,6 +8,7 @@ from scipy.signal import lfilter
 
 import echolet as el
 from echolet.engine.generations import Recipe, train_driven
+from echolet.forecasting.driven.analogues import Analogues
 
 pytestmark = pytest.mark.filterwarnings("ignore::echolet.DataWarning", "ignore::echolet.CalibrationWarning")
 
@@ -184,3 +185,16 @@ def test_the_command_reports_on_the_drivers(command):
         text = page.read()
     assert "What each covariate is worth" in text
     assert "Response to cloud" in text
+
+
+def test_analogues_are_a_kernel_regression_on_errors_that_are_known_by_then():
+    random = np.random.default_rng(0)
+    inputs, errors = random.normal(size=(300, 2)), random.normal(size=295)
+    errors[40:60] = np.nan
+    expected = []
+    for row, own in enumerate(inputs):
+        earlier = np.array([each for each in range(max(0, row - 54), row - 4) if not 40 <= each < 60], int)
+        weights = np.exp(-((inputs[earlier] - own) ** 2 @ [0.9, 0.1]) / 0.5 - (row - earlier) / 30)
+        expected.append(weights @ errors[earlier] / (weights.sum() + 1))
+    analogues = Analogues(np.array([0.9, 0.1]), bandwidth=0.5, memory=30, rows=50)
+    assert_allclose(analogues.errors(inputs, errors, horizon=5), expected, atol=1e-12)

@@ -91,5 +91,7 @@ def test_the_band_is_the_ensembles_with_barely_enough_rows():
 def test_a_history_without_dates_gets_a_notice_and_a_wide_band(wavy):
     y = (WAVY + NOISE).to_numpy()
     with pytest.warns(el.DataWarning, match="no dates"):
-        lower, upper = wavy.forecast_interval(history=y[:400], X=X.to_numpy())
-    assert ((lower < y[400:407]) & (y[400:407] < upper)).sum() >= 6
+        lower, upper = np.hstack(
+            [wavy.forecast_interval(history=y[:end], X=X.to_numpy()) for end in range(400, 540, 7)]
+        )
+    assert np.mean((lower < y[400:540]) & (y[400:540] < upper)) > 0.8

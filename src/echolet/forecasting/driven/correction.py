@@ -7,7 +7,9 @@ from typing import Self
 import numpy as np
 
 from echolet._support.arrays import Array, check_shapes, known_values, trailing_mean
+from echolet.forecasting.driven.analogues import Analogues
 from echolet.forecasting.driven.hearing import Hearing
+from echolet.forecasting.driven.run import Run
 from echolet.storage.registry import stored
 
 _PAIRS = 20_000  # of an origin and a step, that are trained on
@@ -26,6 +28,7 @@ class Correction:
     coef: Array  # (knots, features)
     largest: float
     worst: Array  # the largest size in training of each trailing mean of the errors
+    analogues: Analogues
     spans: tuple[int, ...] = (3, 24, 168)  # of those means
     cycles: int = 7  # whose errors at the same phase are averaged
     neighbours: tuple[int, ...] = (-2, -1, 1, 2)  # steps whose estimates smooth over a driver that is early or late
@@ -34,16 +37,18 @@ class Correction:
         check_shapes((self.worst, (len(self.spans),)), (self.coef, (len(self.coef), self.coef.shape[-1])))
 
     @classmethod
-    def of(cls, estimates: Array, errors: Array, hearing: Hearing, robust: bool, knots: int = 3) -> Self:
+    def of(cls, run: Run, hearing: Hearing, relevance: Array, robust: bool, knots: int = 3) -> Self:
         """From held-out estimates. If ``robust``, it aims at the median."""
+        errors = run.errors
         worst = np.array([np.abs(trailing_mean(errors, span)[span:]).max(initial=0) for span in cls.spans])
         largest = _LARGEST * float(np.abs(known_values(errors)).mean())
-        blank = cls(np.zeros((knots, 0)), largest, worst + largest / _LARGEST + 1e-12)
+        blank = cls(np.zeros((knots, 0)), largest, worst + largest / _LARGEST + 1e-12, Analogues(relevance))
         random, horizon = np.random.default_rng(0), hearing.horizon
-        rows = np.flatnonzero(~np.isnan(errors[: len(estimates) - 2 * horizon]))
+        rows = np.flatnonzero(~np.isnan(errors[: len(run.estimates) - 2 * horizon]))
         targets = random.choice(rows[rows >= horizon], min(_PAIRS, len(rows) * horizon))
         steps = ((horizon + 1) ** random.random(len(targets))).astype(np.int64)
-        features, wanted = blank._features(estimates, errors, hearing, targets - steps, steps), errors[targets]
+        features = blank._features(run, blank._expected(run, hearing), hearing, targets - steps, steps)
+        wanted = errors[targets]
         weights = np.ones(len(wanted))
         for _ in range(_REWEIGHTINGS if robust else 1):
             gram = (features.T * weights) @ features
@@ -54,17 +59,19 @@ class Correction:
         return dataclasses.replace(blank, coef=coef.reshape(knots, -1))
 
     def looks_back(self, hearing: Hearing) -> int:
-        return int(max(*self.spans, hearing.lags[-1], self.cycles * hearing.cycle))
+        return int(
+            max(*self.spans, hearing.lags[-1], self.cycles * hearing.cycle, hearing.horizon + self.analogues.rows)
+        )
 
-    def corrected(self, estimates: Array, errors: Array, hearing: Hearing, origins: Array, steps: Array) -> Array:
-        """(origins, steps). The estimates run on for a horizon past the errors."""
-        parts = []
+    def corrected(self, run: Run, hearing: Hearing, origins: Array, steps: Array) -> Array:
+        """(origins, steps)"""
+        estimates, expected, parts = run.estimates, self._expected(run, hearing), []
         for own in np.array_split(origins, min(len(origins), 1 + len(origins) * len(steps) // _BLOCK)):
             pairs = np.repeat(own, len(steps)), np.tile(steps, len(own))
-            features = self._features(estimates, errors, hearing, *pairs)
+            features = self._features(run, expected, hearing, *pairs)
             parts.append(estimates[sum(pairs)] + np.einsum("pf,f->p", features, self.coef.ravel()))
         corrected = np.concatenate(parts).reshape(len(origins), len(steps))
-        moved, offset = (each[:, None] for each in self._lasting_step(errors, origins))
+        moved, offset = (each[:, None] for each in self._lasting_step(run.errors, origins))
         return (1 - moved) * corrected + moved * (estimates[origins[:, None] + steps] + offset)
 
     def trust(self, errors: Array, origins: Array) -> Array:
@@ -78,8 +85,12 @@ class Correction:
         offset = trailing_mean(errors, self.spans[1])[origins]
         return _unusual(offset, self.worst[1]), offset
 
-    def _features(self, estimates: Array, errors: Array, hearing: Hearing, origins: Array, steps: Array) -> Array:
-        targets, errors = origins + steps, errors.clip(-self.largest, self.largest)
+    def _expected(self, run: Run, hearing: Hearing) -> Array:
+        return self.analogues.errors(run.inputs, run.errors.clip(-self.largest, self.largest), hearing.horizon)
+
+    def _features(self, run: Run, expected: Array, hearing: Hearing, origins: Array, steps: Array) -> Array:
+        estimates, errors = run.estimates, run.errors.clip(-self.largest, self.largest)
+        targets = origins + steps
         padded = np.append(np.nan_to_num(errors), 0)
 
         def at(rows: Array) -> Array:
@@ -90,7 +101,8 @@ class Correction:
         latest += [same_phase, *(at(targets - lag) for lag in hearing.lags)]
         own = estimates[targets]
         nearby = [estimates[origins + np.clip(steps + k, 0, hearing.horizon)] - own for k in self.neighbours]
-        features = np.column_stack([*latest, *(each * own for each in latest), *nearby, own, np.ones(len(own))])
+        products = [each * own for each in latest]
+        features = np.column_stack([*latest, *products, *nearby, expected[targets], own, np.ones(len(own))])
         knots = len(self.coef)
         places = (knots - 1) * np.log(steps) / np.log(max(hearing.horizon, 2))
         shares = np.maximum(1 - np.abs(places[:, None] - np.arange(knots)), 0)

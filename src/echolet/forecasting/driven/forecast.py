@@ -1,28 +1,17 @@
 """One channel's forecast by a driven ensemble, and the size of error that the drivers lead it to expect."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
-from echolet._support.arrays import Array
+from echolet._support.arrays import Array, check_shapes
 from echolet.engine.driven import DrivenEnsemble
 from echolet.forecasting.base.transforms import Transform
 from echolet.forecasting.driven.correction import Correction
 from echolet.forecasting.driven.hearing import Hearing
+from echolet.forecasting.driven.run import Run
 from echolet.forecasting.past import Past
 from echolet.storage.registry import stored
-
-
-class Run(NamedTuple):
-    """The ensemble over the rows from ``first`` on. All is on the transformed scale."""
-
-    first: int
-    inputs: Array
-    levels: Array
-    estimates: Array  # from the levels. They run on for a horizon past the errors.
-    errors: Array
-    familiar: Array  # at each estimate: 1 within the drivers' ranges in training, falling to 0 outside
 
 
 @stored("driven forecast")
@@ -45,7 +34,8 @@ class DrivenForecast:
         heard = len(self.ensemble.linear)
         if self.hearing.scaling is None or not len(self.hearing.scaling.size) == heard == len(self.sizes.linear) - 1:
             raise ValueError("the ensembles do not hear these inputs")
-        features = 2 * (3 + len(self.correction.spans) + len(self.hearing.lags)) + len(self.correction.neighbours) + 2
+        features = 2 * (3 + len(self.correction.spans) + len(self.hearing.lags)) + len(self.correction.neighbours) + 3
+        check_shapes((self.correction.analogues.relevance, (heard,)))
         if self.correction.coef.shape[1] != features or not 0 <= self.share <= 1:
             raise ValueError("the correction is not that of this ensemble")
 
@@ -70,7 +60,7 @@ class DrivenForecast:
     def own_forecasts(self, run: Run, origins: Array, steps: Array) -> Array:
         """(origins, steps), on the transformed scale."""
         origins = origins - run.first
-        corrected = self.correction.corrected(run.estimates, run.errors, self.hearing, origins, steps)
+        corrected = self.correction.corrected(run, self.hearing, origins, steps)
         return run.levels[origins[:, None] + steps] + corrected
 
     def blend(self, own: Array, others: Array, shares: Array | float) -> Array:

@@ -13,12 +13,13 @@ from echolet.forecasting.base import transforms
 from echolet.forecasting.base.forecast import BaseForecast
 from echolet.forecasting.base.transforms import Transform
 from echolet.forecasting.driven.correction import Correction
-from echolet.forecasting.driven.forecast import DrivenForecast, Run
+from echolet.forecasting.driven.forecast import DrivenForecast
 from echolet.forecasting.driven.hearing import Hearing, cycles_of
+from echolet.forecasting.driven.run import Run
 from echolet.forecasting.past import Past
 
 _FEWEST_ROWS, _FEWEST_HORIZONS = 250, 10  # of known values
-_MOST_CHANNELS = 8  # each has an ensemble of its own
+MOST_CHANNELS = 8  # each has an ensemble of its own, and trees of its own as a baseline
 _ROWS_PER_UNIT = 4
 _LIKELY_DRIVERS = 8  # of more than these, each is first taken to matter less, and more generations scout for them
 _SMALL_ERROR = 0.5  # of the mean one. Above it a median's errors count by their size, and below by their square.
@@ -36,7 +37,7 @@ def is_driven(past: Past, horizon: int) -> bool:
     known = np.count_nonzero(~np.isnan(past.values), axis=0).min()
     has_drivers = past.future.any() or "day" in cycles_of(past)
     enough = known >= max(_FEWEST_ROWS, _FEWEST_HORIZONS * horizon)
-    return bool(has_drivers and enough and past.values.shape[1] <= _MOST_CHANNELS)
+    return bool(has_drivers and enough and past.values.shape[1] <= MOST_CHANNELS)
 
 
 def fit_driven(
@@ -88,18 +89,18 @@ def _fitted(
     recipe = Recipe(units, generations, scouts, min(units, Recipe.scout_units))
     ensemble, held_out = train_driven(inputs[:rows], target, reweigh, recipe, random, prior)
 
-    errors, estimates = target - held_out, np.pad(held_out, (0, horizon), "edge")
+    run = Run(0, inputs, levels, np.pad(held_out, (0, horizon), "edge"), target - held_out, np.ones(len(inputs)))
     missed = np.where(np.isnan(target), np.nan, given - transform.undo(levels[:rows] + held_out))
     driven = DrivenForecast(
         transform=transform,
         hearing=hearing,
         ensemble=ensemble,
-        correction=Correction.of(estimates, errors, hearing, robust=not mean),
+        correction=Correction.of(run, hearing, ensemble.relevance, robust=not mean),
         sizes=_sizes(np.column_stack([inputs[:rows], held_out]), missed, ensemble.relevance, random),
         mean=mean,
         capacity=np.inf if hearing.trending else _capacity(known_values(given)),
     )
-    return driven, Run(0, inputs, levels, estimates, errors, np.ones(len(estimates)))
+    return driven, run
 
 
 def _transform(values: Array, mean: bool) -> Transform:

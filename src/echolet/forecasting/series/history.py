@@ -31,7 +31,7 @@ _SAME_ROWS = 64  # that show where a history repeats the training data
 _CANDIDATES = 10_000  # places that are tried for them
 
 _BRIEF_GAP = 3  # rows
-_FEW_VALUES = 10  # that a switch or a category takes
+FEW_VALUES = 10  # that a switch or a category takes
 _SMOOTH = 0.4  # a covariate's mean change over its deviation. That of noise is 1.1.
 
 
@@ -205,7 +205,7 @@ def check_future(data: Dataset, future: tuple[bool, ...], steps: int) -> None:
 def _bridgeable(covariates: Array, rows: int) -> Array:
     """Marks the values after the first ``rows`` that the last known one can stand for: brief gaps in smooth ones."""
     table = pd.DataFrame(covariates)
-    is_smooth = (table.diff().abs().mean() < _SMOOTH * table.std()) & (table.nunique() > _FEW_VALUES)
+    is_smooth = (table.diff().abs().mean() < _SMOOTH * table.std()) & (table.nunique() > FEW_VALUES)
     partly_given = ~np.isnan(covariates[rows:]).all(axis=0)
     return (since_known(covariates)[rows:] <= _BRIEF_GAP) & is_smooth.to_numpy() & partly_given
 

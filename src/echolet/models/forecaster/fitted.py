@@ -12,7 +12,8 @@ from echolet._support.notices import warn
 from echolet._support.text import counted
 from echolet.data.dataset import Dataset
 from echolet.forecasting.baselines import autoregression, exponential_smoothing, last_values
-from echolet.forecasting.boosting import MOST_CHANNELS, gradient_boosting
+from echolet.forecasting.boosting import gradient_boosting
+from echolet.forecasting.driven.training import MOST_CHANNELS
 from echolet.forecasting.errors.calibration import shortfall
 from echolet.forecasting.estimand import EstimandRules
 from echolet.forecasting.fit import SeriesFit
