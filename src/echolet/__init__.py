@@ -9,27 +9,31 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from echolet._support.notices import DataWarning
+    from echolet.daily import DailyRun, Refit, open_run
     from echolet.data import read_sequences, read_series
     from echolet.models.forecaster import CalibrationWarning, ESNForecaster, ForecasterStream
     from echolet.models.loading import load
     from echolet.models.notices import ExtrapolationWarning, ShortHistoryWarning
     from echolet.models.panel import ESNPanelForecaster
     from echolet.models.regressor import ESNRegressor, RegressorStream, from_reservoirpy, to_reservoirpy
+    from echolet.models.separate import SeparateForecasters
     from echolet.models.sequences import ESNClassifier, ESNSequenceRegressor, SequenceStream
     from echolet.models.simulator import ESNSimulator, SimulatorStream
+    from echolet.models.statsforecast import StatsForecastESN
     from echolet.reservoirs import Reservoir, ReservoirStream
     from echolet.search import AllFailedError, backtest, load_run, tune, tune_many
 
 __all__ = [
-    "AllFailedError", "CalibrationWarning", "DataWarning", "ESNClassifier", "ESNForecaster", "ESNPanelForecaster",
-    "ESNRegressor", "ESNSequenceRegressor", "ESNSimulator", "ExtrapolationWarning", "ForecasterStream",
-    "RegressorStream", "Reservoir", "ReservoirStream", "SequenceStream", "ShortHistoryWarning", "SimulatorStream",
-    "backtest", "from_reservoirpy", "load", "load_run", "read_sequences", "read_series", "to_reservoirpy", "tune",
-    "tune_many",
+    "AllFailedError", "CalibrationWarning", "DailyRun", "DataWarning", "ESNClassifier", "ESNForecaster",
+    "ESNPanelForecaster", "ESNRegressor", "ESNSequenceRegressor", "ESNSimulator", "ExtrapolationWarning",
+    "ForecasterStream", "Refit", "RegressorStream", "Reservoir", "ReservoirStream", "SeparateForecasters",
+    "SequenceStream", "ShortHistoryWarning", "SimulatorStream", "StatsForecastESN", "backtest", "from_reservoirpy",
+    "load", "load_run", "open_run", "read_sequences", "read_series", "to_reservoirpy", "tune", "tune_many",
 ]  # fmt: skip
 
 # Each name is imported at its first use: numba and scikit-learn take seconds, which `echolet --help` should not.
 _HOMES = {
+    "daily": ("DailyRun", "Refit", "open_run"),
     "data": ("read_sequences", "read_series"),
     "models.forecaster": ("CalibrationWarning", "ESNForecaster", "ForecasterStream"),
     "models.loading": ("load",),
@@ -37,8 +41,10 @@ _HOMES = {
     "models.notices": ("ExtrapolationWarning", "ShortHistoryWarning"),
     "models.panel": ("ESNPanelForecaster",),
     "models.regressor": ("ESNRegressor", "RegressorStream", "from_reservoirpy", "to_reservoirpy"),
+    "models.separate": ("SeparateForecasters",),
     "models.sequences": ("ESNClassifier", "ESNSequenceRegressor", "SequenceStream"),
     "models.simulator": ("ESNSimulator", "SimulatorStream"),
+    "models.statsforecast": ("StatsForecastESN",),
     "reservoirs": ("Reservoir", "ReservoirStream"),
     "search": ("AllFailedError", "backtest", "load_run", "tune", "tune_many"),
 }

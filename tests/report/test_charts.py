@@ -10,8 +10,8 @@ from sklearn.metrics import confusion_matrix
 
 import echolet as el
 from echolet import diagnostics, report
-from echolet.report.chart_parts import points, thinned
-from echolet.report.prediction_charts import confusion_data, draw_forecast
+from echolet.charts.parts import points, thinned
+from echolet.charts.predictions import confusion_data, draw_forecast
 
 
 @pytest.fixture(scope="module")

@@ -1,8 +1,14 @@
+import functools
+
 import numpy as np
 import pandas as pd
 import pytest
+from panels import shops
+from utilsforecast import losses
+from utilsforecast.evaluation import evaluate
 
 import echolet as el
+from echolet.evaluation.scorecard import Scorecard
 
 NETWORK = "echo state network"
 
@@ -26,7 +32,9 @@ def test_the_scores_are_those_of_a_plain_loop(sales, refit):
         "mae": errors.mean(),
         "rmse": np.sqrt(np.mean(errors**2)),
         "mase": errors.mean() / sales[:224].diff(12).abs().mean(),
-        "rmsse": np.sqrt(np.mean(errors**2)) / sales[:224].diff(12).abs().mean(),
+        "rmsse": np.sqrt(np.mean(errors**2) / (sales[:224].diff(12) ** 2).mean()),
+        "wape": errors.sum() / truth.sum(),
+        "bias": predicted.sum() / truth.sum() - 1,
         "smape": np.mean(200 * errors / (truth + predicted.to_numpy())),
         "coverage": np.mean((lower <= truth) & (truth <= upper)),
     }
@@ -94,3 +102,54 @@ def test_each_quantile_is_scored_as_a_plain_loop_would(sales):
         truth, own = sales[216:], table[level]
         loss = np.where(truth > own, level * (truth - own), (1 - level) * (own - truth)).mean()
         assert test.quantiles.loc[level].tolist() == pytest.approx([loss, (truth <= own).mean()], rel=1e-5)
+
+
+def drift(history, horizon):
+    return history[-1] + (history[-1] - history[0]) / (len(history) - 1) * np.arange(1, horizon + 1)
+
+
+class Mean:
+    """As StatsForecast's models are."""
+
+    alias = "mean"
+
+    def forecast(self, y, h):
+        return {"mean": np.full(h, y.mean())}
+
+
+@pytest.mark.parametrize("shared", [True, False])
+def test_utilsforecast_gives_the_same_scores(shared):
+    table = shops(5)[["unique_id", "ds", "y"]]
+    model = el.ESNPanelForecaster(el.Reservoir(5), horizon=6) if shared else el.SeparateForecasters(small(period=12))
+    test = el.backtest(model, table, origins=1, rivals=[drift, Mean()])
+    scaled = [functools.partial(each, seasonality=12) for each in (losses.mase, losses.rmsse)]
+    theirs = evaluate(test.all_forecasts, [losses.mae, losses.rmse, *scaled], train_df=table[table.ds < "2020-01"])
+    theirs = theirs.drop(columns="cutoff", errors="ignore").set_index(["unique_id", "metric"]).stack().unstack("metric")
+    ours = test.scores_by("series")
+    np.testing.assert_allclose(ours[theirs.columns].loc[theirs.index], theirs)
+    assert evaluate(test.all_forecasts, [losses.coverage], models=[NETWORK], level=[90])[
+        NETWORK
+    ].mean() == pytest.approx(test.scores.coverage[NETWORK])
+    first = table[table.unique_id == "shop 00"].y.to_numpy()
+    np.testing.assert_allclose(test.all_forecasts.drift[:6], drift(first[:-6], 6))
+    total = test.all_forecasts.groupby("ds")[["y", "mean"]].sum()
+    assert test.scores_by("total").mae["mean"] == pytest.approx((total.y - total["mean"]).abs().mean())
+
+
+def test_another_forecaster_is_a_rival_and_the_verdict_follows(sales):
+    test = el.backtest(small(), sales, origins=8, rivals={"twin": small(), "mean": Mean()})
+    assert test.differences.verdict[["twin", "mean"]].tolist() == ["within noise", "better"]
+    errors = (test.all_forecasts["mean"] - test.all_forecasts.y).to_numpy().reshape(8, 6)
+    np.testing.assert_allclose(test.scores_by("step").mae.xs("mean", level="model"), np.abs(errors).mean(axis=0))
+    np.testing.assert_allclose(test.scores_by("origin").mae.xs("mean", level="model"), np.abs(errors).mean(axis=1))
+    assert len(test.plot().to_dict()["vconcat"]) == 2
+
+
+def test_equal_contenders_seldom_differ_by_more_than_the_noise():
+    """All series share a part of each day's errors, which must not count as many pieces of evidence."""
+    random, verdicts = np.random.default_rng(0), []
+    rows = pd.DataFrame({"series": np.repeat(range(10), 24), "time": np.tile(range(24), 10), "step": 1, "actual": 0.0})
+    for _ in range(100):
+        errors = np.tile(random.normal(size=(24, 2)), (10, 1)) + 0.5 * random.normal(size=(240, 2))
+        verdicts.append(Scorecard(rows.assign(scale=1.0), pd.DataFrame(errors)).differences().verdict[1])
+    assert 82 <= verdicts.count("within noise") <= 97

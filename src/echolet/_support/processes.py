@@ -1,4 +1,4 @@
-"""Running a little code in another process."""
+"""DailyUse a little code in another process."""
 
 import sys
 

@@ -13,6 +13,7 @@ RUN_FILE, MODEL_FILE, SUMMARY_FILE = "run.sqlite", "model.echolet", "summary.jso
 FORECAST_FILE, REPORT_FILE, PROPOSAL_FILE = "forecast.csv", "report.html", "proposal.toml"
 JOURNAL_FILE, LOCK_FILE = f"{RUN_FILE}-journal", ".lock"
 MANY_FILE, TABLE_FILE, SERIES_FOLDER = "many.json", "summary.csv", "series"
+LATEST_FILE, ISSUED_FOLDER = "latest.echolet", "issued"  # of a run in daily use
 
 OUTPUTS = (MODEL_FILE, SUMMARY_FILE, FORECAST_FILE, REPORT_FILE, PROPOSAL_FILE)
 RUN_FILES = (*OUTPUTS, JOURNAL_FILE, RUN_FILE)
@@ -32,9 +33,10 @@ def current(folder: Path) -> Path:
 def run_of(file: Path) -> Path | None:
     """The folder of the run that needs this file. A report can be written again, so none needs that."""
     for marker, names in (RUN_FILE, RUN_FILES), (MANY_FILE, MANY_FILES):
-        if file.name.lower() in {*names, LOCK_FILE} - {REPORT_FILE} and file.with_name(marker).is_file():
+        if file.name.lower() in {*names, LOCK_FILE, LATEST_FILE} - {REPORT_FILE} and file.with_name(marker).is_file():
             return file.parent
-    return None
+    in_record = file.parent.name == ISSUED_FOLDER and (file.parent.parent / LATEST_FILE).is_file()
+    return file.parent.parent if in_record else None
 
 
 class StoredForecast(NamedTuple):
@@ -58,6 +60,8 @@ def forecast_record(folder: Path, rows: int, notices: list[str]) -> dict[str, ob
 def stored_forecast(folder: Path) -> StoredForecast | None:
     """None unless the run has ended, and its model, its forecast and Echolet's version are as they were then."""
     if (folder / DRAFT_FOLDER).exists():  # there is more to say than the stored notices
+        return None
+    if (folder / LATEST_FILE).exists():  # the record is that of the tuned model
         return None
     folder = current(folder)
     with suppress(OSError, ValueError, LookupError, TypeError, sqlite3.Error):

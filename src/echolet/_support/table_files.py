@@ -42,30 +42,44 @@ def _parquet(table: "pd.DataFrame") -> bytes:
     return table.reset_index(allow_duplicates=True).rename(columns=str).to_parquet(index=False)
 
 
-def _workbook(table: "pd.DataFrame") -> bytes:
+def _workbook(sheets: "dict[str, pd.DataFrame]") -> bytes:
     import xlsxwriter
 
-    flat = table.reset_index(allow_duplicates=True)
-    if len(flat) >= _SHEET_ROWS or flat.shape[1] > _SHEET_COLUMNS:
-        raise ValueError(f"A sheet cannot hold {len(flat):,} rows of {flat.shape[1]:,} columns. Write CSV or Parquet.")
-    cells = flat.astype(object).where(flat.notna(), None)
     content = io.BytesIO()
-    with xlsxwriter.Workbook(content, {"in_memory": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}) as book:
-        sheet = book.add_worksheet()
-        sheet.set_column(0, flat.shape[1] - 1, _COLUMN_WIDTH)
-        for row, values in enumerate([flat.columns, *cells.itertuples(index=False, name=None)]):
-            for column, value in enumerate(values):
-                if value is not None:
-                    _write_cell(sheet, row, column, value)
+    with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
+        for name, table in sheets.items():
+            _write_sheet(book, name, table.reset_index(allow_duplicates=True))
     return content.getvalue()
 
 
-def _write_cell(sheet: Any, row: int, column: int, value: object) -> None:
+def _write_sheet(book: Any, name: str, flat: "pd.DataFrame") -> None:
+    if len(flat) >= _SHEET_ROWS or flat.shape[1] > _SHEET_COLUMNS:
+        raise ValueError(f"A sheet cannot hold {len(flat):,} rows of {flat.shape[1]:,} columns. Write CSV or Parquet.")
+    sheet = book.add_worksheet(name)
+    sheet.freeze_panes(1, 0)
+    sheet.set_row(0, None, book.add_format({"bold": True}))
+    for place, (label, column) in enumerate(flat.items()):
+        sheet.set_column(place, place, _COLUMN_WIDTH)
+        _write_cell(sheet, 0, place, label, None)
+        shown = book.add_format({"num_format": _number_format(column)})
+        for row, (value, given) in enumerate(zip(column.astype(object), column.notna(), strict=True), 1):
+            if given:
+                _write_cell(sheet, row, place, value, shown)
+
+
+def _number_format(column: "pd.Series") -> str:
+    """It changes how a value is shown, and not the value."""
+    if column.dtype.kind == "M":
+        return "yyyy-mm-dd" if (column.dt.normalize() == column).all() else "yyyy-mm-dd hh:mm:ss"
+    return "#,##0.00" if column.dtype.kind == "f" and column.abs().median() >= 1 else "General"
+
+
+def _write_cell(sheet: Any, row: int, column: int, value: object, shown: Any) -> None:
     """By its type, since ``sheet.write`` makes formulas and links of text. What a sheet has no type for is text."""
     if isinstance(value, numbers.Real) and math.isfinite(value):
-        sheet.write_number(row, column, value)
+        sheet.write_number(row, column, value, shown)
     elif isinstance(value, datetime.datetime) and value.tzinfo is None and value >= _FIRST_SHEET_DATE:
-        sheet.write_datetime(row, column, value)
+        sheet.write_datetime(row, column, value, shown)
     elif len(text := str(value)) > _CELL_LENGTH:
         raise ValueError(f"A sheet's cell cannot hold a text of {len(text):,} characters. Write CSV or Parquet.")
     elif text.startswith("<r>"):  # write_string would take it for XML that is ready to use
@@ -77,7 +91,7 @@ def _write_cell(sheet: Any, row: int, column: int, value: object) -> None:
 _WRITERS = {
     ".csv": lambda table: csv_text(table).encode(),
     ".tsv": lambda table: csv_text(table, "\t").encode(),
-    ".xlsx": _workbook,
+    ".xlsx": lambda table: _workbook({"Sheet1": table}),
     ".parquet": _parquet,
 }
 
@@ -88,6 +102,10 @@ def table_format(path: PathLike) -> tuple[str, bool]:
     suffix = Path(name.removesuffix(".gz")).suffix
     check_format(path, suffix, _WRITERS)
     return suffix if suffix in _WRITERS else ".csv", name.endswith(".gz")
+
+
+def write_sheets(path: PathLike, sheets: "dict[str, pd.DataFrame]") -> None:
+    write_bytes(path, _workbook(sheets))
 
 
 def write_table(path: PathLike, table: "pd.DataFrame") -> None:

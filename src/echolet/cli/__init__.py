@@ -9,7 +9,19 @@ from typing import Annotated, Any
 import typer
 
 import echolet
-from echolet.cli import backtest, design, diagnose, export, forecast, predict, report, reproduce, separation, tune
+from echolet.cli import (
+    backtest,
+    daily,
+    design,
+    diagnose,
+    export,
+    forecast,
+    predict,
+    report,
+    reproduce,
+    separation,
+    tune,
+)
 from echolet.cli.repeats import OnceOnly
 from echolet.cli.startup import own_the_process
 from echolet.cli.terminal import tell
@@ -24,6 +36,8 @@ app = typer.Typer(
 for _module in (tune, forecast, backtest, predict, export, report, diagnose, separation, design):
     _name = _module.__name__.rpartition(".")[2]
     app.command(_name, cls=OnceOnly)(getattr(_module, _name))
+for _command in daily.update, daily.status, daily.refit:
+    app.command(_command.__name__, cls=OnceOnly)(_command)
 app.add_typer(reproduce.app, name="reproduce")
 
 

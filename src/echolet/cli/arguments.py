@@ -12,6 +12,7 @@ Data = Annotated[str | None, typer.Option(metavar="FILE", help="The whole histor
 Level = Annotated[float, typer.Option(help="The share of true values that the bounds should hold.")]
 Id = Annotated[str | None, typer.Option(metavar="COLUMN", help="Tells apart the sequences or records of a long table.")]
 Out = Annotated[Path | None, typer.Option(metavar="FILE", help="Write a .csv, .tsv, .xlsx or .parquet file.")]
+ScoredBy = Annotated[list[str] | None, typer.Option(metavar="KEY", help="Score by series, step, origin or total.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")]
 Quantiles = Annotated[str | None, typer.Option(metavar="LEVELS", help="Add these quantiles, such as 0.1,0.5,0.9.")]
 

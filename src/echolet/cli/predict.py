@@ -30,9 +30,9 @@ def predict(
     import pandas as pd
 
     from echolet.models.protocols import SequencePredictor, Simulator, TunableForecaster
+    from echolet.models.running import stacked
     from echolet.models.tables import as_frame, fitted_columns
     from echolet.search.many_folder import holds_many
-    from echolet.search.many_result import stacked
 
     if holds_many(run) or isinstance(model := load_model(run), TunableForecaster):
         raise ValueError(f"{run} holds a forecaster. Use: echolet forecast {run} --data {data}")

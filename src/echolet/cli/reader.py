@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from echolet.data.reading.long import LongTable
+    from echolet.models.running import DailyUse
 
 
 def _option(kind: Any, help: str, metavar: str | None = None, *names: str) -> Any:
@@ -82,6 +83,11 @@ class Reader:
                 if sentence.startswith(("Inserted", "The dates are uneven")) or sentence.endswith("uneven."):
                     tell(f"{name!r}: {sentence}")
         return table
+
+    def for_model(self, source: str, fitted: "DailyUse") -> "pd.DataFrame | LongTable":
+        """Newer rows of a forecaster's series."""
+        read = self.with_categories(fitted.categories)
+        return read(source) if fitted.id_column is None else read.long(source, fitted.id_column)
 
     def long(self, source: str, id: str) -> "LongTable":
         return cast("LongTable", self.either(source, id))

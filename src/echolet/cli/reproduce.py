@@ -26,8 +26,8 @@ def search(
     except ValueError:
         raise ValueError(f"--sizes {sizes} is not allowed: give whole numbers with commas, such as 100,200.") from None
 
+    from echolet.charts.pictures import write_chart
     from echolet.papers.search import reproduce_search
-    from echolet.report.pictures import write_chart
 
     budget: dict[str, Any] = {"trials_per_stage": trials_per_stage, "sizes": units, "repeats": repeats}
     reproduction = reproduce_search(**budget, path=out, workers=workers, random_state=seed, announce=tell)

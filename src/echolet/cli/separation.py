@@ -80,7 +80,7 @@ def separation(
     else:
         raise ValueError(f"--weights {weights} is a law for one unit. Drop --units, or choose iid or symmetric.")
     if chart:
-        from echolet.report import pictures
+        from echolet.charts import pictures
         from echolet.report import spectrum_charts as charts
 
         pictures.check_chart_path(chart)

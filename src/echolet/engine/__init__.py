@@ -1,1 +1,1 @@
-"""Running reservoirs over a task, fitting and scoring their readouts, and the closed loop."""
+"""DailyUse reservoirs over a task, fitting and scoring their readouts, and the closed loop."""

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from echolet._support.arrays import Array
 from echolet._support.checks import check_integer, check_number
@@ -19,11 +18,10 @@ from echolet.models.protocols import Curves, TestSet, Tunable
 from echolet.storage.registry import stored
 from echolet.validation.classes import balanced_error, error_rate
 from echolet.validation.losses import LEVEL, Loss
+from echolet.validation.noise import BLOCKS, jackknife_noise
 
 NETWORK = "echo state network"
 STATISTICAL, BASELINE, NOBODY = "statistical forecast", "baseline", "unclear"  # who else may win
-_BLOCKS = 12  # that a test is cut into, to measure its noise
-_CONFIDENCE = 0.9  # of the interval around a difference
 _LEAST_GAIN = 0.005  # of the loss. A reservoir that gains less has not earned the credit, however steadily.
 _KEPT_VALUES = 200_000  # predictions that are stored for charts
 
@@ -193,7 +191,7 @@ def _noise(loss: Loss, test: TestSet, ours: Array, theirs: Array) -> float:
         count = min(count, (int(np.ptp(test.times)) + 1) // test.truth.shape[1])
     order = np.argsort(test.times, kind="stable")
     blocks = [
-        rows for rows in np.array_split(order, max(1, min(count, _BLOCKS))) if not np.isnan(test.truth[rows]).all()
+        rows for rows in np.array_split(order, max(1, min(count, BLOCKS))) if not np.isnan(test.truth[rows]).all()
     ]
     if len(blocks) < 2:
         return np.inf
@@ -203,11 +201,7 @@ def _noise(loss: Loss, test: TestSet, ours: Array, theirs: Array) -> float:
         with np.errstate(all="ignore"):
             mine, other = (loss.score_runs(test.truth[rows], each[rows])[0] for each in (ours, theirs))
         differences.append(other - mine)
-    if not np.isfinite(differences).all():  # one of them diverged, which is no matter of noise
-        return 0.0
-    largest = np.abs(differences).max() or 1.0
-    error = largest * np.std(np.divide(differences, largest)) * np.sqrt(len(blocks) - 1)
-    return float(special.stdtrit(len(blocks) - 1, (1 + _CONFIDENCE) / 2) * error)
+    return jackknife_noise(differences)
 
 
 def _spread(losses: Array) -> str:

@@ -16,6 +16,7 @@ from echolet.forecasting.predictor import Predictor
 from echolet.forecasting.settings import Settings
 from echolet.reservoirs.reservoir import NoReservoir
 
+BASELINES = LAST_VALUE, SEASONAL_LAST_VALUE, SMOOTHING = "last value", "seasonal last value", "exponential smoothing"
 _SMOOTHED_ROWS = 10_000  # the latest
 _SEASONAL_CYCLES = 3  # that a series must hold for the autoregression to get seasonal lags
 
@@ -30,15 +31,25 @@ def seasonal_last_value(values: Array, origins: Array, horizon: int, period: int
 
 def last_values(values: Array, origins: Array, horizon: int, period: int) -> dict[str, Array]:
     """By name, the baselines that need no fit."""
-    lags = {"last value": 1, "seasonal last value": period} if period > 1 else {"last value": 1}
+    lags = {LAST_VALUE: 1, SEASONAL_LAST_VALUE: period} if period > 1 else {LAST_VALUE: 1}
     return {name: seasonal_last_value(carry_forward(values), origins, horizon, lag) for name, lag in lags.items()}
 
 
-def naive_error(values: Array, period: int) -> Array:
-    """What MASE divides by: each channel's mean absolute change over a period, or NaN where it has none."""
+def plain_baselines(values: Array, horizon: int, period: int) -> dict[str, Array]:
+    """Both of ``last_values`` from the end of a series, each (steps, channels)."""
+    found = last_values(values, np.array([len(values) - 1]), horizon, period if len(values) > period else 1)
+    return {name: found.get(name, found[LAST_VALUE])[0] for name in (LAST_VALUE, SEASONAL_LAST_VALUE)}
+
+
+def naive_errors(values: Array, period: int) -> Array:
+    """What MASE and RMSSE divide by, (2, channels): the mean size and the root mean square of a period's change.
+
+    They are NaN for a channel that has no such change.
+    """
     changes = np.abs(values[period:] - values[:-period])
-    totals = np.nansum(changes, axis=0)
-    return np.where(totals > 0, totals / np.maximum((~np.isnan(changes)).sum(axis=0), 1), np.nan)
+    counts = np.maximum((~np.isnan(changes)).sum(axis=0), 1)
+    sizes = np.array([np.nansum(changes, axis=0) / counts, np.sqrt(np.nansum(changes**2, axis=0) / counts)])
+    return np.where(sizes > 0, sizes, np.nan)
 
 
 def autoregression(past: Past, rows: int, origins: Array, settings: Settings, period: int) -> Array:
@@ -62,7 +73,7 @@ def exponential_smoothing(
     """The base forecast with no correction. If the predictor lacks one, it is fitted on the first ``rows``."""
     first = max(0, min(rows, origins[0] + 1) - settings.longest_history)
     if isinstance(predictor, DirectPredictor) and not predictor.bridged.any():
-        feature_map = predictor.feature_map
+        feature_map, first = predictor.feature_map, int(predictor.first_rows(origins, settings)[0])
     else:
         seen = past.part(max(first, rows - _SMOOTHED_ROWS), rows)
         periods = (float(period),) if 1 < period <= len(seen) / 2 else ()

@@ -1,5 +1,6 @@
 """Fitting one series, and forecasting after any history of it."""
 
+import copy
 import dataclasses
 import functools
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from echolet.data.calendars.periods import find_period
 from echolet.data.calendars.timeline import future_index
 from echolet.data.dataset import Dataset
 from echolet.engine.plan import Ridge
-from echolet.forecasting.baselines import exponential_smoothing
+from echolet.forecasting.baselines import SMOOTHING, exponential_smoothing, plain_baselines
 from echolet.forecasting.bounds import limits
 from echolet.forecasting.errors.calibration import Calibration
 from echolet.forecasting.errors.format1 import IntervalCalibration
@@ -50,10 +51,11 @@ class SeriesFit:
     predictor: Predictor
     washout: int
     calibration: Calibration | IntervalCalibration | None = None
+    history: Dataset | None = None  # the data as it stands after updates
 
     def __post_init__(self) -> None:
         predictor, settings, (series,) = self.predictor, self.settings, self.data.targets
-        for table in series, *self.data.inputs:
+        for table in series, *self.data.inputs, *self.latest.targets, *self.latest.inputs:
             check_shapes((table.values, (len(table if table.index is None else table.index), table.channels)))
         if predictor.lags[-1] >= len(series) or not predictor.members:
             raise ValueError("the lags reach past the history, or there is no reservoir")
@@ -103,6 +105,17 @@ class SeriesFit:
         with one_blas_thread():
             return calibrate(self.predictor, self.own_past, self.settings, self.season(), self.requested, self.ridge)
 
+    @property
+    def latest(self) -> Dataset:
+        """What it forecasts from, unless it is given a history."""
+        return self.data if self.history is None else self.history
+
+    def reading(self, history: Dataset) -> Self:
+        """A copy that forecasts from the end of this history."""
+        moved = copy.copy(self)
+        vars(moved).update(vars(self), history=history)  # with what it has cached
+        return moved
+
     @functools.cached_property
     def own_past(self) -> Past:
         return self.preparation.past(self.data, self.settings)
@@ -115,13 +128,15 @@ class SeriesFit:
 
     def season(self) -> int:
         """The period of the seasonal baseline, and of MASE."""
-        if self.settings.periods:
-            return round(self.settings.periods[0])
+        return round(self.settings.periods[0]) if self.settings.periods else self._found_period
+
+    @functools.cached_property
+    def _found_period(self) -> int:
         return find_period(carry_forward(self.own_past.values), self.data.calendar) or 1
 
     def issue(self, data: Dataset, steps: int | None, wanted: Wanted) -> Forecast:
         """The forecast after the end of ``data``."""
-        steps = self._checked_steps(data, steps)
+        steps = self.checked_steps(data, steps)
         past, end = self.past(data, steps), np.array([len(data) - 1])
         points = self.predictor.forecasts_after(past, end, steps, self.settings)
         if not (finite := np.isfinite(points[0]).all(axis=1)).all():
@@ -134,14 +149,16 @@ class SeriesFit:
             parts["quantiles"] = self.quantiles_after(data, past, end, points, wanted.levels)[0]
         if wanted.paths:
             parts["paths"] = self._paths(data, past, points, wanted)[0]
-        if wanted.base:
-            parts["base"] = exponential_smoothing(self.predictor, past, len(data), end, self.settings, self.season())[0]
+        if wanted.baselines:
+            smoothed = exponential_smoothing(self.predictor, past, len(data), end, self.settings, self.season())
+            plain = plain_baselines(data.targets[0].values, steps, self.season())
+            parts["baselines"] = plain | {SMOOTHING: self.bounded(smoothed, past, end)[0, :steps]}
         notices = self.preparation.notices(data, past, steps)
         if self.data.calendar and not data.calendar and self.predictor.driven_share(0):
             notices.append("The history has no dates, so the ensemble that hears the calendar is left out. Give them.")
         return Forecast(future_index(data.index, steps, data.calendar), points[0], notices=notices, **parts)
 
-    def _checked_steps(self, data: Dataset, steps: int | None) -> int:
+    def checked_steps(self, data: Dataset, steps: int | None) -> int:
         horizon = self.settings.horizon
         steps = horizon if steps is None else check_integer("steps", steps, 1, MAX_HORIZON)
         if steps > horizon and not self.predictor.runs_free:

@@ -1,6 +1,6 @@
 """A forecast of one series as a value, and the tables that it gives."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -24,7 +24,7 @@ class Wanted:
     levels: Array = field(default_factory=_nothing)
     paths: int = 0
     seed: int | None = 0
-    base: bool = False
+    baselines: bool = False
 
     @property
     def level(self) -> float | None:
@@ -42,7 +42,7 @@ class Forecast:
     points: Array
     quantiles: Array = field(default_factory=_nothing)
     paths: Array = field(default_factory=_nothing)
-    base: Array = field(default_factory=_nothing)  # the statistical forecast that was corrected
+    baselines: Mapping[str, Array] = field(default_factory=dict)  # by name
     notices: Sequence[str] = ()  # on what it did not take as it came
 
     def like(self, series: Table, values: Array) -> Any:

@@ -104,13 +104,34 @@ class Predictor(ABC):
         """Of the forecast, and so of what sizes its errors, that comes from a driven ensemble."""
         return 0.0
 
+    def supposing(self, past: Past, other: Past, origins: Array, steps: int) -> Array:
+        """Its ``forecasts`` if it heard the covariates of the ``other`` past, which holds the same values."""
+        return self.forecasts(other, origins, steps)
+
+    def memory(self, settings: Settings) -> int | None:
+        """The rows after which nothing is left of a value in its forecasts, if it can tell."""
+        return None
+
     def forecasts_after(self, past: Past, origins: Array, steps: int, settings: Settings) -> Array:
         """``forecasts`` from any past. The origins rise."""
-        return self.forecasts(*self.window(past, origins, settings), steps)
+        windows = (self.window(past, own, settings) for own in self.by_window(origins, settings))
+        return np.concatenate([self.forecasts(part, within, steps) for part, within in windows])
+
+    def first_rows(self, origins: Array, settings: Settings) -> Array:
+        """That each origin's forecast reads. They move in strides, so that its cost does not grow with the series."""
+        memory, most = self.memory(settings), self.rows_read(settings)
+        if memory is None or memory >= most:
+            return np.full(len(origins), max(0, int(origins[0]) + 1 - most))
+        stride = memory // 2
+        return np.maximum(origins + 1 - memory, 0) // stride * stride
+
+    def by_window(self, origins: Array, settings: Settings) -> list[Array]:
+        """In groups that read the same rows."""
+        return np.split(origins, np.flatnonzero(np.diff(self.first_rows(origins, settings))) + 1)
 
     def window(self, past: Past, origins: Array, settings: Settings) -> tuple[Past, Array]:
         """The part of a past that forecasts from these origins read, and the origins within it."""
-        first = max(0, int(origins[0]) + 1 - self.rows_read(settings))
+        first = int(self.first_rows(origins, settings)[0])
         past, origins = past.part(first, origins[-1] + 1), origins - first
         return self._with_gaps_bridged(past, origins[0], settings), origins
 

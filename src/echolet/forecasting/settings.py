@@ -49,6 +49,7 @@ class Settings:
     noise: float = 0.0
     denoise: bool = False
     bridge_rows: int = 400  # before a gap, that its estimate reads
+    remembered: int | None = 4000  # rows that a direct forecast reads, beyond those that its seasons look back over
 
     @classmethod
     def common(cls, params: dict[str, Any], channels: list[str], rows: int, dated: bool) -> "Settings":

@@ -1,22 +1,36 @@
 """Opening a saved model."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from echolet._support.files import PathLike
-from echolet._support.run_files import MODEL_FILE, current
+from echolet._support.run_files import LATEST_FILE, MODEL_FILE, current
 from echolet.models.forecaster.estimator import ESNForecaster
 from echolet.models.panel.estimator import ESNPanelForecaster
 from echolet.models.regressor.estimator import ESNRegressor
 from echolet.models.regressor.stream import RegressorStream, StreamState
+from echolet.models.separate import SeparateForecasters
 from echolet.models.sequences.base import PooledModel
 from echolet.models.simulator.estimator import ESNSimulator
 from echolet.storage import archive
+from echolet.storage.registry import stored
+
+_MODELS = ESNRegressor, ESNForecaster, ESNPanelForecaster, ESNSimulator, PooledModel, SeparateForecasters
+
+
+@stored("latest")
+@dataclass(frozen=True)
+class Latest:
+    """A run's model in daily use."""
+
+    model: Any
+    tables: tuple[str, ...] = ()  # a digest of each that it has read
 
 
 def load(path: PathLike, *, physics: Callable[..., Any] | None = None) -> Any:
-    """The model or the stream in a file written by ``save``, or the chosen model of a run folder.
+    """The model or the stream in a file written by ``save``, or a run folder's model as it stands after any updates.
 
     A file holds no code, so a forecaster that was fitted with ``physics`` needs the same function again.
 
@@ -25,22 +39,36 @@ def load(path: PathLike, *, physics: Callable[..., Any] | None = None) -> Any:
     ValueError
         If the file is absent, damaged, or from a newer Echolet.
     """
+    if Path(path).is_dir():
+        folder = current(Path(path))
+        path = folder / (LATEST_FILE if (folder / LATEST_FILE).exists() else MODEL_FILE)
     return read_model(path, physics, complete=True)
 
 
-def read_model(path: PathLike, physics: Callable[..., Any] | None, complete: bool) -> Any:
+def read_model(file: PathLike, physics: Callable[..., Any] | None, complete: bool) -> Any:
     """Unless it has to be ``complete``, a model may lack its physics until it is run."""
-    file = current(Path(path)) / MODEL_FILE if Path(path).is_dir() else path
     model = archive.read(file)
     if isinstance(model, StreamState):
         return RegressorStream(model)
-    if (
-        not isinstance(model, ESNRegressor | ESNForecaster | ESNPanelForecaster | ESNSimulator | PooledModel)
-        or not model.__sklearn_is_fitted__()
-    ):
+    return _checked(model.model if isinstance(model, Latest) else model, file, physics, complete)
+
+
+def read_latest(folder: Path, physics: Callable[..., Any] | None) -> Latest:
+    if not isinstance(latest := archive.read(folder / LATEST_FILE), Latest):
+        raise ValueError(f"{folder / LATEST_FILE} was not written by an update.")
+    _checked(latest.model, folder / LATEST_FILE, physics, complete=True)
+    return latest
+
+
+def _checked(model: Any, file: PathLike, physics: Callable[..., Any] | None, complete: bool) -> Any:
+    if not isinstance(model, _MODELS) or not model.__sklearn_is_fitted__():
         raise ValueError(f"{file} holds no fitted model.")
     if isinstance(model, ESNForecaster):
         model._give_physics(physics, required=complete)
+    elif isinstance(model, SeparateForecasters):
+        for own in model.models_.values():
+            own._give_physics(physics, required=complete)
+        model.fitted_.untuned.physics = physics
     elif physics is not None:
         raise ValueError(f"physics was given, but {file} holds an {type(model).__name__}, which takes none.")
     return model

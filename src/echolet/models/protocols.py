@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from echolet._support.arrays import Array, Layout
+from echolet.charts.curves import Curves
 from echolet.data.dataset import Dataset
 from echolet.engine.plan import Plan
 from echolet.reservoirs import Reservoir
-from echolet.storage.registry import stored
 from echolet.validation.climate import Climate
 from echolet.validation.held_out import TestSet
 from echolet.validation.losses import LEVEL, Loss, coverage
@@ -43,19 +43,6 @@ class SearchSpec:
     choices: Callable[[], Mapping[str, Sequence[Any]]] = dict  # finds those that the automatic method's space adds
     free_runs: bool = False  # the model runs in closed loop by itself, and has a climate
     functions: Mapping[str, str] = field(default_factory=dict)  # a checksum of each that the user gave
-
-
-@stored("curves")
-@dataclass(frozen=True)
-class Curves:
-    """Lines over one axis, for the report to draw."""
-
-    title: str
-    note: str
-    axes: tuple[str, str]
-    x: pd.Index  # words there are drawn as bars of the first line
-    lines: dict[str, Array]
-    band: Array | None = None  # (2, x): its lower and upper edge
 
 
 @runtime_checkable
@@ -94,8 +81,8 @@ class Evaluable(Protocol):
         """What is worth showing of a test, beyond its predictions. ``answers`` are the baselines'."""
         return []
 
-    def driver_curves(self) -> list[Curves]:
-        """What it has learned of its covariates."""
+    def explaining_curves(self) -> list[Curves]:
+        """What it has learned: the parts of its forecast, and what its covariates do."""
         return []
 
     def remarks(self) -> list[str]:
@@ -138,6 +125,11 @@ class Forecaster(Evaluable, Protocol):
     data: Dataset  # that it was fitted on
     horizon: int
     future: tuple[bool, ...]  # marks the covariates whose future is known
+
+    @property
+    def latest(self) -> Dataset:
+        """Those data as they stand after any updates."""
+        return self.data
 
     def forecast(self, data: Dataset, steps: int | None = None) -> Array:
         """The rows after the end of ``data``, (steps, channels)."""
@@ -200,9 +192,11 @@ class PanelTrial:
     times: pd.Index  # of all series' steps in turn
     truth: Array
     scale: Array  # (series,): the mean change over a season, or NaN if there was none
+    root_scale: Array  # its root mean square
     forecast: Array
     quantiles: Array  # with a last axis of levels
     baselines: dict[str, Array]
+    histories: list[Array]  # each (rows, 1)
 
     @classmethod
     def joined(cls, trials: Sequence["PanelTrial"]) -> "PanelTrial":
@@ -212,9 +206,10 @@ class PanelTrial:
             return [getattr(trial, name) for trial in trials]
 
         labels = [each(name)[0].append(each(name)[1:]) for name in ("ids", "origins", "times")]
-        arrays = [np.concatenate(each(name)) for name in ("truth", "scale", "forecast", "quantiles")]
+        arrays = [np.concatenate(each(name)) for name in ("truth", "scale", "root_scale", "forecast", "quantiles")]
         baselines = {name: np.concatenate([own[name] for own in each("baselines")]) for name in trials[0].baselines}
-        return cls(*labels, *arrays, baselines)  # type: ignore[call-arg]
+        histories = [history for own in each("histories") for history in own]
+        return cls(*labels, *arrays, baselines, histories)  # type: ignore[call-arg]
 
     def scaled(self, values: Array) -> Array:
         """By each series' scale, with an axis for their one channel."""
@@ -227,15 +222,6 @@ class PanelForecaster(Evaluable, Protocol):
 
     data: Any
     horizon: int
-
-    def forecast_table(
-        self,
-        history: Any = None,
-        level: float = LEVEL,
-        quantiles: Sequence[float] = (),
-        by: Sequence[str] | None = None,
-    ) -> tuple[pd.DataFrame, list[str]]:
-        """The forecasts with their bounds, indexed by id and time, and notices on them."""
 
     def trial(self, history: Any, data: Any, levels: Array) -> PanelTrial:
         """From the end of ``history``, which is a head of ``data``."""
@@ -306,6 +292,6 @@ class TunableForecaster(Tunable, Protocol):
 class TunablePanel(TunableForecaster, Protocol):
     """Its fit is a ``PanelForecaster`` instead."""
 
-    id: str
+    id: str | Sequence[str]
     time: str
     target: str

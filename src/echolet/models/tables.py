@@ -13,7 +13,6 @@ from echolet.data.calendars.timeline import future_index
 from echolet.data.dataset import Dataset
 from echolet.data.reading.columns import check_sound, find_columns, has_any
 from echolet.forecasting.forecast import column_names
-from echolet.forecasting.series.updating import updated, with_inputs
 from echolet.models.protocols import Forecaster
 from echolet.validation.losses import LEVEL
 from echolet.validation.quantiles import edges
@@ -37,7 +36,7 @@ def forecast_table(
     quantiles: Sequence[float] = (),
 ) -> pd.DataFrame:
     """Each target's forecast, then its bounds and ``quantiles`` if the model has any. ``data`` is a newer history."""
-    data = data or fitted.data
+    data = data or fitted.latest
     points = fitted.forecast(data, steps)
     values = points[..., None]
     levels, end = np.append(edges(level), quantiles), np.array([len(data) - 1])
@@ -67,15 +66,15 @@ def fitted_columns(frame: pd.DataFrame, layout: Layout, channels: int) -> pd.Dat
     return frame
 
 
-def brought_up_to_date(fitted: Forecaster, frame: pd.DataFrame | None) -> Dataset:
-    """The model's data, continued by the file's. A file may also hold only the covariates whose future is known."""
+def arguments_in(fitted: Forecaster, frame: pd.DataFrame) -> tuple[pd.DataFrame | None, pd.DataFrame | None]:
+    """A file's ``y`` and ``X``. It may also hold only the covariates whose future is known."""
     trained, future = fitted.data, fitted.future
-    if frame is None:
-        return trained
     count = trained.targets[0].channels
     if any(future) and (names := trained.inputs[0].layout.names) and not has_any(frame, trained.targets[0].labels):
         known = dataclasses.replace(trained.inputs[0].layout, names=tuple(itertools.compress(names, future)))
         if frame.shape[1] == sum(future) or all(trained.targets[0].layout.names or [None]):
-            return with_inputs(trained, fitted_columns(frame, known, sum(future)))
+            return None, fitted_columns(frame, known, sum(future))
     columns = fitted_columns(frame, *fitted.input_layout())
-    return updated(trained, columns.iloc[:, :count], columns.iloc[:, count:] if trained.inputs else None)
+    if trained.inputs and columns.iloc[:, :count].isna().all(axis=None):
+        return None, columns.iloc[:, count:]
+    return columns.iloc[:, :count], columns.iloc[:, count:] if trained.inputs else None

@@ -12,7 +12,7 @@ import pandas as pd
 
 from echolet._support.files import PathLike, write_bytes
 from echolet._support.table_files import write_table
-from echolet.report.pictures import picture
+from echolet.charts.pictures import picture
 
 # Okabe and Ito's colours. Each curve has its own dashes too, for print.
 COLOURS = ["#0072B2", "#D55E00", "#000000", "#009E73", "#CC79A7"]

@@ -1,5 +1,7 @@
 """Charts and the report page. Each chart is an Altair chart: it shows in a notebook, and ``write_chart`` saves it."""
 
+from echolet.charts.pictures import write_chart
+from echolet.charts.predictions import confusion_chart
 from echolet.report.dependence import dependence_plot
 from echolet.report.model_charts import (
     forecast_chart,
@@ -11,8 +13,6 @@ from echolet.report.model_charts import (
     time_scale_chart,
 )
 from echolet.report.page import write_report
-from echolet.report.pictures import write_chart
-from echolet.report.prediction_charts import confusion_chart
 from echolet.report.search_charts import cost_chart, influence_chart, progress_chart
 
 __all__ = [

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from echolet._support.arrays import Array
-from echolet.report.chart_parts import BLUE, GREY, as_label, finished
+from echolet.charts.parts import BLUE, GREY, as_label, finished
 from echolet.validation.climate import Climate
 
 FIELD_CHANNELS = 8  # from so many on, the channels are drawn as a field

@@ -9,14 +9,11 @@ import pandas as pd
 
 from echolet._support.arrays import Array
 from echolet.evaluation.comparison import NETWORK
+from echolet.models.forecast_curves import FAN, FAN_EDGES
 from echolet.models.protocols import Curves, Forecaster, PanelForecaster
 from echolet.models.tables import forecast_frame
 from echolet.runs.record import RunRecord
 from echolet.validation.climate import Climate
-from echolet.validation.losses import LEVEL
-from echolet.validation.quantiles import edges
-
-FAN = (LEVEL, 0.75, 0.5)  # the levels of the intervals that are drawn
 
 
 @dataclass(frozen=True)
@@ -55,7 +52,7 @@ class Findings:
     labels: tuple[Any, Any] | None = None  # true and predicted classes
     unit: str = "rows"  # or "sequences", or a panel's "steps"
     curves: list[Curves] = field(default_factory=list)  # what the model itself shows of the test
-    drivers: list[Curves] = field(default_factory=list)  # and of its covariates
+    drivers: list[Curves] = field(default_factory=list)  # and of its forecast and its covariates
     climate: Climate | None = None
 
 
@@ -66,10 +63,10 @@ def findings(result: RunRecord) -> Findings:
     forecast = _forecast(fitted) if isinstance(fitted, Forecaster) else None
     if fitted is None or comparison is None:
         channels = [] if forecast is None else list(map(str, forecast.history.columns))
-        drivers = fitted.driver_curves() if fitted else []
+        drivers = fitted.explaining_curves() if fitted else []
         return Findings(channels, forecast=forecast, drivers=drivers, climate=fitted and fitted.climate())
     shared = Findings(comparison.channels, comparison.kind, comparison.table(), fitted.remarks(), unit=comparison.unit)
-    shared = dataclasses.replace(shared, climate=fitted.climate(), drivers=fitted.driver_curves())
+    shared = dataclasses.replace(shared, climate=fitted.climate(), drivers=fitted.explaining_curves())
     pair = comparison.truth, comparison.predicted
     if comparison.classes:
         truth, predicted = (np.array(comparison.classes)[each.ravel()] for each in pair)
@@ -91,14 +88,13 @@ def with_series(found: Findings, result: RunRecord, series: Any) -> Findings:
 
 
 def _forecast(fitted: Forecaster) -> Forecast | None:
-    data, past = fitted.data, fitted.data.targets[0]
+    data, past = fitted.latest, fitted.latest.targets[0]
     try:
         predicted = fitted.forecast(data)
     except ValueError:  # it cannot go past its data
         return None
     history = pd.DataFrame(np.asarray(past.values), past.index, past.labels)
     values = forecast_frame(data, predicted)
-    levels = np.concatenate([edges(level) for level in FAN])
-    if (bounds := fitted.quantiles(data, np.array([len(data) - 1]), predicted[None], levels)) is None:
+    if (bounds := fitted.quantiles(data, np.array([len(data) - 1]), predicted[None], FAN_EDGES)) is None:
         return Forecast(history, values)
     return Forecast(history, values, dict(zip(FAN, np.split(bounds[0], len(FAN), axis=-1), strict=True)))

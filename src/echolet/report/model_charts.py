@@ -7,10 +7,10 @@ import pandas as pd
 
 from echolet._support.checks import check_integer, suggestion
 from echolet._support.text import counted
+from echolet.charts.predictions import draw_forecast, draw_horizon, draw_predictions, draw_residuals
 from echolet.diagnostics import memory_curve, separation_spectrum, time_scales
 from echolet.diagnostics.system import as_system
 from echolet.report.findings import Findings, Predictions, findings
-from echolet.report.prediction_charts import draw_forecast, draw_horizon, draw_predictions, draw_residuals
 from echolet.report.reservoir_charts import draw_memory, draw_separation, draw_time_scales
 from echolet.runs.record import RunRecord
 

@@ -6,8 +6,8 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
+from echolet.charts.parts import BLUE, GREY, finished, hover_layer, line_data, named_lines, tooltip, value_axis
 from echolet.diagnostics import MemoryCurve, SeparationSpectrum, TimeScales
-from echolet.report.chart_parts import BLUE, GREY, finished, hover_layer, line_data, named_lines, tooltip, value_axis
 
 
 def draw_separation(spectrum: SeparationSpectrum) -> Any:

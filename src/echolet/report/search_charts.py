@@ -7,9 +7,9 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
+from echolet.charts.parts import BLUE, GREY, ORANGE
 from echolet.report import trial_marks as marks
 from echolet.report.axes import Axis, label, number_axis, numeral, parameter_axis
-from echolet.report.chart_parts import BLUE, GREY, ORANGE
 from echolet.report.dependence_data import chosen_rows, loss_axis, thinning_note, trials_to_draw
 from echolet.report.trial_marks import SHAPES, Spec
 from echolet.report.trial_sources import Trials, read_trials

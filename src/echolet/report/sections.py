@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from echolet._support.text import counted, listed
+from echolet.charts.predictions import confusion_chart, draw_curves
 from echolet.diagnostics import memory_curve, separation_spectrum, stability, time_scales
 from echolet.diagnostics.system import as_system
 from echolet.report import model_charts
 from echolet.report.climate_charts import FIELD_CHANNELS, draw_attractor, draw_field
 from echolet.report.dependence import dependence_plot
 from echolet.report.findings import Findings
-from echolet.report.prediction_charts import confusion_chart, draw_curves
 from echolet.report.rebuilding import rebuilding_lines
 from echolet.report.reservoir_charts import draw_memory, draw_separation, draw_time_scales
 from echolet.report.search_charts import cost_chart, influence_chart, progress_chart

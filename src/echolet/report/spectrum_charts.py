@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from echolet._support.arrays import Array
-from echolet.report.chart_parts import BLUE, ORANGE
+from echolet.charts.parts import BLUE, ORANGE
 
 _AXES = {"units": "Units", "lags": "Longest lag", "scale": "Scale"}
 _HEIGHT = alt.Y("log:Q", title="log10 of the eigenvalue").scale(zero=False)

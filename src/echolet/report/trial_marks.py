@@ -12,8 +12,8 @@ from typing import Any, ClassVar
 
 import altair as alt
 
+from echolet.charts.parts import as_label
 from echolet.report.axes import Axis
-from echolet.report.chart_parts import as_label
 
 Spec = dict[str, Any]
 

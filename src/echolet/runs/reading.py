@@ -10,9 +10,11 @@ from typing import Any, TypeVar
 from echolet._support.files import PathLike
 from echolet._support.run_files import (
     MANY_FILE,
+    MODEL_FILE,
     RUN_FILE,
     current,
 )
+from echolet.evaluation.comparison import Comparison
 from echolet.runs.database import Database
 from echolet.runs.record import RunRecord
 from echolet.runs.stages import pending
@@ -36,10 +38,16 @@ def read_run(path: PathLike, kind: type[_Record], physics: Callable[..., Any] | 
     if choice is None or choice[3] != len(trials):
         result = kind(setup, trials, {}, math.nan, None, lambda: None, stages, pending(stages, changes))
     else:
-        model = read_model(folder, physics, complete=False)
+        model = read_model(folder / MODEL_FILE, physics, complete=False)
         result = kind(setup, trials, choice[0], choice[1], model, lambda: choice[2], stages)
     result.series = _series_of(folder.resolve())
     return result
+
+
+def read_comparison(folder: Path) -> Comparison | None:
+    """The test of a finished run, without its trials and its model."""
+    with closing(Database(folder / RUN_FILE)) as store:
+        return choice[2] if (choice := store.fact("choice")) else None
 
 
 def _series_of(folder: Path) -> str | None:

@@ -3,11 +3,9 @@
 import dataclasses
 import json
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, nullcontext, suppress
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
-
-import pandas as pd
 
 from echolet._support.files import PathLike, write_bytes, write_text
 from echolet._support.run_files import (
@@ -24,19 +22,17 @@ from echolet._support.run_files import (
 )
 from echolet._support.table_files import write_table
 from echolet.forecasting.series.history import MissingFutureError
-from echolet.models.protocols import Forecaster, PanelForecaster
-from echolet.models.tables import forecast_table
+from echolet.models.running import DailyUse
 from echolet.runs.database import Database
 from echolet.runs.reading import read_run
 from echolet.runs.setup import Setup
 from echolet.runs.stages import Stage
 from echolet.search.guided.ranges import as_facts
-from echolet.search.replacement import drafting, locked
+from echolet.search.replacement import check_not_in_daily_use, drafting, locked
 from echolet.search.result import SearchResult
 from echolet.search.sameness import AFRESH, AnotherRunError, check_same, differences
 from echolet.search.store import Store
 from echolet.storage.migrations import FORMAT
-from echolet.validation.losses import LEVEL
 
 
 @contextmanager
@@ -50,6 +46,7 @@ def open_run(folder: Path | None, setup: Setup, overwrite: bool) -> Iterator[tup
             yield store, None
         return
     with locked(folder):
+        check_not_in_daily_use(folder)
         if (folder / MANY_FILE).exists():
             raise ValueError(f"{folder} holds a run of many series. Use another folder.")
         if overwrite:
@@ -104,23 +101,17 @@ def _stage_facts(stage: Stage) -> dict[str, Any]:
 
 def _write_forecast(folder: Path, fitted: Any) -> dict[str, object] | None:
     """Returns the summary's record of it."""
-    table: pd.DataFrame | None = None
-    if isinstance(fitted, Forecaster):
-        with suppress(MissingFutureError):  # the model's remarks say so
-            table = forecast_table(fitted)
-    elif isinstance(fitted, PanelForecaster):
-        with suppress(ValueError):  # no series has its known future yet
-            table = fitted.forecast_table()[0]
-    else:
+    if not isinstance(fitted, DailyUse):
         return None
-    if table is None:
+    try:
+        table, notices, _ = fitted.outlook()
+    except ValueError as error:  # the known future has not been given yet, as the remarks say
+        if not (fitted.pools_series or isinstance(error, MissingFutureError)):
+            raise
         (folder / FORECAST_FILE).unlink(missing_ok=True)
         return None
     write_table(folder / FORECAST_FILE, table)
-    if not isinstance(fitted, Forecaster):
-        return None
-    notices = filter(None, [*fitted.doubts(fitted.data), fitted.shortfall(LEVEL)])
-    return forecast_record(folder, len(table), list(notices))
+    return None if fitted.pools_series else forecast_record(folder, len(table), notices)
 
 
 def write_outputs(folder: Path, store: Store, result: SearchResult) -> None:

@@ -20,10 +20,12 @@ from echolet._support.run_files import (
     current,
 )
 from echolet._support.table_files import write_table
+from echolet.models.loading import load
+from echolet.models.separate import SeparateForecasters
 from echolet.search.folder import load_run
 from echolet.search.folder import outputs as run_outputs
 from echolet.search.many_result import Entry, ManyResult
-from echolet.search.replacement import drafting, locked
+from echolet.search.replacement import check_not_in_daily_use, drafting, locked
 from echolet.search.result import SearchResult
 from echolet.search.sameness import AFRESH, AnotherRunError, check_same, differences
 from echolet.storage.migrations import FORMAT
@@ -107,6 +109,24 @@ class ManyFolder:
     def place(self, id: Hashable) -> str:
         return f"{SERIES_FOLDER}/{folder_name(id)}" if self.holds(id) else ""
 
+    def left_out(self) -> dict[str, str]:
+        """Why each series that has no model has none."""
+        record, waits = self.record(), "The same tune command, without --overwrite, resumes."
+        return {id: record["errors"].get(id, waits) for id in record["series"] if not self.holds(id)}
+
+    def unfinished(self) -> str | None:
+        if holds_many(self.path / DRAFT_FOLDER):
+            return f"The run that is to replace the one in {self.path} has not finished."
+        waits = self.left_out().keys() - self.record()["errors"].keys()
+        return f"The run in {self.path} has not finished. The same call of tune resumes it." if waits else None
+
+    def model(self) -> SeparateForecasters:
+        """Of the series that are tuned. Their ids are text."""
+        record = self.record()
+        if not (ids := list(filter(self.holds, record["series"]))):
+            raise ValueError(f"No series of {self.path} has been tuned.")
+        return SeparateForecasters.of({id: load(self.run(id), physics=self._physics) for id in ids}, record["id"])
+
     def result(self) -> ManyResult:
         """As far as the run has come. The ids are text."""
         record = self.record()
@@ -130,6 +150,7 @@ def open_many(folder: Path, identity: dict[str, str], overwrite: bool) -> Iterat
     """
     draft = folder / DRAFT_FOLDER
     with locked(folder), AnotherRunError.naming(folder):
+        check_not_in_daily_use(folder)
         if not holds_many(folder):
             own = [name for name in (RUN_FILE, TABLE_FILE, SERIES_FOLDER) if (folder / name).exists()]
             if there := own + run_outputs(folder):

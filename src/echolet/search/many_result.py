@@ -1,6 +1,7 @@
 """What tuning many series returns."""
 
 import collections
+import functools
 import math
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ import pandas as pd
 from echolet._support.polars_frames import to_polars
 from echolet._support.text import printable
 from echolet.evaluation.comparison import BASELINE, NETWORK, NOBODY, STATISTICAL
+from echolet.models.running import stacked
+from echolet.models.separate import SeparateForecasters
 from echolet.models.tables import forecast_table
 from echolet.search.result import SearchResult
 
@@ -44,13 +47,6 @@ class Entry:
         return cls({"status": "failed", "error": str(error) if plain else f"{type(error).__name__}: {error}"})
 
 
-def stacked(tables: Mapping[Any, pd.DataFrame], id: Hashable) -> pd.DataFrame:
-    """One long table, with the ids first in its index."""
-    if not tables:
-        return pd.DataFrame(index=pd.MultiIndex.from_arrays([[], []], names=[id, "time"]))
-    return pd.concat(tables.values(), keys=list(tables), names=[id, *next(iter(tables.values())).index.names])
-
-
 class ManyResult(Mapping[Hashable, SearchResult]):
     """Returned by ``tune_many``. It maps the id of each tuned series to its ``SearchResult``.
 
@@ -64,6 +60,8 @@ class ManyResult(Mapping[Hashable, SearchResult]):
         A row a series: ``status``, ``rows``, ``trials``, what it was ``scored_on``, the network's ``mae``, the best
         ``baseline`` and its ``baseline_mae``, the intervals' ``coverage``, any ``error``, and the
         ``winner`` by the search's loss.
+    best_model : SeparateForecasters
+        All the chosen models as one, which takes a long table and can be updated.
     errors : dict
         Why each series that failed has no forecast.
     """
@@ -72,13 +70,20 @@ class ManyResult(Mapping[Hashable, SearchResult]):
         rows = pd.DataFrame([entry.row for entry in entries.values()], pd.Index(list(entries), name=id), _COLUMNS)
         self.table = self._table = rows.astype({"rows": "Int64", "trials": "Int64", "coverage": float})
         self.forecasts = stacked({k: entry.forecast for k, entry in entries.items() if entry.forecast is not None}, id)
+        self._key_types: str | None = None
         self.errors = {name: entry.row["error"] for name, entry in entries.items() if "error" in entry.row}
         self._tuned, self._load = dict.fromkeys(name for name, entry in entries.items() if "rows" in entry.row), load
 
     def _convert_to_polars(self, key_types: str | None) -> None:
         """For a user who gave a Polars table, whose ``key_types`` are then not None."""
+        self._key_types = key_types
         self.table = to_polars(self.table, key_types)
         self.forecasts = to_polars(self.forecasts, key_types)
+
+    @functools.cached_property
+    def best_model(self) -> SeparateForecasters:
+        models = {id: self[id].best_model for id in self}
+        return SeparateForecasters.of(models, self._table.index.name, self._key_types)
 
     def __getitem__(self, id: Hashable) -> SearchResult:
         if id not in self._tuned:

@@ -17,6 +17,7 @@ from echolet._support.files import PART, part_beside, write_bytes
 from echolet._support.run_files import (
     DRAFT_FOLDER,
     FORECAST_FILE,
+    LATEST_FILE,
     LOCK_FILE,
     MANY_FILE,
     MANY_FILES,
@@ -39,13 +40,20 @@ def locked(folder: Path) -> Iterator[None]:
     try:
         lock = filelock.FileLock(folder / LOCK_FILE).acquire(timeout=0)
     except filelock.Timeout:
-        raise ValueError(f"Another search is writing to {folder}. Wait for it to end, or use another folder.") from None
+        raise ValueError(
+            f"Another search or update is writing to {folder}. Wait for it to end, or use another folder."
+        ) from None
     with lock:
         for place in folder, *_series_folders(folder):
             _remove_parts(place)
         if (folder / READY_FOLDER).is_dir():
             _copy_in(folder)
         yield
+
+
+def check_not_in_daily_use(folder: Path) -> None:
+    if (folder / LATEST_FILE).exists():
+        raise ValueError(f"{folder} holds updates and forecasts that a search would lose. Tune in another folder.")
 
 
 @contextmanager

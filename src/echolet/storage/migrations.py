@@ -95,17 +95,21 @@ def _to_format_3(name: str, fields: Fields, classes: Classes) -> Fields:
         "trajectories": {"padding": 0, "absent": "missing"},
         "direct forecast": {"driven": ()},
         "quantile calibration": {"judged": None},
+        "forecast": {"history": None},
+        "panel columns": {"id_parts": ()},
+        "panel forecast": {"fitted_until": None},
         "holidays": {"covered": (1, 9999)},
         "panel model": {"linear": None},
         "panel schema": {"absent": "missing"},
         "preparation": {"days": (), "support": None},
-        "series rules": {"days": (), "support": None},
+        "series rules": {"days": (), "support": None, "events": {}, "peers": 30, "peer_paths": 50},
         "error model": {"overshoot": 2.0},
-        "forecast settings": {"bridge_rows": 400},
+        "forecast settings": {"bridge_rows": 400, "remembered": None},
         "recursive forecast": {"gap_steps": 256},
         "screen": {"first_gross": 20.0, "onset": 0.0},
         "layout": {"polars": None},
-        "panel": {"polars": "" if fields.get("library") == "polars" else None, "padding": 0, "absent": "missing"},
+        "panel": {"polars": "" if fields.get("library") == "polars" else None, "padding": 0, "absent": "missing"}
+        | {"waiting": None},
     }
     return constants.get(name, {}) | fields
 

@@ -6,13 +6,13 @@ import pandas as pd
 
 import echolet as el
 from echolet.cli.reader import note
-from echolet.cli.shared import as_long_frame
 from echolet.cli.terminal import tell
 from echolet.cli.tuning.destination import destination
 from echolet.cli.tuning.request import Request
 from echolet.cli.tuning.roles import Roles, forecaster
 from echolet.cli.tuning.running import search_each, search_one
 from echolet.data.reading.long import TARGET, LongTable
+from echolet.models.running import refused_rows
 from echolet.search.many import Job
 
 _LARGE = 50  # series, from which tuning each by itself gets a hint
@@ -34,11 +34,13 @@ def _tune_shared(request: Request, table: LongTable, roles: Roles, options: dict
         raise ValueError(SHARED_NEEDS)
     single = forecaster(request, roles)
     folder = destination(request, roles.targets)
-    frame, time = as_long_frame(table)
+    frame, time = table.as_frame()
+    for notice in refused_rows(table.faults):
+        tell(notice)
     frame.attrs = {"notes": list(table.notes)}
     note(frame, roles.sentence())
     model = el.ESNPanelForecaster(
-        id=str(table.id),
+        id=list(table.id_parts) or str(table.id),
         time=time,
         target=roles.targets[0],
         inputs=roles.inputs or None,

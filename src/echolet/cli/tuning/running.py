@@ -12,12 +12,11 @@ from echolet.cli.startup import importing
 from echolet.cli.terminal import show, tell
 from echolet.cli.tuning.request import Request
 from echolet.data.reading.long import LongTable
-from echolet.models.protocols import PanelForecaster
-from echolet.models.tables import forecast_table
+from echolet.models.running import stacked
 from echolet.search.entry import tune_data
 from echolet.search.folder import load_run, outputs
 from echolet.search.many import Job, tune_table
-from echolet.search.many_result import ManyResult, stacked
+from echolet.search.many_result import ManyResult
 from echolet.search.options import SearchOptions, Sitting
 from echolet.search.result import SearchResult
 from echolet.search.run import AllFailedError
@@ -70,7 +69,4 @@ def search_each(request: Request, job: Job, table: LongTable, folder: Path) -> N
 
 
 def _with_quantiles(result: SearchResult, levels: list[float]) -> Any:
-    fitted = result.best_model.fitted_
-    if isinstance(fitted, PanelForecaster):
-        return fitted.forecast_table(quantiles=levels)[0]
-    return forecast_table(fitted, quantiles=levels)
+    return result.best_model.fitted_.outlook(quantiles=levels).table

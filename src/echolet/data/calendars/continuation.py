@@ -6,22 +6,24 @@ import pandas as pd
 _EVIDENCE = 8  # equal undated rows that show an overlap, where fewer could be chance
 
 
-def continued(earlier: pd.DataFrame, newer: pd.DataFrame) -> pd.DataFrame:
-    """The history up to the end of ``newer``, which may repeat some or all of ``earlier`` or hold only new rows.
+def continued(earlier: pd.DataFrame, newer: pd.DataFrame, cut: bool = False) -> pd.DataFrame:
+    """The rows of both. ``newer`` may repeat some or all of ``earlier``, or hold only new rows.
 
-    Their labels are of one kind, and the newer value wins.
+    Their labels are of one kind, and the newer value wins. If ``cut``, the result ends where ``newer`` does.
     """
     if newer.index.max() < earlier.index[0]:
         raise ValueError(
             f"The new data ends at {newer.index.max()}, before the fitted data begins at {earlier.index[0]}."
         )
-    return newer.combine_first(earlier).loc[: newer.index.max(), list(earlier.columns)].rename_axis(earlier.index.name)
+    whole = newer.combine_first(earlier)[list(earlier.columns)].rename_axis(earlier.index.name)
+    return whole.loc[: newer.index.max()] if cut else whole
 
 
-def continued_by_position(earlier: pd.DataFrame, newer: pd.DataFrame) -> pd.DataFrame:
-    """Likewise without labels. The rows are new unless they begin with the end of ``earlier``, or all of it."""
+def continued_by_position(earlier: pd.DataFrame, newer: pd.DataFrame, cut: bool = False) -> pd.DataFrame:
+    """Likewise without labels. The rows are new unless they begin by repeating some of ``earlier``."""
     kept = len(earlier) - _overlap(earlier.to_numpy(), newer.to_numpy())
-    return pd.concat([earlier.iloc[:kept], newer], ignore_index=True)
+    later = earlier.iloc[len(earlier) if cut else kept + len(newer) :]
+    return pd.concat([earlier.iloc[:kept], newer, later], ignore_index=True)
 
 
 def _overlap(earlier: np.ndarray, newer: np.ndarray) -> int:

@@ -12,9 +12,10 @@ from echolet._support.arrays import as_pandas
 from echolet._support.checks import suggestion
 from echolet.data.calendars.labels import as_times, is_times
 from echolet.data.reading.cells import Column, column_named
-from echolet.data.reading.columns import FAULTS, check_sound
+from echolet.data.reading.columns import ABSENT_ROWS, FAULTS, check_sound
 from echolet.data.reading.date_forms import holds_dates
 from echolet.data.reading.dates import shown_order
+from echolet.data.reading.ids import joined_ids, joined_name, parts_of
 from echolet.data.reading.options import Options
 from echolet.data.reading.reader import Sheet
 from echolet.data.reading.sources import opened
@@ -33,6 +34,7 @@ class LongTable:
     columns: list[str]
     series: dict[Hashable, pd.DataFrame | str]
     notes: list[str]
+    id_parts: Sequence[str] = ()  # if the id is made of several columns
 
     def using(self, names: Sequence[str]) -> "LongTable":
         """With the fault in place of each series that has one in these columns."""
@@ -47,6 +49,27 @@ class LongTable:
             raise ValueError(next(iter(series.values())))
         return dataclasses.replace(self, series=series)
 
+    @property
+    def frames(self) -> dict[Hashable, pd.DataFrame]:
+        return {id: own for id, own in self.series.items() if not isinstance(own, str)}
+
+    @property
+    def faults(self) -> dict[Hashable, str]:
+        return {id: own for id, own in self.series.items() if isinstance(own, str)}
+
+    def as_frame(self, time: str | None = None) -> tuple[pd.DataFrame, str]:
+        """Its series in one frame, and the name of their time."""
+        frames = self.frames
+        time = time or next(iter(frames.values())).index.name or TIME
+        for id, own in frames.items():  # a panel tells an absent row from a blank one
+            frames[id] = own.dropna(how="all") if own.attrs.get(ABSENT_ROWS) else own.copy(deep=False)
+            frames[id].attrs = {}  # or pandas compares every series' notes
+        frame = pd.concat(frames, names=[self.id, time]).reset_index()
+        if self.id_parts:
+            parts = pd.DataFrame(map(parts_of, map(str, frames)), list(frames), list(self.id_parts))
+            frame = frame.join(parts, on=self.id)
+        return frame, time
+
 
 def read_table(source: str, id: str | None, options: Options) -> pd.DataFrame | LongTable:
     """A long table if ``id`` is given or the columns show the usual layout, and otherwise one series."""
@@ -58,10 +81,14 @@ def _interpret(sheet: Sheet, id: str | None) -> pd.DataFrame | LongTable:
     names = {column.name.casefold() for column in sheet.columns}
     if id is None and not {ID, TIME} <= names:
         return sheet.frame(sheet.numeric())
-    ids = column_named(sheet.columns, ID if id is None else id, "--id")
-    if (blank := ids.cells == "").any():
-        raise ValueError(f"Line {ids.lines[blank.argmax()]} has nothing in column {ids.name!r}. Give it an id.")
-    rest = Sheet([each for each in sheet.columns if each is not ids], sheet.separator, sheet.options, [])
+    typed = [ID] if id is None else [id] if id.strip().casefold() in names else id.split(",")
+    parts = [column_named(sheet.columns, name, "--id") for name in typed]
+    for part in parts:
+        if (blank := part.cells == "").any():
+            raise ValueError(f"Line {part.lines[blank.argmax()]} has nothing in column {part.name!r}. Give it an id.")
+    cells = [pd.Series(part.cells, dtype=object) for part in parts]
+    ids, id_names = cells[0] if len(parts) == 1 else joined_ids(cells), [part.name for part in parts]
+    rest = Sheet([each for each in sheet.columns if each not in parts], sheet.separator, sheet.options, [])
     time = sheet.options.time or (TIME if TIME in names else None)
     numeric = rest.numeric()
     options = dataclasses.replace(sheet.options, time=time, decimal=rest.decimal_mark(numeric))
@@ -78,7 +105,7 @@ def _interpret(sheet: Sheet, id: str | None) -> pd.DataFrame | LongTable:
         return values.get(name, np.empty(0))
 
     series: dict[Hashable, pd.DataFrame | str] = {}
-    for name, rows in groups(pd.Series(ids.cells, dtype=object)).items():
+    for name, rows in groups(ids).items():
         columns = [Column(each.name, each.text.take(rows), each.lines[rows]) for each in rest.columns]
         try:
             series[name] = Sheet(columns, sheet.separator, options, [], in_all_series).frame(numeric, keep_steps=True)
@@ -89,7 +116,7 @@ def _interpret(sheet: Sheet, id: str | None) -> pd.DataFrame | LongTable:
         raise ValueError(next(iter(series.values())))
     found = {name for frame in frames for name in (*frame.columns, *frame.attrs.get(FAULTS, ()))}
     names_in_order = dict.fromkeys([*(each.name for each in rest.columns if each.name in found), *frames[0].columns])
-    return LongTable(ids.name, list(names_in_order), series, sheet.notes)
+    return LongTable(joined_name(id_names), list(names_in_order), series, sheet.notes, id_names * (len(parts) > 1))
 
 
 def groups(ids: pd.Series) -> dict[Hashable, np.ndarray]:
@@ -98,11 +125,13 @@ def groups(ids: pd.Series) -> dict[Hashable, np.ndarray]:
     return dict(zip(names.tolist(), rows, strict=True))
 
 
-def split_frame(table: pd.DataFrame, id: Hashable, time: Hashable | None, columns: list[str]) -> LongTable:
-    """The ``columns`` of each series, indexed by ``time``, or in the table's order without it."""
+def split_frame(table: pd.DataFrame, id: Hashable, time: Hashable | None, columns: list[str] | None) -> LongTable:
+    """The ``columns`` of each series, or all the others, indexed by ``time``, or in the table's order without it."""
     if not isinstance(table := as_pandas(table), pd.DataFrame) or table.empty:
         raise ValueError("The table must be a DataFrame with a row for each series and time.")
     table = table.reset_index([name for name in table.index.names if name is not None and name not in table.columns])
+    if columns is None:
+        columns = [name for name in table.columns if name not in (id, time)]
     for name in [id, *([] if time is None else [time]), *columns]:
         if name not in table.columns:
             raise ValueError(f"The table has no column {name!r}. {suggestion(name, map(str, table.columns))}")

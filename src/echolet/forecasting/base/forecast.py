@@ -83,7 +83,7 @@ class BaseForecast:
 
     def decompose(self, channel: Channel) -> Decomposition:
         rows = len(channel.values)
-        effects = np.einsum("tk,k->t", np.nan_to_num(effect_columns(channel)), self.effects)
+        effects = self.effects_in(channel)
         shifts = channel.shifts(self.transform)
         rest = self.transform.apply(channel.values) - effects[:rows] - shifts
         renewals = knots(rows, self.rows - 1, self.seasons)
@@ -92,6 +92,13 @@ class BaseForecast:
             rest, self.periods, self.discount, renewals, self.seasons, self.shifts, clock, channel.restarts
         )
         return Decomposition(adjusted, effects, shifts)
+
+    def effects_in(self, channel: Channel) -> Array:
+        return np.einsum("tk,k->t", np.nan_to_num(effect_columns(channel)), self.effects)
+
+    def supposing(self, parts: Decomposition, channel: Channel) -> Decomposition:
+        """With the effects of another channel's covariates, and all else as it was."""
+        return dataclasses.replace(parts, effects=self.effects_in(channel))
 
     def combined(self, adjusted: Adjusted, origins: Array, steps: Array) -> Array:
         """The weighted mean of the members, without steps and effects."""

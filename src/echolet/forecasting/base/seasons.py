@@ -160,7 +160,7 @@ def _pattern_of(cycles: Array, counts: Array, discount: float, band: int) -> Arr
     """
     ages = np.arange(cycles.shape[1])[::-1]
     weights = discount**ages * (ages < np.maximum(counts, 2)[:, None])
-    # Running sums round alike however many empty cycles come first.
+    # DailyUse sums round alike however many empty cycles come first.
     weights = (weights / weights.cumsum(axis=1)[:, -1:])[..., None]
     harmonics = np.fft.rfft(cycles)
     mean, share = (weights * harmonics).sum(axis=1), (weights**2).cumsum(axis=1)[:, -1]
@@ -246,13 +246,13 @@ class Adjusted:
         _seasons(self.patterns, self.periods, stretches, self.clock[: len(out)] - self.starts[stretches], out)
         return out
 
-    def seasons_ahead(self, origins: Array, steps: Array) -> Array:
-        """(origins, steps), by the patterns that were known at each origin."""
+    def seasons_ahead(self, origins: Array, steps: Array, count: int | None = None) -> Array:
+        """(origins, steps), by the patterns that were known at each origin. ``count`` keeps the shortest alone."""
         rows, last = origins[:, None] + steps, len(self.clock) - 1
         ticks = self.clock[np.minimum(rows, last)] + np.maximum(rows - last, 0)
         stretches = np.repeat(self.stretch_of(origins), len(steps))
         out = np.empty(rows.size)
-        _seasons(self.patterns, self.periods, stretches, ticks.ravel() - self.starts[stretches], out)
+        _seasons(self.patterns, self.periods[:count], stretches, ticks.ravel() - self.starts[stretches], out)
         return out.reshape(rows.shape)
 
     @functools.cached_property

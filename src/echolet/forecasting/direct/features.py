@@ -142,24 +142,30 @@ class View:
         self.feature_map, self.past = feature_map, past
         inputs = feature_map.inputs.apply(past.inputs)
         self._known, self._inputs = inputs[:, feature_map.future], inputs
-        self._parts = parts or [
+        self.parts = parts or [
             base.decompose(past.channel(number, feature_map.inputs)) for number, base in enumerate(feature_map.bases)
         ]
-        self._completed, causal = _adjusted(feature_map.bases, self._parts)
+        self._completed, causal = _adjusted(feature_map.bases, self.parts)
         signals = np.column_stack([causal, inputs[: len(past)]])
         self.drive = feature_map.drive.apply(_detrended(signals, feature_map.trending, feature_map.trend_span))
         self._series = causal / feature_map.unit
         self._means = [moving_mean(self._series, span) - self._series for span in feature_map.spans]
 
+    def supposing(self, other: Past) -> "View":
+        """With the covariates of the ``other`` past, and the series' own level and seasons as they were."""
+        bases, inputs = self.feature_map.bases, self.feature_map.inputs
+        parts = [base.supposing(self.parts[number], other.channel(number, inputs)) for number, base in enumerate(bases)]
+        return View(self.feature_map, other, parts)
+
     def base_forecasts(self, origins: Array, steps: Array) -> Array:
         """The base forecasts (origins, steps, channels), on the transformed scale."""
-        pairs = zip(self.feature_map.bases, self._parts, strict=True)
+        pairs = zip(self.feature_map.bases, self.parts, strict=True)
         return np.stack([base.forecasts(own, origins, steps) for base, own in pairs], axis=-1)
 
     def outcomes(self, origins: Array, steps: Array) -> Array:
         """What those forecasts should have been: the completed values, without the steps that came after the origin."""
-        effects = np.column_stack([part.effects for part in self._parts])
-        shifts = np.column_stack([part.shifts for part in self._parts])
+        effects = np.column_stack([part.effects for part in self.parts])
+        shifts = np.column_stack([part.shifts for part in self.parts])
         return ahead(self._completed + effects[: len(shifts)], origins, steps) + shifts[origins, None]
 
     def features(self, times: Array) -> Array:

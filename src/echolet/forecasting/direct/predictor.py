@@ -94,6 +94,13 @@ class DirectPredictor(Predictor):
         """Where the later rows taught that one to distrust its reservoirs, their errors are not its own."""
         return dataclasses.replace(self, shares=np.where(final.shares[1] < self.shares[1], final.shares, self.shares))
 
+    def memory(self, settings: Settings) -> int | None:
+        if settings.remembered is None:
+            return None
+        cycles = [(base.seasons.cycles + 1) * period for base in self.bases for period in base.periods]
+        driven = [own.looks_back for _, own in self._driving()]
+        return settings.remembered + int(max([self.lags[-1], *cycles, *driven]))
+
     @property
     def choices(self) -> tuple[BaseChoice, ...]:
         return tuple(dataclasses.replace(base.choice, driven=any(self.driven)) for base in self.bases)
@@ -142,8 +149,12 @@ class DirectPredictor(Predictor):
         return View(self.feature_map, past).drive
 
     def forecasts(self, past: Past, origins: Array, steps: int) -> Array:
+        return self.supposing(past, past, origins, steps)
+
+    def supposing(self, past: Past, other: Past, origins: Array, steps: int) -> Array:
         feature_map = self.feature_map
         view = View(feature_map, past)
+        view = view if other is past else view.supposing(other)
         features = view.features(origins)
         correction = self.shares[0] * feature_map.spread(self.linear(features), steps)
         if self.members and self.shares[1].any():
@@ -153,5 +164,5 @@ class DirectPredictor(Predictor):
         base_forecasts = view.base_forecasts(origins, np.arange(1, steps + 1))
         forecasts = feature_map.restored(base_forecasts + correction.clip(-largest, largest))
         for channel, own in self._driving():
-            forecasts[..., channel] = own.forecasts(past, channel, origins, forecasts[..., channel])
+            forecasts[..., channel] = own.forecasts(past, other, channel, origins, forecasts[..., channel])
         return forecasts

@@ -39,6 +39,10 @@ class DrivenForecast:
         if self.correction.coef.shape[1] != features or not 0 <= self.share <= 1:
             raise ValueError("the correction is not that of this ensemble")
 
+    @property
+    def looks_back(self) -> int:
+        return self.hearing.looks_back + self.correction.looks_back(self.hearing) + self.warm_up
+
     def can_read(self, past: Past) -> bool:
         """A history without dates cannot tell the calendar."""
         return past.times is not None or not self.hearing.cycles
@@ -67,13 +71,20 @@ class DrivenForecast:
         """In the user's units, as the ``others`` are."""
         return self.transform.undo(shares * own + (1 - shares) * self.transform.apply(others))
 
-    def forecasts(self, past: Past, channel: int, origins: Array, others: Array) -> Array:
-        """Its blend with ``others`` (origins, steps), which stand alone where it cannot be trusted."""
+    def forecasts(self, past: Past, supposed: Past, channel: int, origins: Array, others: Array) -> Array:
+        """Its blend with ``others`` (origins, steps), which stand alone where it cannot be trusted.
+
+        The estimates are for the drivers of the ``supposed`` past, and their corrections are those of the true one.
+        """
         if not self.can_read(past):
             return others
         run, steps = self.run(past, channel, int(origins[0])), np.arange(1, others.shape[1] + 1)
         trust = self._trust(run, past.values[:, channel], origins, steps)
-        return self.blend(self.own_forecasts(run, origins, steps), others, self.share * trust)
+        own = self.own_forecasts(run, origins, steps)
+        if supposed is not past:
+            inputs = self.hearing.inputs(self.transform.apply(past.values[:, channel]), supposed)[0][run.first :]
+            own += (self.ensemble(inputs) - run.estimates)[origins[:, None] - run.first + steps]
+        return self.blend(own, others, self.share * trust)
 
     def error_scales(self, past: Past, channel: int, origins: Array, count: int) -> Array:
         """(origins, steps): the size of the error to expect, over the usual one."""

@@ -106,6 +106,16 @@ def _framed(X: Any, known: Coding | None) -> Any:
     return X
 
 
+def event_dates(events: Any) -> dict[str, pd.Index]:
+    """From a list of dates, a dict of such lists, or a table of names and dates."""
+    framed = _framed(as_pandas(events), None) if events is not None else pd.DataFrame()
+    if isinstance(framed, pd.Series | pd.DataFrame):
+        columns = {str(name): column.dropna() for name, column in pd.DataFrame(framed).items()}
+        if all(not len(column) or _holds_dates(column) for column in columns.values()):
+            return {name: _events(column, name)[0] for name, column in columns.items()}
+    raise ValueError("events must be a list of dates, a dict of such lists, or a table of names and dates.")
+
+
 def _holds_dates(column: pd.Series) -> bool:
     return column.dtype.kind == "M" or (
         column.dtype.kind in "OU" and is_dates(as_dates(pd.Index(column.dropna(), column.dtype)))

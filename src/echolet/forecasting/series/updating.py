@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from echolet._support.arrays import Table
+from echolet._support.text import listed
 from echolet.data.calendars.continuation import continued, continued_by_position
 from echolet.data.calendars.indexes import is_dates
 from echolet.data.calendars.labels import is_default, is_times
@@ -15,6 +16,8 @@ from echolet.data.dataset import Coding, Dataset
 from echolet.forecasting.series.alignment import Timeline
 from echolet.forecasting.series.covariates import covariate_table
 from echolet.forecasting.series.history import input_keys, on_grid, trimmed, untrimmed
+
+_MERGED_ROWS = 2000  # the latest, which show the calendar as well as all would
 
 
 def with_inputs(data: Dataset, X: Any) -> Dataset:
@@ -37,16 +40,70 @@ def with_inputs(data: Dataset, X: Any) -> Dataset:
     return dataclasses.replace(data, inputs=(table,), coding=coding)
 
 
-def updated(data: Dataset, y: Any, X: Any) -> Dataset:
-    """``data`` up to the end of ``y``, which holds the whole history or only new rows. ``X`` goes with ``y``."""
-    newer = untrimmed(y, X, "the new data", data, data.absent).matched_to(data, "y")
+def updated(data: Dataset, y: Any, X: Any, cut: bool = False) -> Dataset:
+    """``data`` with new or corrected rows, or with the whole history again. If ``cut``, it ends where ``y`` does."""
+    if y is None:
+        return data if X is None else with_inputs(data, X)
+    newer = untrimmed(y, X, "the new data", data, data.absent)
+    if data.inputs and not newer.inputs:
+        newer = _with_stored_inputs(newer, data)
+    newer = newer.matched_to(data, "y")
     if _has_times(data) and _has_times(newer):
-        return _from_frame(continued(*_labelled_alike(data, newer, "the new data")), data, newer.coding)
+        return _merged(data, newer, cut)
     if is_dates(data.index) or is_dates(newer.index):
         has = "no dates" if is_dates(data.index) else "dates"
         raise ValueError(f"The new data has {has}, unlike the data that the model was fitted on.")
-    whole = continued_by_position(_as_frame(data).iloc[: len(data)], _as_frame(newer))
+    whole = continued_by_position(_as_frame(data).iloc[: len(data)], _as_frame(newer), cut)
     return _from_frame(whole.set_axis(run_on(data.index, len(whole))), data, newer.coding)
+
+
+def _merged(data: Dataset, newer: Dataset, cut: bool) -> Dataset:
+    """By time. Unless earlier rows are corrected, only the latest are lined up afresh."""
+    recent = data.tail(_MERGED_ROWS)
+    earlier, later = _labelled_alike(recent, newer, "the new data")
+    if recent is not data and later.index[0] <= earlier.index[0]:
+        recent = data
+        earlier, later = _labelled_alike(data, newer, "the new data")
+    end, kept = _on_grid(continued(earlier, later, cut), data, newer.coding), len(data) - len(recent)
+    if kept:
+        targets, inputs = (
+            tuple(old[:kept].followed_by(new) for old, new in zip(olds, news, strict=True))
+            for olds, news in ((data.targets, end.targets), (_labelled_inputs(data), end.inputs))
+        )
+        end = end.with_tables(targets, inputs)
+    return trimmed(end, "y")
+
+
+def _with_stored_inputs(newer: Dataset, data: Dataset) -> Dataset:
+    """Rows that come alone keep the covariates that were given for them, ahead of time or in the past."""
+    (inputs,), (targets,) = data.inputs, newer.targets
+    given = run_on(data.index, len(inputs), data.calendar)
+    if not (_has_times(data) and _has_times(newer)) or not _labelled_alike(data, newer, "y")[1].index.isin(given).all():
+        raise ValueError(f"The new rows come without X, but the model needs their {listed(inputs.labels)}.")
+    blank = Table(np.full((len(targets), inputs.channels), np.nan), targets.index, inputs.layout)
+    return dataclasses.replace(newer, inputs=(blank,), coding=data.coding)
+
+
+def _labelled_inputs(data: Dataset) -> tuple[Table, ...]:
+    return tuple(Table(own.values[: len(data)], data.index, own.layout) for own in data.inputs)
+
+
+def with_blank_rows(data: Dataset, count: int) -> Dataset:
+    """So many more rows, whose values are missing. Covariates that were given for them stay."""
+    rows = len(data) + count
+
+    def padded(table: Table) -> Table:
+        values = np.pad(table.values, ((0, max(0, rows - len(table))), (0, 0)), constant_values=np.nan)
+        return Table(
+            values, None if table.index is None else run_on(table.index, len(values), data.calendar), table.layout
+        )
+
+    return data.with_tables(tuple(map(padded, data.targets)), tuple(map(padded, data.inputs))) if count else data
+
+
+def gaps_since(earlier: Dataset, data: Dataset) -> pd.Index:
+    """The times at which ``data`` has no value, after the end of the ``earlier`` data that it continues."""
+    return data.index[len(earlier) :][np.isnan(data.targets[0].values[len(earlier) :]).all(axis=1)]
 
 
 def followed_by(data: Dataset, test: Dataset) -> Dataset:
@@ -78,6 +135,10 @@ def _labelled_alike(data: Dataset, newer: Dataset, name: str) -> tuple[pd.DataFr
 
 
 def _from_frame(frame: pd.DataFrame, like: Dataset, coding: Coding) -> Dataset:
+    return trimmed(_on_grid(frame, like, coding), "y")
+
+
+def _on_grid(frame: pd.DataFrame, like: Dataset, coding: Coding) -> Dataset:
     """With any times between its parts put in."""
     (old,) = like.targets
     index = None if old.index is None else frame.index
@@ -85,7 +146,7 @@ def _from_frame(frame: pd.DataFrame, like: Dataset, coding: Coding) -> Dataset:
     targets, calendar = on_grid(Table(values[:, : old.channels], index, old.layout), "y", like, like.absent)
     values = frame.reindex(targets.index).to_numpy() if len(targets) > len(frame) else values
     inputs = tuple(Table(values[:, old.channels :].copy(), targets.index, own.layout) for own in like.inputs)
-    return trimmed(Dataset((targets,), inputs, None, calendar, coding, padding=like.padding, absent=like.absent), "y")
+    return Dataset((targets,), inputs, None, calendar, coding, padding=like.padding, absent=like.absent)
 
 
 def _recoded(test: Dataset, data: Dataset) -> Dataset:

@@ -9,6 +9,7 @@ from scipy import special
 
 from echolet._support.arrays import Array, Layout, check_shapes
 from echolet.engine.plan import Ridge
+from echolet.forecasting.baselines import SMOOTHING, plain_baselines
 from echolet.forecasting.bounds import limits
 from echolet.forecasting.estimand import Estimand
 from echolet.forecasting.forecast import Forecast, Wanted
@@ -162,7 +163,11 @@ class Shared:
             paths = at(self.spread.normal_paths(rows.kind, steps, wanted.paths, seeds))
         notices = ["Its last value was held back."] if rows.doubted else []
         points = restored((base + correction)[:, None])
-        return Forecast(panel.following(number, steps), points, quantiles, paths, restored(base[:, None]), notices)
+        baselines = {}
+        if wanted.baselines:
+            values = Series.of(panel, number, self.rules).values[:, None]
+            baselines = plain_baselines(values, steps, self.rules.season) | {SMOOTHING: restored(base[:, None])}
+        return Forecast(panel.following(number, steps), points, quantiles, paths, baselines, notices)
 
 
 def last_rows(series: Series, rules: SeriesRules) -> Rows:

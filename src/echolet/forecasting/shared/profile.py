@@ -1,5 +1,6 @@
 """One series of a panel with its own base forecast."""
 
+import copy
 import dataclasses
 import itertools
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from echolet._support.arrays import Array, known_values
 from echolet.forecasting.base import transforms
 from echolet.forecasting.base.forecast import BaseChoice, BaseForecast, Decomposition
 from echolet.forecasting.base.judging import typical_error
+from echolet.forecasting.components import Heard
 from echolet.forecasting.origins import stride_for
 from echolet.forecasting.shared.rules import SeriesRules
 from echolet.forecasting.shared.series import Series
@@ -59,6 +61,17 @@ class Profile:
         self.base, self.parts = best
         self.runner_up = others[0] if others else None
         self.values = self.base.completed(self.parts)
+
+    def supposing(self, heard: Heard) -> "Profile":
+        """With other covariates and special days, and the series' own level and seasons as they were."""
+        other = copy.copy(self)
+        other.series = dataclasses.replace(self.series, **heard._asdict())
+        other.channel = dataclasses.replace(self.channel, known=heard.inputs[:, self.rules.future], events=heard.events)
+        other.parts = self.base.supposing(self.parts, other.channel)
+        if self.runner_up:
+            base, parts = self.runner_up
+            other.runner_up = Candidate(base, base.supposing(parts, other.channel))
+        return other
 
     def _judged(self, rows: int) -> tuple[Array, Array]:
         """The origins and steps on which its own choices are made."""

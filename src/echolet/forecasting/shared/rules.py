@@ -81,6 +81,9 @@ class SeriesRules:
     features: FeatureRules = field(default_factory=FeatureRules)
     days: tuple[int, ...] = ()  # of the month, that have a column
     support: Support | None = None  # of the standardised inputs
+    events: dict[str, Array] = field(default_factory=dict)  # the ticks of each of the user's own
+    peers: int = 30  # series that a new one is forecast from,
+    peer_paths: int = 50  # each with so many possible futures
 
     @property
     def season(self) -> int:

@@ -20,6 +20,7 @@ from echolet.data.calendars.inference import commonest
 from echolet.data.calendars.labels import as_times
 from echolet.data.calendars.patterns import Cycle
 from echolet.data.calendars.timeline import calendar_of
+from echolet.data.reading.ids import joined_ids, joined_name
 from echolet.forecasting.series.covariates import holds_categories, labelled_places
 from echolet.forecasting.series.zeros import finest_grid
 from echolet.storage.registry import stored
@@ -37,13 +38,17 @@ class Columns:
     inputs: tuple[str, ...]  # the covariates, those with a known future among them
     future: tuple[str, ...]
     static: tuple[str, ...]
+    id_parts: tuple[str, ...] = ()  # if the id is made of several columns. They are static too.
 
     @classmethod
     def of(cls, params: dict[str, Any]) -> "Columns":
         inputs, future, static = (names_of(params[name]) for name in ("inputs", "future", "static"))
-        columns = cls(
-            params["id"], params["time"], params["target"], tuple(dict.fromkeys(inputs + future)), future, static
-        )
+        ids = tuple(params["id"]) if isinstance(params["id"], list | tuple) else (params["id"],)
+        if not ids:
+            raise ValueError("id names no column.")
+        id, parts = (ids[0], ()) if len(ids) == 1 else (joined_name(ids), ids)
+        inputs, static = tuple(dict.fromkeys(inputs + future)), tuple(dict.fromkeys(parts + static))
+        columns = cls(id, params["time"], params["target"], inputs, future, static, parts)
         if repeated := [name for name, count in collections.Counter(columns.all).items() if count > 1]:
             raise ValueError(f"The column {repeated[0]!r} is named for two roles. Give each column one.")
         return columns
@@ -51,14 +56,24 @@ class Columns:
     @property
     def keys(self) -> list[str]:
         """What results are labelled by."""
-        return [self.id, self.time, *self.static]
+        return list(dict.fromkeys([*self.ids, self.time, *self.static]))
+
+    @property
+    def ids(self) -> list[str]:
+        """The user's columns that tell the series apart."""
+        return list(self.id_parts or [self.id])
 
     @property
     def all(self) -> list[str]:
         return [self.id, self.time, self.target, *self.inputs, *self.static]
 
-    def check(self, present: Sequence[Any]) -> None:
-        for name in self.all:
+    @property
+    def given(self) -> list[str]:
+        """All that a user's table has."""
+        return self.all[1:] if self.id_parts else self.all
+
+    def check(self, present: Sequence[Any], needed: Sequence[str] | None = None) -> None:
+        for name in self.given if needed is None else needed:
             if name not in present:
                 raise ValueError(f"The table has no column {name!r}. {suggestion(name, present)}")
 
@@ -80,17 +95,27 @@ def library_of(table: Any) -> str:
         ) from None
 
 
-def as_pandas(table: Any, columns: Columns) -> pd.DataFrame:
-    """The named columns."""
+def as_pandas(table: Any, columns: Columns, needed: Sequence[str] | None = None) -> pd.DataFrame:
+    """The named columns, with the id as one. Given those that are ``needed``, it may lack others."""
     if isinstance(table, pd.DataFrame):
         keys = [name for name in table.index.names if name in columns.all and name not in table.columns]
-        table = table.reset_index(keys) if keys else table
-        columns.check(list(table.columns))
-        return table
-    library_of(table)
-    frame = nw.from_native(table).lazy()
-    columns.check(frame.collect_schema().names())
-    return frame.select(columns.all).collect().to_pandas()
+        frame = table.reset_index(keys) if keys else table
+        columns.check(list(frame.columns), needed)
+    else:
+        library_of(table)
+        lazy = nw.from_native(table).lazy()
+        columns.check(present := lazy.collect_schema().names(), needed)
+        frame = lazy.select([name for name in columns.given if name in present]).collect().to_pandas()
+    if columns.id_parts:
+        return frame.assign(**{columns.id: joined_ids([_as_text(frame[name]) for name in columns.id_parts])})
+    return frame
+
+
+def _as_text(column: pd.Series) -> pd.Series:
+    places, labels = labelled_places(column)
+    if (places < 0).any():
+        raise ValueError(f"Row {places.argmin()} has nothing in column {column.name!r}. Give it an id.")
+    return pd.Series(np.array(labels, object)[places], column.index)
 
 
 def in_library(frame: pd.DataFrame, library: str, polars: str | None) -> Any:
@@ -131,7 +156,9 @@ class Schema:
         if absent == "zero":  # no one series need show the step
             indexes = [finest_grid(times.sort_values(), None)]
         levels = {
-            name: _levels(frame[name]) for name in columns.inputs + columns.static if holds_categories(frame[name])
+            name: _levels(frame[name])
+            for name in columns.inputs + columns.static
+            if name in columns.id_parts or holds_categories(frame[name])
         }
         if not is_dates(times):
             gaps = np.concatenate([np.diff(index) for index in indexes])

@@ -46,6 +46,7 @@ class Series:
             means = pd.Series(given[inside]).groupby(ticks[inside] - first).mean()
             values[means.index] = means
         grid, clock, events = _times(panel, first, last, rules)
+        events = np.column_stack([events, *(np.isin(grid, own) for own in rules.events.values())])
         inputs, lacking = _inputs(panel, rows, grid, rules)
         if np.isnan(events[count:]).any():
             lacking = (

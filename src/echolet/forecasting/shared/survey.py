@@ -5,6 +5,7 @@ import contextlib
 import dataclasses
 
 import numpy as np
+import pandas as pd
 
 from echolet._support.arrays import Array, known_values
 from echolet.data.calendars.holidays import Holidays
@@ -27,7 +28,7 @@ _HISTORY = (1000, 20_000)  # the fewest and the most of a series' latest rows th
 _HISTORY_CYCLES, _HISTORY_HORIZONS = 6, 10  # which hold so many of its longest period, and of the horizon
 
 
-def rules_for(sample: Panel, settings: Settings) -> SeriesRules:
+def rules_for(sample: Panel, settings: Settings, events: dict[str, pd.Index]) -> SeriesRules:
     schema, calendar, horizon = sample.schema, sample.schema.calendar, settings.horizon
     holidays = None
     if settings.holidays and calendar:
@@ -44,6 +45,7 @@ def rules_for(sample: Panel, settings: Settings) -> SeriesRules:
         inputs=_scaling(sample.inputs[0].values if sample.inputs else np.empty((0, 0))),
         static=_scaling(sample.static),
         history=_HISTORY[1],
+        events={name: _ticks_of(dates, sample) for name, dates in events.items()},
     )
     if sample.inputs:
         trained = ~np.isnan(sample.values)
@@ -57,7 +59,15 @@ def rules_for(sample: Panel, settings: Settings) -> SeriesRules:
     periods = _voted_periods(voters, sample, rules) if settings.periods is None else settings.periods
     history = max(_HISTORY_CYCLES * max(periods, default=0), _HISTORY_HORIZONS * horizon)
     rules = dataclasses.replace(rules, periods=periods, history=int(np.clip(history, *_HISTORY)))
-    return _with_usual_effects(sample, rules) if rules.future.any() or rules.holidays or rules.days else rules
+    has_effects = rules.future.any() or rules.holidays or rules.days or rules.events
+    return _with_usual_effects(sample, rules) if has_effects else rules
+
+
+def _ticks_of(dates: pd.Index, sample: Panel) -> Array:
+    if sample.schema.calendar is None:
+        raise ValueError("events are dates, but the table has none.")
+    spans = sample.schema.calendar.spans(dates, sample.times)
+    return np.concatenate([np.zeros(0, np.int64), *(np.arange(first, stop) for first, stop in spans.T)])
 
 
 def _readable(sample: Panel, numbers: Array, rules: SeriesRules) -> list[Series]:

@@ -16,6 +16,7 @@ from echolet.data.dataset import Dataset
 from echolet.forecasting.shared.schema import Schema, times_of
 from echolet.storage.registry import stored
 
+NO_VALUES = "It has no values."
 _TIMELINES = 16  # that are kept
 
 
@@ -36,6 +37,7 @@ class Panel(Dataset):
     faults: dict[Any, str]  # why each series that was left out cannot be read
     library: str  # that the table came from
     polars: str | None  # its key types, if that is Polars
+    waiting: "Panel | None" = None  # the series that have rows, but no value yet
 
     def __post_init__(self) -> None:
         rows = len(self.places)
@@ -51,7 +53,15 @@ class Panel(Dataset):
             raise ValueError("the attributes or the times do not fit the series")
 
     @classmethod
-    def of(cls, frame: pd.DataFrame, schema: Schema, library: str = "pandas", polars: str | None = None) -> "Panel":
+    def of(
+        cls,
+        frame: pd.DataFrame,
+        schema: Schema,
+        library: str = "pandas",
+        polars: str | None = None,
+        keep_empty: bool = False,
+    ) -> "Panel":
+        """A series without values is a fault and is kept ``waiting``, unless it is to be kept among the others."""
         columns = schema.columns
         codes, ids = pd.factorize(frame[columns.id], sort=True)
         if (codes < 0).any():
@@ -63,6 +73,12 @@ class Panel(Dataset):
         codes, ranks, times = codes[order].astype(np.int32), ranks[order], times.sort_values()
         values = schema.numbers(frame, [columns.target, *columns.inputs])[order]
         faults = _faults(codes, ranks, values, times, [columns.target, *schema.sources(columns.inputs)])
+        empty = [code for code, fault in faults.items() if fault == NO_VALUES]
+        waiting = None
+        if keep_empty:
+            faults = {code: fault for code, fault in faults.items() if fault != NO_VALUES}
+        elif empty:
+            waiting = Panel.of(frame[frame[columns.id].isin(ids[empty])], schema, keep_empty=True)
         kept = ~np.isin(np.arange(len(ids)), list(faults))
         if faults:
             rows = kept[codes]
@@ -74,7 +90,7 @@ class Panel(Dataset):
         inputs = (Table(values[:, 1:].copy(), None, Layout(False, None)),) if columns.inputs else ()
         named = dict(zip(ids[list(faults)].tolist(), faults.values(), strict=True))
         own = {"times": times, "places": ranks, "attributes": attributes, "faults": named, "library": library}
-        return cls((target,), inputs, schema=schema, ids=ids[kept], edges=edges, polars=polars, **own)
+        return cls((target,), inputs, schema=schema, ids=ids[kept], edges=edges, polars=polars, waiting=waiting, **own)
 
     @property
     def values(self) -> Array:
@@ -98,6 +114,11 @@ class Panel(Dataset):
         return self.ticks[self.places[self.ends - 1]]
 
     @functools.cached_property
+    def latest_tick(self) -> int:
+        """Of the last value in the table."""
+        return int(self.ticks[self.places[~np.isnan(self.values)]].max())
+
+    @functools.cached_property
     def lengths(self) -> Array:
         return self.last_ticks - self.ticks[self.places[self.edges[:-1]]] + 1
 
@@ -116,6 +137,10 @@ class Panel(Dataset):
 
     def rows(self, number: int) -> slice:
         return slice(self.edges[number], self.edges[number + 1])
+
+    def column(self, name: str) -> pd.Index:
+        """Each series' id, or one of its attributes."""
+        return next(each for each in (self.ids, *self.attributes) if each.name == name)
 
     def number_of(self, id: Hashable) -> int | None:
         """An id may be given as its text."""
@@ -150,10 +175,12 @@ class Panel(Dataset):
 
     def before(self, steps: int) -> "Panel":
         """Each series as it was so many steps before its end. Any known future stays."""
-        if steps <= 0:
-            return self
+        return self.until(self.last_ticks - steps) if steps > 0 else self
+
+    def until(self, ticks: Array | int) -> "Panel":
+        """Likewise, as they were at one tick, or each at its own."""
         counts = np.diff(self.edges)
-        later = self.ticks[self.places] > np.repeat(self.last_ticks - steps, counts)
+        later = self.ticks[self.places] > np.repeat(np.broadcast_to(ticks, counts.shape), counts)
         values = np.where(later, np.nan, self.values)
         alive = np.repeat(np.add.reduceat(~np.isnan(values), self.edges[:-1]) > 0, counts)
         blanked = dataclasses.replace(self, targets=(dataclasses.replace(self.targets[0], values=values[:, None]),))
@@ -168,7 +195,28 @@ class Panel(Dataset):
         )
         attributes, edges = tuple(each[kept] for each in self.attributes), np.append(0, np.cumsum(counts))
         own = {"ids": self.ids[kept], "edges": edges, "places": self.places[rows], "attributes": attributes}
-        return dataclasses.replace(self, targets=targets, inputs=inputs, **own)  # type: ignore[arg-type]
+        return dataclasses.replace(self, targets=targets, inputs=inputs, waiting=None, **own)  # type: ignore[arg-type]
+
+    def as_table(self, waiting: bool = True) -> pd.DataFrame:
+        """A category too rare to have had a feature becomes a blank, which the model reads in the same way."""
+        schema, columns, counts = self.schema, self.schema.columns, np.diff(self.edges)
+        table = {
+            columns.id: self.ids.repeat(counts),
+            columns.time: self.times[self.places],
+            columns.target: self.values,
+        }
+        sources = np.array(schema.sources(columns.inputs))
+        for name in columns.inputs:
+            values = self.inputs[0].values[:, sources == name]
+            if name in schema.levels:
+                levels = np.array(schema.levels[name], object)
+                table[name] = np.where(values.any(axis=1), levels[values.argmax(axis=1)], None)
+            else:
+                table[name] = values[:, 0]
+        own = pd.DataFrame(table | {each.name: each.repeat(counts) for each in self.attributes})
+        if not waiting or self.waiting is None:
+            return own
+        return pd.concat([own, self.waiting.as_table()], ignore_index=True)
 
     def describe(self) -> str:
         size = f"{len(self.ids):,} series of {self.schema.columns.target} in {counted(len(self.places), 'row')}"
@@ -185,7 +233,7 @@ def _faults(codes: Array, ranks: Array, values: Array, times: pd.Index, sources:
         return found[np.unique(codes[found], return_index=True)[1]].tolist()
 
     for code in np.flatnonzero(np.bincount(codes, ~np.isnan(values[:, 0])) == 0).tolist():
-        faults[code] = "It has no values."
+        faults[code] = NO_VALUES
     wild = np.abs(values) > LARGEST
     for row in firsts(wild.any(axis=1) & (ranks >= 0)):
         faults[int(codes[row])] = (

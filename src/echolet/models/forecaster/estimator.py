@@ -13,6 +13,7 @@ from echolet._support.arrays import Array, Table
 from echolet._support.checks import check_integer, is_auto
 from echolet._support.files import PathLike
 from echolet._support.notices import DataWarning, warn
+from echolet._support.polars_frames import to_polars
 from echolet._support.text import counted
 from echolet._support.threads import one_blas_thread
 from echolet.data.dataset import Dataset
@@ -31,7 +32,7 @@ from echolet.forecasting.series.zeros import check_absent
 from echolet.forecasting.settings import Settings
 from echolet.forecasting.strategy import STRATEGIES, choose_strategy
 from echolet.models.base import Model
-from echolet.models.forecaster import drivers
+from echolet.models.forecaster import drivers, plots
 from echolet.models.forecaster.fitted import ForecasterFit
 from echolet.models.forecaster.recursive_search import closed_loop_spec
 from echolet.models.forecaster.stream import ForecasterStream
@@ -161,7 +162,7 @@ class ESNForecaster(Exportable, Model):
         return self
 
     def forecast(self, steps: int | None = None, history: Any = None, X: Any = None) -> Any:
-        """The ``steps`` rows, ``horizon`` unless given, after the training data or after ``history``. It never refits.
+        """The ``steps`` rows, or ``horizon``, after all it has read or after ``history``. It never refits.
 
         ``X`` holds the covariates of ``history``, and after them the known future. Without ``history`` it may hold
         the future rows alone. For pandas data the result is indexed by the future dates.
@@ -224,14 +225,53 @@ class ESNForecaster(Exportable, Model):
         self.fitted_.check_start(data, 0)
         return ForecasterStream(self.fitted_, data)
 
-    def refit(self, y: Any, X: Any = None) -> Self:
-        """A copy with the same parameters, fitted on the training data brought up to date by ``y`` and ``X``.
+    def update(self, y: Any = None, X: Any = None) -> Self:
+        """Take in new or corrected rows, so that it forecasts from their end. Nothing is fitted.
+
+        Labelled rows are matched by time, and their values win. ``X`` goes with ``y`` and may run on past it, or it may
+        come alone. A refused call changes nothing.
+        """
+        self.fitted_, notices = self.fitted_.with_rows(y, X)
+        for notice in notices:
+            warn(notice, DataWarning)
+        return self
+
+    def refit(self, y: Any = None, X: Any = None) -> Self:
+        """A copy with the same parameters, fitted on all the rows that this one has read, and on ``y`` and ``X``.
 
         After a fit on a list of trajectories, ``y`` holds further ones.
         """
-        model, data = clone(self), self.fitted_.data
-        model.fit_dataset(self.with_test(data, self.dataset(y, X)) if len(data.starts) > 1 else updated(data, y, X))
+        model, data = clone(self), self.fitted_.latest
+        further = len(data.starts) > 1 and y is not None
+        model.fit_dataset(self.with_test(data, self.dataset(y, X)) if further else updated(data, y, X))
         return model
+
+    def components(self, steps: int | None = None, history: Any = None, X: Any = None, *, past: bool = False) -> Any:
+        """The forecast as a table of parts that add up to it, or with ``past`` the ``fitted_values`` likewise.
+
+        The columns are the level, each season, each covariate, the holidays, the linear autoregression and the
+        reservoir. A covariate's part is measured from its median, or from its commonest category. For several channels
+        the columns are pairs of a channel and a part.
+        """
+        data = self.fitted_.as_history(history, X)
+        return to_polars(self.fitted_.components(data, steps, past), data.targets[0].layout.polars)
+
+    def fitted_values(self) -> Any:
+        """Each row's forecast from the row before, or NaN at the start. The fit has seen its training rows."""
+        data = self.fitted_.latest
+        return _like_series(data, self.fitted_.fitted_values(data))
+
+    def residuals(self) -> Any:
+        """The series less its ``fitted_values``."""
+        data = self.fitted_.latest
+        return _like_series(data, data.targets[0].values - self.fitted_.fitted_values(data))
+
+    def plot(self, history: Any = None, X: Any = None, *, components: bool = True) -> Any:
+        """A chart of the forecast in a fan of intervals, with its components beneath, for a notebook."""
+        from echolet.charts.plots import plot
+
+        data = self.fitted_.as_history(history, X)
+        return plot(plots.fans(self.fitted_, data) + (plots.parts(self.fitted_, data) if components else []))
 
     def importance(self) -> pd.DataFrame:
         """How much each covariate matters: a row for each, the most important first, and a column for each channel.
@@ -351,6 +391,10 @@ class ESNForecaster(Exportable, Model):
         """Write the fitted model and its series for ``echolet.load``. A failure leaves an earlier file intact."""
         self.fitted_.calibrate()
         super().save(path)
+
+
+def _like_series(data: Dataset, values: Array) -> Any:
+    return Forecast(data.index, values).like(data.targets[0], values)
 
 
 def _settled(data: Dataset, settings: Settings) -> Settings:

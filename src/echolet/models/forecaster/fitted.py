@@ -1,5 +1,6 @@
 """A fitted forecaster as the layers above see it."""
 
+import contextlib
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,21 +12,22 @@ from echolet._support.arrays import Array, Table, as_table, carry_forward, gener
 from echolet._support.notices import warn
 from echolet._support.text import counted
 from echolet.data.dataset import Dataset
-from echolet.forecasting.baselines import autoregression, exponential_smoothing, last_values
+from echolet.forecasting.baselines import SMOOTHING, autoregression, exponential_smoothing, last_values
 from echolet.forecasting.boosting import gradient_boosting
 from echolet.forecasting.driven.training import MOST_CHANNELS
 from echolet.forecasting.errors.calibration import shortfall
 from echolet.forecasting.estimand import EstimandRules
-from echolet.forecasting.fit import SeriesFit
 from echolet.forecasting.forecast import Wanted
 from echolet.forecasting.origins import origins_from, truth_after
 from echolet.forecasting.recursive import long_runs
 from echolet.forecasting.recursive.predictor import RecursivePredictor
 from echolet.forecasting.recursive.task import has_climate
-from echolet.forecasting.series.history import after_launch, as_data
+from echolet.forecasting.series.history import MissingFutureError, after_launch, as_data
 from echolet.forecasting.series.updating import with_inputs
+from echolet.models.forecaster import plots
 from echolet.models.forecaster.drivers import driver_curves
 from echolet.models.forecaster.remarks import remarks
+from echolet.models.forecaster.running import RunningSeries
 from echolet.models.notices import SeenInputs, ShortHistoryWarning
 from echolet.models.protocols import Curves, FreeRunner, TestSet
 from echolet.reservoirs import Reservoir
@@ -35,12 +37,13 @@ from echolet.validation.climate import Climate
 _DRIVEN_ROWS = 20_000  # the latest, for the diagnostics
 _UNADJUSTED_CYCLES = 2.25  # a season is taken out after two, and its estimate is renewed a little later
 _UNFORGOTTEN = 1e-3  # deviations of the series, by which its start may move a first forecast
+_EXPLAINED_DRIVERS = 50  # at most, for a report to draw the components. Each takes a forecast.
 _LONG_HISTORY = 2000  # rows, which are not checked for that
 
 
 @stored("forecast")
 @dataclass
-class ForecasterFit(SeriesFit, FreeRunner):
+class ForecasterFit(RunningSeries, FreeRunner):
     @functools.cached_property
     def reservoir(self) -> Reservoir:  # type: ignore[override]
         return self.predictor.members[0].reservoir
@@ -55,7 +58,7 @@ class ForecasterFit(SeriesFit, FreeRunner):
 
     def as_history(self, history: Any, X: Any = None) -> Dataset:
         if history is None:
-            return self.data if X is None else with_inputs(self.data, X)
+            return self.latest if X is None else with_inputs(self.latest, X)
         data = as_data(history, X, "history", self.data).matched_to(self.data, "history")
         return after_launch(data, int(self.predictor.lags[-1]) + 1) if self.data.padding else data
 
@@ -93,10 +96,14 @@ class ForecasterFit(SeriesFit, FreeRunner):
         return self.preparation.notices(data, self.past(data), self.horizon)
 
     def remarks(self) -> list[str]:
-        return remarks(self, self.climate()) + self.doubts(self.data)
+        return remarks(self, self.climate()) + self.doubts(self.latest)
 
-    def driver_curves(self) -> list[Curves]:
-        return driver_curves(self)
+    def explaining_curves(self) -> list[Curves]:
+        parts = []
+        if self.predictor.bases and len(self.future) <= _EXPLAINED_DRIVERS:
+            with contextlib.suppress(MissingFutureError):
+                parts = plots.parts(self, self.latest)
+        return parts + driver_curves(self)
 
     def test_set(self, data: Dataset, start: int) -> TestSet:
         past = self.past(data)
@@ -106,9 +113,7 @@ class ForecasterFit(SeriesFit, FreeRunner):
     def baselines(self, seen: Dataset, data: Dataset, times: Array) -> dict[str, Array]:
         past, period = self.past(data), self.season()
         fitted = {
-            "exponential smoothing": exponential_smoothing(
-                self.predictor, past, len(seen), times, self.settings, period
-            ),
+            SMOOTHING: exponential_smoothing(self.predictor, past, len(seen), times, self.settings, period),
             "ridge autoregression": autoregression(past, len(seen), times, self.settings, period),
         }
         if len(past.future) and past.values.shape[1] <= MOST_CHANNELS and len(past.starts) == 1:

@@ -1,5 +1,6 @@
 """A panel's stored rows, continued by newer ones."""
 
+import dataclasses
 from collections.abc import Collection
 
 import numpy as np
@@ -8,63 +9,80 @@ import pandas as pd
 from echolet.data.calendars.continuation import continued_by_position
 from echolet.data.calendars.patterns import Cycle, Months
 from echolet.forecasting.series.covariates import labelled_places
+from echolet.forecasting.shared.batches import Faults
 from echolet.forecasting.shared.schema import Schema, times_of
-from echolet.forecasting.shared.table import Panel
+from echolet.forecasting.shared.table import Panel, no_series
+from echolet.forecasting.shared.zeros import with_absent_rows
 
 _EPOCH = 1970  # from which a pattern counts its months
 _MID_MONTH = 15
+_CROWDED = 0.4  # the share of new rows that may fall in the step of another
 
 
-def continued_table(
-    panel: Panel, newer: pd.DataFrame, *, untimed: Collection[str] = (), aligned: bool = False
-) -> pd.DataFrame:
-    """The long table of the panel's series and of any new ones. Its ids are text.
+def continued_panel(
+    panel: Panel, newer: pd.DataFrame, *, untimed: Collection[str] = (), cut: bool = False
+) -> tuple[Panel, Faults]:
+    """The panel's series and any new ones. Also why the newer rows of some series could not be used.
 
-    Rows are matched by id and time, and a value of ``newer`` wins. A series ends where its newer rows do. One that has
-    none ends where it did, or if ``aligned`` runs on with blanks, so that totals hold it at every time.
+    Rows are matched by id and time, and a value of ``newer`` wins. If ``cut``, a series ends where its newer rows do.
     The newer times of the ``untimed`` series only number their rows.
     """
-    columns = panel.schema.columns
-    stored = _as_table(panel)
-    newer = newer.reindex(columns=columns.all).astype({columns.id: str})
-    for attribute in panel.attributes:
-        newer[attribute.name] = _as_stored(newer[attribute.name], attribute)
+    columns, stored = panel.schema.columns, panel.as_table()
+    newer = newer.reindex(columns=columns.all)
+    for known in panel.ids, *panel.attributes:
+        newer[known.name] = _as_stored(newer[known.name], known)
+    if stored[columns.id].dtype.kind not in "iuf" or newer[columns.id].dtype.kind not in "iuf":
+        stored[columns.id], newer[columns.id] = (each[columns.id].map(str, "ignore") for each in (stored, newer))
     if untimed and panel.schema.calendar is None:
         newer[columns.time] = _following_numbers(panel, stored, newer, untimed)
-    stored, newer = _keyed(panel, stored), _keyed(panel, newer)
+    refused = _faults(panel, newer)
+    newer = _keyed(panel, newer[~newer[columns.id].isin(list(refused))])
+    if not len(newer):
+        raise no_series(refused)
+    places, times = times_of(stored[columns.time])
+    touched = _ticks(panel.schema, times)[places] >= newer.index.get_level_values("tick").min()
+    merged = _merged(_keyed(panel, stored[touched]) if touched.any() else newer[:0], newer, columns.time, cut)
+    whole = pd.concat([stored[~touched], merged], ignore_index=True).astype({columns.time: stored[columns.time].dtype})
+    for attribute in panel.attributes:  # a row may leave them out
+        whole[attribute.name] = whole.groupby(columns.id)[attribute.name].transform("last")
+        if attribute.dtype.kind in "iub":
+            whole[attribute.name] = _as_kind(whole[attribute.name], attribute.dtype)
+    continued = with_absent_rows(Panel.of(whole, panel.schema, panel.library, panel.polars))
+    lost = {id: fault for id, fault in panel.faults.items() if continued.number_of(id) is None}
+    return dataclasses.replace(continued, faults=lost | continued.faults), refused
+
+
+def _as_kind(column: pd.Series, kind: np.dtype) -> pd.Series:
+    """Whole numbers stay so, if all the newer ones are."""
+    return column.astype(kind) if (pd.to_numeric(column, errors="coerce") % 1 == 0).all() else column
+
+
+def _faults(panel: Panel, newer: pd.DataFrame) -> Faults:
+    """Rows that would spoil a series for good."""
+    own = Panel.of(newer, panel.schema, keep_empty=True)
+    faults, calendar = dict(own.faults), panel.schema.calendar
+    if len(own.ids) and (calendar is None or calendar.regular):
+        series = np.repeat(np.arange(len(own.ids)), np.diff(own.edges))
+        crowded = pd.DataFrame({"series": series, "tick": _ticks(panel.schema, own.times)[own.places]}).duplicated()
+        step = calendar.step() if calendar else panel.schema.step
+        for id in own.ids[crowded.groupby(series).mean() > _CROWDED]:
+            faults[id] = f"Its rows are not {step} apart, as those of the other series are. Resample it."
+    return faults
+
+
+def _merged(stored: pd.DataFrame, newer: pd.DataFrame, time: str, cut: bool) -> pd.DataFrame:
     whole = newer.combine_first(stored)
-    whole[columns.time] = stored[columns.time].combine_first(newer[columns.time])
+    whole[time] = stored[time].combine_first(newer[time])
+    if not cut:
+        return whole
     last_ticks = newer.index.to_frame(index=False).groupby("id").tick.max()
-    after_the_end = whole.index.get_level_values("tick") > last_ticks.reindex(whole.index.get_level_values("id")).values
-    whole = whole[~after_the_end]
-    if aligned and not columns.future:  # with a known future, blank rows would be taken for that
-        whole = pd.concat([whole, _blank_ends(panel, newer)])
-    return whole.reset_index(drop=True).astype({columns.time: stored[columns.time].dtype})[columns.all]
-
-
-def _as_table(panel: Panel) -> pd.DataFrame:
-    """A category too rare to have had a feature becomes a blank, which the model reads in the same way."""
-    schema, counts = panel.schema, np.diff(panel.edges)
-    columns = schema.columns
-    table = {
-        columns.id: panel.ids.astype(str).repeat(counts),
-        columns.time: panel.times[panel.places],
-        columns.target: panel.values,
-    }
-    sources = np.array(schema.sources(columns.inputs))
-    for name in columns.inputs:
-        values = panel.inputs[0].values[:, sources == name]
-        if name in schema.levels:
-            table[name] = np.where(
-                values.any(axis=1), np.array(schema.levels[name], object)[values.argmax(axis=1)], None
-            )
-        else:
-            table[name] = values[:, 0]
-    return pd.DataFrame(table | {each.name: each.repeat(counts) for each in panel.attributes})
+    return whole[
+        ~(whole.index.get_level_values("tick") > last_ticks.reindex(whole.index.get_level_values("id")).values)
+    ]
 
 
 def _as_stored(column: pd.Series, attribute: pd.Index) -> pd.Series:
-    """A file's 7.0 or "7" is the stored 7, so that totals do not split a group."""
+    """A file's 7.0 or "7" is the stored 7, so that it is no other series or group."""
     known = attribute.dropna().unique()
     by_label = dict(zip(labelled_places(pd.Series(known))[1], known, strict=True))
     given = column.dropna().unique()
@@ -83,7 +101,7 @@ def _following_numbers(panel: Panel, stored: pd.DataFrame, newer: pd.DataFrame, 
         if id in stored_rows:
             earlier = stored.iloc[stored_rows[id]]
             values = [each[[columns.target]].reset_index(drop=True) for each in (earlier, newer.iloc[rows])]
-            repeated = len(earlier) + len(rows) - len(continued_by_position(*values))
+            repeated = len(earlier) + len(rows) - len(continued_by_position(values[0], values[1], cut=True))
             first = earlier[columns.time].iloc[-1] + step * (1 - repeated)
         times[rows] = first + step * np.arange(len(rows))
     return times
@@ -111,12 +129,3 @@ def _ticks(schema: Schema, times: pd.Index) -> np.ndarray:
     steps = np.asarray((times.year - _EPOCH) * 12 + times.month - 1 - pattern.first) / pattern.size
     labels_the_start = pattern.days[0] <= _MID_MONTH
     return (np.floor(steps) if labels_the_start else np.ceil(steps)).astype(np.int64)
-
-
-def _blank_ends(panel: Panel, newer: pd.DataFrame) -> pd.DataFrame:
-    """A row at the newest time for each series that ``newer`` lacks, unless it had ended before the others."""
-    columns, ticks = panel.schema.columns, newer.index.get_level_values("tick")
-    ids = panel.ids.astype(str)
-    running = panel.last_ticks == panel.last_ticks.max()
-    behind = ids[running & (panel.last_ticks < ticks.max()) & ~ids.isin(newer[columns.id])]
-    return pd.DataFrame({columns.id: behind, columns.time: newer[columns.time].iloc[ticks.argmax()]})

@@ -10,6 +10,7 @@ import pandas as pd
 from echolet._support.arrays import Array
 from echolet._support.limits import check_memory
 from echolet._support.text import listed
+from echolet.forecasting.baselines import BASELINES
 from echolet.forecasting.forecast import Forecast, Wanted
 from echolet.forecasting.shared.batches import Faults
 from echolet.forecasting.shared.schema import Columns
@@ -27,7 +28,7 @@ class Part:
     faults: Faults  # of the series that have none
     doubted: list[Any]  # the series whose last values were left out
     cut_off: int  # how many seem to lack their earlier rows
-    starts: set[Any]  # the first times of the forecasts
+    said: list[str]  # of the series that are behind, have ended or are new
 
 
 @dataclass(frozen=True)
@@ -38,10 +39,12 @@ class Request:
     by: tuple[str, ...] | None  # the attributes to add up by. None keeps the series apart.
     point: bool
     wanted: Wanted
+    steps: int
+    origin: int | None = None  # the tick that all series are forecast from. None is each one's own end.
 
     @property
     def keys(self) -> list[str]:
-        return [*([self.columns.id] if self.by is None else self.by), self.columns.time]
+        return [*(self.columns.ids if self.by is None else self.by), self.columns.time]
 
     @property
     def of_each(self) -> Wanted:
@@ -49,37 +52,41 @@ class Request:
         return Wanted(paths=_PATHS) if self.by is not None and len(self.wanted.levels) else self.wanted
 
     def part(
-        self, panel: Panel, forecasts: Iterable[tuple[int, Forecast]], faults: Faults, cut_off: int, steps: int
+        self, panel: Panel, forecasts: Iterable[tuple[int, Forecast]], faults: Faults, cut_off: int, said: list[str]
     ) -> Part:
         """``faults`` is complete once the forecasts have been made."""
-        attributes = {each.name: each for each in panel.attributes}
-        keys = [panel.ids] if self.by is None else [attributes[name] for name in self.by]
+        steps, keys = self.steps, [panel.column(name) for name in self.keys[:-1]]
         codes = np.column_stack([np.zeros(len(panel.ids), int), *(pd.factorize(each)[0] for each in keys)])
         distinct, groups = np.unique(codes, axis=0, return_inverse=True)
         labels = [self.columns.target] if self.point else []
         labels += [*self.of_each.levels.tolist(), *range(self.of_each.paths)]
+        labels += BASELINES if self.wanted.baselines else []
         check_memory(
             24 * steps * len(labels) * len(distinct), "This table of forecasts", "Ask for fewer paths, or for totals."
         )
 
-        sums: dict[tuple[int, Any], Array] = {}  # by group and by where its series end
-        members: dict[tuple[int, Any], int] = {}
+        sums: dict[int, Array] = {}
+        members: dict[int, int] = {}  # a series of each group
         doubted = []
         for number, forecast in forecasts:
             parts = [forecast.points] if self.point else []
             parts += [each[:, 0] for each in (forecast.quantiles, forecast.paths) if each.size]
-            key = int(groups.flat[number]), int(panel.places[panel.ends[number] - 1])
-            sums[key] = sums.get(key, 0) + np.column_stack(parts)
+            parts += [forecast.baselines[name] for name in BASELINES if self.wanted.baselines]
+            key = int(groups.flat[number])
+            sums[key] = sums.get(key, 0) + np.column_stack(parts)[:steps]
             members[key] = number
             if forecast.notices:
                 doubted.append(panel.ids[number])
 
-        times = [panel.following(number, steps) for number in members.values()]
-        rows = np.repeat(np.array(list(members.values()), np.int64), steps)
+        order = sorted(members, key=members.__getitem__)
+        times = [panel.following(members[key], steps) for key in order]
+        rows = np.repeat(np.array([members[key] for key in order], np.int64), steps)
         columns = [*(each[rows] for each in keys), panel.times[:0].append(times)]
-        values = pd.DataFrame(np.concatenate([np.empty((0, len(labels))), *sums.values()]), columns=labels)
+        values = pd.DataFrame(
+            np.concatenate([np.empty((0, len(labels))), *(sums[key] for key in order)]), columns=labels
+        )
         table = pd.concat([pd.DataFrame(dict(zip(self.keys, columns, strict=True))), values], axis=1)
-        return Part(table, faults, doubted, cut_off, {each[0] for each in times})
+        return Part(table, faults, doubted, cut_off, said)
 
     def whole(self, parts: Sequence[Part]) -> tuple[pd.DataFrame, list[str]]:
         """The finished table, and what must be said of it."""
@@ -95,7 +102,7 @@ class Request:
         return totals.reset_index(), self.notices(parts)
 
     def notices(self, parts: Sequence[Part]) -> list[str]:
-        said = []
+        said = list(dict.fromkeys(sentence for part in parts for sentence in part.said))
         if faults := {id: fault for part in parts for id, fault in part.faults.items()}:
             said.append(left_out(faults) + ("" if self.by is None else " The totals lack them."))
         if doubted := [id for part in parts for id in part.doubted]:
@@ -107,10 +114,6 @@ class Request:
         if count := sum(part.cut_off for part in parts):
             said.append(
                 f"{count:,} series begin where their training rows ended. A history must hold the earlier rows too."
-            )
-        if self.by is not None and len(set().union(*(part.starts for part in parts))) > 1:
-            said.append(
-                "The series end at different times, so a total holds only those that are forecast for its time."
             )
         return said
 

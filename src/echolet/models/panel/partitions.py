@@ -26,6 +26,8 @@ def _dask() -> Any:
 
 def _named(table: Any, columns: Columns) -> Any:
     """The columns that are used, with plain ids in place of the categories that a hive partitioning gives."""
+    if columns.id_parts:
+        raise ValueError("A Dask table needs its id in one column. Join those columns first.")
     if table.index.name in columns.all and table.index.name not in table.columns:
         # Dask's optimiser takes a shuffle on a former index for one that is done, so it must not see the reset.
         table = table.map_partitions(pd.DataFrame.reset_index).clear_divisions()
@@ -98,6 +100,12 @@ def _warn_caller(notice: str) -> None:
         distributed.warn(notice, DataWarning)
     else:
         warn(notice, DataWarning)
+
+
+def latest_time(table: Any, columns: Columns) -> Any:
+    """Of any value."""
+    table = _named(table, columns)
+    return table[columns.time][table[columns.target].notnull()].max().compute()
 
 
 def lazy_forecasts(table: Any, fitted: PanelFit, request: Request) -> Any:

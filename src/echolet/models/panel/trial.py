@@ -7,16 +7,15 @@ import numpy as np
 import pandas as pd
 
 from echolet._support.arrays import Array
-from echolet.forecasting.baselines import last_values, naive_error
+from echolet.forecasting.baselines import SEASONAL_LAST_VALUE, naive_errors
 from echolet.forecasting.forecast import Forecast
 from echolet.forecasting.shared.rules import SeriesRules
 from echolet.forecasting.shared.series import Series
 from echolet.forecasting.shared.table import Panel
+from echolet.models.forecast_curves import fan_curves
 from echolet.models.protocols import Curves, PanelTrial, TestSet
-from echolet.validation.losses import LEVEL
 
 _WORST = 3  # series that are drawn
-_DRAWN_ROWS = (36, 3)  # of history: so many, or so many horizons
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,25 +37,25 @@ def trial_of(history: Panel, data: Panel, forecasts: Iterable[tuple[int, Forecas
     if not (found := dict(forecasts)):
         raise ValueError("No series can be forecast from before the rows that were set aside.")
     numbers = list(found)
-    truth, scales, baselines = [], [], []
+    truth, scales, histories = [], [], []
     for place, (number, forecast) in zip(data.ids.get_indexer(history.ids[numbers]), found.items(), strict=True):
         values = Series.of(history, number, rules).values[:, None]
         lag = rules.season if len(values) > rules.season else 1
         truth.append(_values_at(data, place, data.schema.ticks(forecast.times)))
-        scales.append(naive_error(values, lag)[0])
-        plain = last_values(values, np.array([len(values) - 1]), rules.horizon, lag)
-        if rules.season > 1:
-            plain.setdefault("seasonal last value", plain["last value"])
-        baselines.append({name: each[0] for name, each in plain.items()} | {"exponential smoothing": forecast.base})
+        histories.append(values)
+        scales.append(naive_errors(values, lag)[:, 0])
+    names = [name for name in found[numbers[0]].baselines if name != SEASONAL_LAST_VALUE or rules.season > 1]
     return PanelTrial(
         ids=history.ids[numbers],
         origins=history.times[history.places[history.ends[numbers] - 1]],
         times=history.times[:0].append([each.times for each in found.values()]),
         truth=np.array(truth),
-        scale=np.array(scales),
+        scale=np.array(scales)[:, 0],
+        root_scale=np.array(scales)[:, 1],
         forecast=np.array([each.points[:, 0] for each in found.values()]),
         quantiles=np.array([each.quantiles[:, 0] for each in found.values()]),
-        baselines={name: np.array([each[name][:, 0] for each in baselines]) for name in baselines[0]},
+        baselines={name: np.array([each.baselines[name][:, 0] for each in found.values()]) for name in names},
+        histories=histories,
     )
 
 
@@ -89,11 +88,5 @@ def skill_curves(trial: PanelTrial, data: Panel) -> Iterable[Curves]:
 def series_curves(data: Panel, number: int, times: pd.Index, forecast: Array, band: Array, note: str = "") -> Curves:
     """A series around a forecast of it for these times."""
     rows = data.rows(number)
-    observed = pd.Series(data.values[rows], data.times[data.places[rows]])
-    drawn = max(_DRAWN_ROWS[0], _DRAWN_ROWS[1] * len(times))
-    index = observed.index[observed.index < times[0]][-drawn:].append(times)
-    ahead = np.pad(np.column_stack([forecast, band]), ((len(index) - len(times), 0), (0, 0)), constant_values=np.nan)
-    lines = {"observed": observed.reindex(index).to_numpy(), "forecast": ahead[:, 0]}
-    note = f"{note} The band is the {LEVEL:.0%} interval.".strip()
-    axes = data.schema.columns.time, data.schema.columns.target
-    return Curves(f"Series {data.ids[number]}", note, axes, index, lines, ahead[:, 1:].T.copy())
+    observed = pd.Series(data.values[rows], data.times[data.places[rows]], name=data.schema.columns.target)
+    return fan_curves(f"Series {data.ids[number]}", observed, pd.Series(forecast, times), band, note)

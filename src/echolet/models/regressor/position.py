@@ -1,4 +1,4 @@
-"""Running a reservoir together with its readout, whose outputs it may be fed."""
+"""DailyUse a reservoir together with its readout, whose outputs it may be fed."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

@@ -11,9 +11,9 @@ import pandas as pd
 
 from echolet._support.arrays import Array
 from echolet._support.text import listed, printable
-from echolet.models.protocols import Curves
-from echolet.report import chart_parts
-from echolet.report.chart_parts import BLUE, GREY, finished, hover_layer, line_data, tooltip, value_axis
+from echolet.charts import parts
+from echolet.charts.curves import Curves
+from echolet.charts.parts import BLUE, GREY, finished, hover_layer, line_data, tooltip, value_axis
 
 _PAST_ROWS = 50  # of history that are drawn
 _PAST_HORIZONS = 4  # or so many horizons, if that is more
@@ -24,10 +24,10 @@ _WHEN = alt.Tooltip("when:N", title="time")
 
 
 def _two_lines(table: pd.DataFrame, x: alt.X, y: alt.Y, names: list[str]) -> list[Any]:
-    colour, dashes = chart_parts.named_lines(names, [GREY, BLUE], [[1, 0], [5, 2]])
+    colour, dashes = parts.named_lines(names, [GREY, BLUE], [[1, 0], [5, 2]])
     base = alt.Chart(table).encode(x, y)
     sizes = table.series.map(table.series.value_counts())
-    dense = sizes.max() > chart_parts.MAX_POINTS * 0.75  # or the upper line would hide the lower
+    dense = sizes.max() > parts.MAX_POINTS * 0.75  # or the upper line would hide the lower
     line = base.mark_line(strokeWidth=1.1, opacity=0.8) if dense else base.mark_line(strokeWidth=1.6)
     layers = [line.encode(colour, dashes)]
     if (sizes <= _DOTTED).any():
@@ -39,12 +39,12 @@ def draw_forecast(history: pd.Series, forecast: pd.Series, bands: Mapping[float,
     """The end of ``history``, whose name titles the axis, then the forecast and each level's bounds (steps, 2)."""
     past = history.iloc[-max(_PAST_ROWS, _PAST_HORIZONS * len(forecast)) :]
     table, note = line_data({"observed": past, "forecast": forecast})
-    x, y = chart_parts.time_axis(forecast.index), value_axis(history.name)
+    x, y = parts.time_axis(forecast.index), value_axis(history.name)
     layers, shading = _two_lines(table, x, y, ["observed", "forecast"]), ""
-    rows = chart_parts.thinned(forecast.to_numpy(float))
+    rows = parts.thinned(forecast.to_numpy(float))
     for place, (level, bounds) in enumerate(sorted((bands or {}).items(), reverse=True)):
-        low, high = (chart_parts.finite(bound[rows]) for bound in np.asarray(bounds, float).T)
-        band = alt.Chart(chart_parts.points(forecast, rows).assign(value=low, upper=high)).encode(x, y, y2="upper:Q")
+        low, high = (parts.finite(bound[rows]) for bound in np.asarray(bounds, float).T)
+        band = alt.Chart(parts.points(forecast, rows).assign(value=low, upper=high)).encode(x, y, y2="upper:Q")
         # An area needs two points.
         shape = band.mark_area if len(rows) > 1 else functools.partial(band.mark_rule, strokeWidth=8)
         tips = [_WHEN, tooltip("value", f"lower {100 * level:g}%"), tooltip("upper", f"upper {100 * level:g}%")]
@@ -58,16 +58,16 @@ def draw_forecast(history: pd.Series, forecast: pd.Series, bands: Mapping[float,
 
 def draw_predictions(truth: pd.Series, predicted: pd.Series, title: str, axis: str | None = None) -> Any:
     table, note = line_data({"observed": truth, "predicted": predicted})
-    x, y = chart_parts.time_axis(truth.index, axis), value_axis(truth.name)
+    x, y = parts.time_axis(truth.index, axis), value_axis(truth.name)
     return finished(alt.layer(*_two_lines(table, x, y, ["observed", "predicted"])), title, note)
 
 
 def draw_residuals(truth: pd.Series, predicted: pd.Series, title: str, axis: str | None = None) -> Any:
-    residuals = pd.Series(chart_parts.finite(truth.to_numpy(float) - predicted.to_numpy(float)), truth.index)
+    residuals = pd.Series(parts.finite(truth.to_numpy(float) - predicted.to_numpy(float)), truth.index)
     if residuals.isna().all():
         raise ValueError("There are no finite residuals to draw.")
     table, note = line_data({"residual": residuals})
-    x, y = chart_parts.time_axis(truth.index, axis), value_axis("Observed minus predicted", zero=True)
+    x, y = parts.time_axis(truth.index, axis), value_axis("Observed minus predicted", zero=True)
     dots = alt.Chart(table).mark_circle(size=18, color=BLUE, opacity=0.7)
     zero = alt.Chart(pd.DataFrame({"value": [0]})).mark_rule(color=GREY).encode(y)
     spread = f"Mean {residuals.mean():.3g}, standard deviation {residuals.std(ddof=0):.3g}."
@@ -86,15 +86,15 @@ def draw_horizon(errors: Mapping[str, Array]) -> Any:
     x = alt.X("x:Q", title="Steps ahead", scale=alt.Scale(zero=False, nice=False))
     x["axis"] = alt.Axis(tickCount=min(steps - 1, 6), format=",d", grid=False)
     base = alt.Chart(table).encode(x, value_axis("Mean absolute error", **({"type": "log"} if log else {"zero": True})))
-    styles = chart_parts.named_lines(list(lines), chart_parts.COLOURS, chart_parts.DASHES)
+    styles = parts.named_lines(list(lines), parts.COLOURS, parts.DASHES)
     tips = hover_layer(base, "series:N", alt.Tooltip("x:Q", title="steps ahead"), tooltip("value", "error"))
     return finished(base.mark_line(strokeWidth=1.8).encode(*styles) + tips, "Error by horizon", note)
 
 
 def _bars(curves: Curves) -> Any:
-    values = chart_parts.finite(next(iter(curves.lines.values())))
+    values = parts.finite(next(iter(curves.lines.values())))
     table = pd.DataFrame({"name": [printable(str(name)) or "blank" for name in curves.x], "value": values})
-    x = alt.X("value:Q", axis=alt.Axis(title=chart_parts.as_label(curves.axes[1]), tickCount=5, format=",.6~g"))
+    x = alt.X("value:Q", axis=alt.Axis(title=parts.as_label(curves.axes[1]), tickCount=5, format=",.6~g"))
     bars = alt.Chart(table).mark_bar(color=BLUE)
     bars = bars.encode(x, alt.Y("name:N", sort=None, title=None), tooltip=["name:N", tooltip("value", "value")])
     return finished(bars, curves.title, curves.note, height=_BAR_HEIGHT * len(table))
@@ -103,20 +103,19 @@ def _bars(curves: Curves) -> Any:
 def draw_curves(curves: Curves) -> Any:
     if curves.x.inferred_type == "string":
         return _bars(curves)
-    lines = {chart_parts.as_label(name): pd.Series(values, curves.x) for name, values in curves.lines.items()}
+    lines = {parts.as_label(name): pd.Series(values, curves.x) for name, values in curves.lines.items()}
     table, note = line_data(lines)
     dated = isinstance(curves.x, pd.DatetimeIndex | pd.PeriodIndex | pd.TimedeltaIndex)
-    x, y = chart_parts.time_axis(curves.x, None if dated else curves.axes[0]), value_axis(curves.axes[1])
+    x, y = parts.time_axis(curves.x, None if dated else curves.axes[0]), value_axis(curves.axes[1])
     base = alt.Chart(table).encode(x, y)
-    styles = chart_parts.named_lines(list(lines), [GREY, *chart_parts.COLOURS], chart_parts.DASHES)
+    styles = parts.named_lines(list(lines), [GREY, *parts.COLOURS], parts.DASHES)
     layers = [
         base.mark_line(strokeWidth=1.4).encode(*styles),
         hover_layer(base, "series:N", _WHEN, tooltip("value", "value")),
     ]
-    if curves.band is not None:
-        lower, upper = curves.band
-        rows = chart_parts.thinned(lower)
-        band = chart_parts.points(pd.Series(lower, curves.x), rows).assign(upper=chart_parts.finite(upper[rows]))
+    for lower, upper in () if curves.band is None else curves.band.reshape(-1, 2, len(curves.x)):
+        rows = parts.thinned(lower)
+        band = parts.points(pd.Series(lower, curves.x), rows).assign(upper=parts.finite(upper[rows]))
         layers.insert(0, alt.Chart(band).mark_area(color=BLUE, opacity=0.2).encode(x, y, y2="upper:Q"))
     return finished(alt.layer(*layers), curves.title, curves.note, note)
 
@@ -129,7 +128,7 @@ def confusion_data(truth: Any, predicted: Any) -> tuple[pd.DataFrame, str]:
             "Pass two lists of labels of the same length."
         )
     codes, labels = pd.factorize(pd.Series([*truth, *predicted], dtype=object), sort=True, use_na_sentinel=False)
-    names, note = [chart_parts.as_label(label) for label in labels], ""
+    names, note = [parts.as_label(label) for label in labels], ""
     if len(set(names)) < len(names):
         names = [printable(repr(label)) for label in labels]
     if len(names) > _CLASSES:

@@ -1,0 +1,226 @@
+"""A run folder in daily use.
+
+The model with all that it has read is one file, and each forecast another. Each is replaced or added whole, and the
+model first. So whenever a process is killed, the same call again finishes its work.
+"""
+
+import contextlib
+import copy
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from echolet._support.arrays import as_pandas
+from echolet._support.files import PathLike
+from echolet._support.notices import DataWarning, warn
+from echolet._support.outputs import check_format, check_not_of_a_run
+from echolet._support.run_files import FORECAST_FILE, LATEST_FILE, RUN_FILE
+from echolet._support.table_files import write_table
+from echolet._support.text import counted, printable
+from echolet.daily.monitor import Signal, signal
+from echolet.daily.record import Record, promised, scorecard
+from echolet.daily.refitting import Refit, judged
+from echolet.daily.workbook import write_workbook
+from echolet.data.calendars.labels import is_default
+from echolet.data.reading.long import LongTable
+from echolet.evaluation.comparison import NETWORK, Comparison
+from echolet.evaluation.scorecard import difference_in_words
+from echolet.forecasting.as_of import time_name
+from echolet.models.loading import Latest, load, read_latest
+from echolet.models.running import DailyUse
+from echolet.runs.reading import read_comparison
+from echolet.search.folder import unfinished
+from echolet.search.many_folder import ManyFolder, holds_many
+from echolet.search.replacement import locked
+from echolet.storage import archive
+from echolet.validation.losses import LEVEL, check_level
+from echolet.validation.quantiles import check_levels
+
+_REMEMBERED_TABLES = 5000
+
+
+def open_run(path: PathLike, *, physics: Callable[..., Any] | None = None) -> "DailyRun":
+    """The folder that ``tune`` or ``tune_many`` wrote for a forecaster, to be kept up to date from now on."""
+    return DailyRun(Path(path), physics)
+
+
+class DailyRun:
+    """Returned by ``open_run``.
+
+    Attributes
+    ----------
+    model : ESNForecaster, ESNPanelForecaster or SeparateForecasters
+        As it stands after the run's updates and refits. What is done to it directly is not stored.
+    """
+
+    def __init__(self, folder: Path, physics: Callable[..., Any] | None) -> None:
+        if not (holds_many(folder) or (folder / RUN_FILE).is_file()):
+            raise ValueError(f"{folder} is not a run's folder. Write one with tune.")
+        self.folder, self._physics, self._record = folder, physics, Record(folder)
+        self._read()
+
+    def _read(self) -> None:
+        self._stamp = self._current_stamp()
+        if self._stamp:
+            self._latest = read_latest(self.folder, self._physics)
+        elif notice := ManyFolder(self.folder).unfinished() if holds_many(self.folder) else unfinished(self.folder):
+            raise ValueError(notice)
+        elif holds_many(self.folder):
+            self._latest = Latest(ManyFolder(self.folder, self._physics).model())
+        else:
+            self._latest = Latest(load(self.folder, physics=self._physics))
+        if not isinstance(getattr(self._latest.model, "fitted_", None), DailyUse):
+            raise ValueError(f"{self.folder} holds a model that does not forecast.")
+
+    def _current_stamp(self) -> tuple[int, int] | None:
+        """It changes when another process replaces the file."""
+        with contextlib.suppress(FileNotFoundError):
+            status = (self.folder / LATEST_FILE).stat()
+            return status.st_ino, status.st_mtime_ns
+        return None
+
+    @property
+    def model(self) -> Any:
+        return copy.copy(self._latest.model)
+
+    @property
+    def _fitted(self) -> DailyUse:
+        return self._latest.model.fitted_
+
+    @contextlib.contextmanager
+    def _writing(self) -> Iterator[None]:
+        with locked(self.folder):
+            if self._current_stamp() != self._stamp or not self._stamp:
+                self._read()
+            yield
+
+    def _store(self, latest: Latest) -> None:
+        """The forecast of the tuned model counts as the first that was issued."""
+        if not self._stamp:
+            with contextlib.suppress(ValueError):  # it had none
+                self._issue()
+        archive.write(self.folder / LATEST_FILE, latest)
+        self._latest, self._stamp = latest, self._current_stamp()
+
+    def _issue(self) -> tuple[pd.DataFrame, list[str]]:
+        table, notices, record = self._fitted.outlook(recorded=True)
+        assert record is not None
+        self._record.add(record.assign(origin=self._fitted.as_of))
+        return table, notices
+
+    def _publish(self) -> pd.DataFrame:
+        try:
+            table, notices = self._issue()
+        except ValueError as error:
+            (self.folder / FORECAST_FILE).unlink(missing_ok=True)
+            raise ValueError(f"The run is up to date, but has no forecast. {error}") from None
+        write_table(self.folder / FORECAST_FILE, table)
+        _warn(notices)
+        return table
+
+    def update(self, table: Any, *, again: bool = False) -> pd.DataFrame:
+        """Add a table's new or corrected rows, forecast, and keep both. It returns the forecast as a file holds it.
+
+        The table has the columns that the model was tuned on. One that was given before changes nothing, unless it is
+        to be taken ``again``.
+        """
+        with self._writing():
+            digest, labelled = _digest(table)
+            seen = self._latest.tables
+            if not again and digest in (seen if labelled else seen[-1:]):
+                _warn(["These rows were given before, so they change nothing. again (--again) takes them once more."])
+            else:
+                model = self.model
+                model.fitted_, notices = self._fitted.with_table(table)
+                self._store(Latest(model, (*seen, digest)[-_REMEMBERED_TABLES:]))
+                _warn(notices)
+            return self._publish()
+
+    def refit(self, *, force: bool = False) -> Refit:
+        """Fit again on all rows, with the tuned parameters, unless that proves clearly worse and is not ``force``d."""
+        with self._writing():
+            refit = judged(self.model, force)
+            if refit.adopted:
+                self._store(Latest(self.model.refit(), self._latest.tables))
+                self._publish()
+            return refit
+
+    def refit_due(self) -> bool:
+        """Whether the errors have grown well beyond those that the model had when it was fitted."""
+        return self.signal().due
+
+    def signal(self) -> Signal:
+        return signal(self._fitted.errors(), self._fitted.pools_series)
+
+    def issued(self) -> pd.DataFrame:
+        """The forecasts that the run has issued, with their bounds and the baselines', by series, origin and time."""
+        return self._record.latest().set_index(["series", "origin", "time"])
+
+    def scores(self, by: str | Sequence[str] = ()) -> pd.DataFrame:
+        """Of the issued forecasts whose values have arrived, as in ``Backtest.scores_by``.
+
+        The network's rows also have the ``promised_mae`` and the ``promised_coverage`` of the run's test.
+        """
+        card = scorecard(self._record.latest(), self._fitted.observed(), self._fitted.estimates_mean())
+        scores, keys = card.scores(by), [by] if isinstance(by, str) else list(by)
+        if "total" in keys:
+            return scores
+        groups = [*(card.rows[key] for key in keys), pd.Series(NETWORK, card.rows.index)]
+        promises = promised(card, self._tests(card.rows.series.unique())).groupby(groups).mean()
+        return pd.concat([scores, promises.reindex(scores.index)], axis=1)
+
+    def _tests(self, names: Sequence[str]) -> dict[str, tuple[Comparison, int]]:
+        """For each series, the test that it had in tuning, and its channel there."""
+        if holds_many(self.folder):
+            many = ManyFolder(self.folder)
+            tests = {id: read_comparison(many.run(id)) for id in many.record()["series"] if many.holds(id)}
+            name_of = self._latest.model.fitted_.name_of
+            return {
+                name_of(id, name): (own, at) for id, own in tests.items() if own for at, name in enumerate(own.channels)
+            }
+        if (test := read_comparison(self.folder)) is None:
+            return {}
+        return {name: (test, 0 if self._fitted.pools_series else test.channels.index(name)) for name in names}
+
+    def summary(self) -> str:
+        """How the forecasts have done, and whether a refit is due, as plain text."""
+        lines = [f"As of {time_name(self._fitted.as_of)}, the run has issued {counted(len(self._record), 'forecast')}."]
+        try:
+            card = scorecard(self._record.latest(), self._fitted.observed(), self._fitted.estimates_mean())
+        except ValueError as nothing:
+            return printable("\n".join([*lines, str(nothing), self.signal().sentence()]))
+        differences = card.differences()
+        rival = differences.change.idxmax()
+        lines += ["", self.scores().to_string(float_format="{:.4g}".format, na_rep=""), ""]
+        lines += [f"The network's error is {difference_in_words(rival, differences.loc[rival])}."]
+        return printable("\n".join([*lines, self.signal().sentence()]))
+
+    def __repr__(self) -> str:
+        return f"DailyRun({str(self.folder)!r}, as of {time_name(self._fitted.as_of)})"
+
+    def workbook(self, path: PathLike, level: float = LEVEL, quantiles: Sequence[float] = (0.1, 0.5, 0.9)) -> None:
+        """Write the forecast as an .xlsx file, with sheets for the grand total, each grouping and the series."""
+        check_format(path, Path(path).suffix, (".xlsx",))
+        check_not_of_a_run(path)
+        write_workbook(
+            self._fitted, path, check_level(level), check_levels(quantiles).tolist() if len(quantiles) else []
+        )
+
+
+def _digest(table: Any) -> tuple[str, bool]:
+    """Also whether its rows have times. Rows without them may well repeat those of an earlier day."""
+    frame = table.as_frame()[0] if isinstance(table, LongTable) else pd.DataFrame(as_pandas(table))
+    parts = list(table.frames.values()) if isinstance(table, LongTable) else [frame]
+    content = repr(list(frame.columns)).encode() + pd.util.hash_pandas_object(frame).to_numpy().tobytes()
+    has_times = any(
+        not is_default(part.index) or (part.dtypes.map(lambda kind: kind.kind) == "M").any() for part in parts
+    )
+    return hashlib.sha256(content).hexdigest()[:16], has_times
+
+
+def _warn(notices: list[str]) -> None:
+    for notice in notices:
+        warn(notice, DataWarning)
