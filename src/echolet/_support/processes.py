@@ -1,4 +1,4 @@
-"""DailyUse a little code in another process."""
+"""Running a little code in another process."""
 
 import sys
 

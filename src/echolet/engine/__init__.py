@@ -1,1 +1,1 @@
-"""DailyUse reservoirs over a task, fitting and scoring their readouts, and the closed loop."""
+"""Running reservoirs over a task, fitting and scoring their readouts, and the closed loop."""

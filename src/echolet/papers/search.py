@@ -219,7 +219,7 @@ def reproduce_search(
     units, results, searches = min(sizes), {}, []
     sweeps: dict[tuple[str, str], dict[str, float]] = {}
     for task in PAPER:
-        announce(f"DailyUse the stages on {task}.")
+        announce(f"Running the stages on {task}.")
         folder = None if path is None else Path(path) / task.lower()
         options = {"trials_per_stage": trials_per_stage, "workers": workers, "random_state": random_state}
         results[task] = paper_search(task, space, units, method="guided", path=folder, **options)

@@ -160,7 +160,7 @@ def _pattern_of(cycles: Array, counts: Array, discount: float, band: int) -> Arr
     """
     ages = np.arange(cycles.shape[1])[::-1]
     weights = discount**ages * (ages < np.maximum(counts, 2)[:, None])
-    # DailyUse sums round alike however many empty cycles come first.
+    # Running sums round alike however many empty cycles come first.
     weights = (weights / weights.cumsum(axis=1)[:, -1:])[..., None]
     harmonics = np.fft.rfft(cycles)
     mean, share = (weights * harmonics).sum(axis=1), (weights**2).cumsum(axis=1)[:, -1]

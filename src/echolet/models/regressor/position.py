@@ -1,4 +1,4 @@
-"""DailyUse a reservoir together with its readout, whose outputs it may be fed."""
+"""Running a reservoir together with its readout, whose outputs it may be fed."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
