@@ -143,6 +143,19 @@ def test_the_signal_is_seldom_false_and_soon_right():
     assert np.mean([due(2, 28) for _ in range(300)]) > 0.85
 
 
+@pytest.mark.parametrize("kind", ["intermittent", "growing"])
+def test_a_calm_series_that_is_far_from_normal_seldom_signals(kind):
+    random = np.random.default_rng(0)
+    levels = np.exp(0.008 * np.arange(300)) if kind == "growing" else np.full(300, 0.1)
+
+    def is_false():
+        errors = levels * random.normal(size=300) if kind == "growing" else random.poisson(levels) - levels
+        own = Errors(errors[:240], errors[240:]).steadied(levels[:240], levels[240:])
+        return any(signal({"a": Errors(own.usual, own.since[:day])}, False).due for day in range(3, 61, 3))
+
+    assert np.mean([is_false() for _ in range(200)]) <= 0.05
+
+
 def test_a_missing_future_keeps_the_rows(command):
     table = shops(["a"]).assign(plan=np.random.default_rng(1).normal(size=260))[["ds", "y", "plan"]]
     table[:200].to_csv("past.csv", index=False)

@@ -18,6 +18,7 @@ _LARGEST = 3.5  # deviations that one error counts for, so that a lone outlier r
 _ALARM = 5.0  # the logarithm of the odds, for one series
 _CEILING = 3.0  # times that, so that an alarm ends soon after its cause
 _FEWEST_ERRORS = 12  # that can show the usual size
+_WEIGHTS = np.linspace(1, 0.05, 20)  # that evidence may be given
 _POOLED_SHARE = 0.2  # of a shared model's series, that must have broken
 
 
@@ -49,10 +50,10 @@ def _evidence(errors: Errors) -> float | None:
     usual, since = map(known_values, errors)
     if len(usual) < _FEWEST_ERRORS:
         return None
-    sums = _cumulative_sums(usual, _deviation(usual[: max(_FEWEST_ERRORS, len(usual) // 2)]))
+    sums = _cumulative_sums(usual, usual[: max(_FEWEST_ERRORS, len(usual) // 2)])
     if sums[-1] > _ALARM / 2:  # it was fitted just after a break, so the errors since that are the usual ones
         usual = usual[np.flatnonzero(sums == 0)[-1] :]
-    return float(_cumulative_sums(since, _deviation(usual))[-1])
+    return float(_cumulative_sums(since, usual)[-1])
 
 
 def _deviation(errors: Array) -> float:
@@ -61,10 +62,23 @@ def _deviation(errors: Array) -> float:
     return float(largest * np.sqrt(np.mean((errors / largest) ** 2)) * (1 + (2 * len(errors)) ** -0.5)) or 1e-300
 
 
-def _cumulative_sums(errors: Array, deviation: float) -> Array:
-    """Before any error, and after each. The terms are log likelihood ratios of two normal distributions."""
+def _terms(errors: Array, deviation: float) -> Array:
+    """Log likelihood ratios of two normal distributions."""
     sizes = np.minimum(np.abs(errors), _LARGEST * deviation) / deviation
-    sums = [0.0]
-    for term in (1 - _RISE**-2) * sizes**2 / 2 - np.log(_RISE):
+    return (1 - _RISE**-2) * sizes**2 / 2 - np.log(_RISE)
+
+
+def _weight(usual_terms: Array) -> float:
+    """The largest for which ``mean(exp(weight * term)) <= 1``, as it is for normal errors and a weight of 1.
+
+    That keeps a false alarm as rare (Lundberg's inequality) where large errors are usual, as in intermittent demand.
+    """
+    return next((weight for weight in _WEIGHTS if np.exp(weight * usual_terms).mean() <= 1), _WEIGHTS[-1])
+
+
+def _cumulative_sums(errors: Array, usual: Array) -> Array:
+    """Before any error, and after each."""
+    deviation, sums = _deviation(usual), [0.0]
+    for term in _weight(_terms(usual, deviation)) * _terms(errors, deviation):
         sums.append(min(max(sums[-1] + term, 0.0), _CEILING * _ALARM))
     return np.array(sums)

@@ -78,8 +78,13 @@ class Scorecard:
         return (self.forecasts[name].fillna(np.inf) - self.rows.actual).where(self.rows.actual.notna())
 
     def _total(self) -> "Scorecard":
-        """Of the series whose values are known. Its scaled errors and its coverage are not."""
-        known, keys = self.rows.actual.notna(), ["origin", "time", "step"]
+        """Of the series whose values are known. Its scaled errors and its coverage are not.
+
+        An origin that only a series with an earlier end has is left out, since that series is not the total.
+        """
+        series, origins = self.rows.series, self.rows.origin
+        running = series.isin(series[origins == origins.max()])
+        known, keys = self.rows.actual.notna() & origins.isin(origins[running]), ["origin", "time", "step"]
         groups = [self.rows[key][known] for key in keys]
         rows = self.rows.actual[known].groupby(groups).sum().reset_index()
         rows = rows.assign(series="total", **dict.fromkeys(["lower", "upper", "scale", "root_scale"], np.nan))

@@ -12,6 +12,8 @@ from echolet.validation.losses import LEVEL
 REFERENCE_ROWS = 500  # before the end of training, whose errors say what is usual
 WATCHED_ROWS = 2000  # the latest after it
 UNSETTLED = 4  # the first of so many parts of a series gives no usual errors
+_LEVEL_POWERS = (0.0, 0.5, 1.0)  # errors of a steady size, those of counts, and those in proportion to the level
+_CLEAR_GAIN = 2.0  # in the logarithm of the likelihood, for which a higher power is taken
 _NAMED = 5  # series in a notice
 
 
@@ -26,6 +28,17 @@ class Errors(NamedTuple):
 
     usual: Array  # up to the end of training
     since: Array
+
+    def steadied(self, usual_levels: Array, later_levels: Array) -> "Errors":
+        """Over the power of their forecasts that the usual ones grew with, since growth alone is no break."""
+        known = ~np.isnan(self.usual + usual_levels)
+        errors, levels = self.usual[known], usual_levels[known]
+        if not errors.any() or levels.min() <= 0:
+            return self
+        errors, relative = errors / np.abs(errors).max(), levels / np.exp(np.log(levels).mean())
+        misfits = [len(errors) / 2 * np.log(np.mean((errors / relative**power) ** 2)) for power in _LEVEL_POWERS]
+        power = _LEVEL_POWERS[np.argmin(misfits)] if misfits[0] - min(misfits) > _CLEAR_GAIN else 0.0
+        return Errors(self.usual / usual_levels**power, self.since / np.maximum(later_levels, levels.min()) ** power)
 
 
 @runtime_checkable

@@ -67,13 +67,16 @@ def fitted_columns(frame: pd.DataFrame, layout: Layout, channels: int) -> pd.Dat
 
 
 def arguments_in(fitted: Forecaster, frame: pd.DataFrame) -> tuple[pd.DataFrame | None, pd.DataFrame | None]:
-    """A file's ``y`` and ``X``. It may also hold only the covariates whose future is known."""
+    """A file's ``y`` and ``X``. It may also hold only the known future, or only the values that follow that."""
     trained, future = fitted.data, fitted.future
     count = trained.targets[0].channels
     if any(future) and (names := trained.inputs[0].layout.names) and not has_any(frame, trained.targets[0].labels):
         known = dataclasses.replace(trained.inputs[0].layout, names=tuple(itertools.compress(names, future)))
         if frame.shape[1] == sum(future) or all(trained.targets[0].layout.names or [None]):
             return None, fitted_columns(frame, known, sum(future))
+    targets = trained.targets[0].layout
+    if trained.inputs and all(future) and targets.names and not has_any(frame, trained.inputs[0].labels):
+        return fitted_columns(frame, targets, count), None
     columns = fitted_columns(frame, *fitted.input_layout())
     if trained.inputs and columns.iloc[:, :count].isna().all(axis=None):
         return None, columns.iloc[:, count:]

@@ -125,3 +125,11 @@ def test_it_runs_inside_statsforecast():
     assert_allclose(driver.forecast(df=table, h=7, level=[90], fitted=True).ESN, expected)
     assert_allclose(driver.fit(table).predict(7, level=[90]).ESN, expected)
     assert len(driver.cross_validation(df=table, h=7, n_windows=2, step_size=7, refit=False)) == 14
+
+
+def test_rows_that_pandas_numbered_are_matched_by_their_numbers():
+    y = PLAIN.reset_index(drop=True)
+    model = small().fit(y[:300]).update(y[300:301]).update(y[300:301])
+    with pytest.warns(el.DataWarning, match="301"):
+        model.update(y[302:303])
+    assert_allclose(model.update(y[301:303]).forecast(), model.forecast(history=y[:303]))

@@ -156,3 +156,32 @@ def test_a_backtest_starts_at_a_date():
     test = el.backtest(shared(), table[(table.unique_id != "1 tea") | (table.ds < DAYS[50])], start=DAYS[110])
     assert list(test.forecasts.index.unique("origin")) == [DAYS[109], DAYS[116]]
     assert test.scores_by("series").index.unique("series").size == 11
+
+
+THREE = TABLE[TABLE.item == "tea"]
+
+
+@pytest.mark.parametrize("kind", ["shared", "separate"])
+def test_values_may_come_without_the_plans_that_were_given_for_them(kind):
+    own = separate().set_params(inputs="offer", model__future=["offer"])
+    model = (shared(inputs="offer", future="offer") if kind == "shared" else own).fit(until(100, 8, THREE))
+    day, unplanned = THREE[THREE.ds == DAYS[100]], THREE[THREE.ds == DAYS[108]]
+    assert_frame_equal(copy.copy(model).update(day.drop(columns="offer")).forecast(), model.update(day).forecast())
+    with pytest.raises(ValueError, match="offer"):
+        model.update(unplanned.drop(columns="offer"))
+
+
+def test_a_separate_series_whose_absent_rows_are_zero_goes_on_through_a_lull():
+    rows = THREE[(THREE.store != 1) | (THREE.ds < DAYS[100])]
+    model = separate().set_params(model__absent="zero").fit(until(100, table=rows))
+    zeros = THREE.assign(y=rows.y).fillna(0.0)
+    assert_frame_equal(copy.copy(model).update(rows).forecast(), model.update(zeros).forecast())
+
+
+@pytest.mark.parametrize("make", [shared, separate])
+def test_a_series_that_ended_keeps_its_past_and_is_no_total(make):
+    running = THREE[THREE.store != 1]
+    model = make().fit(pd.concat([until(60, table=THREE[THREE.store == 1]), until(139, table=running)])).update(running)
+    assert set(model.residuals().unique_id) == set(THREE.unique_id)
+    totals = el.backtest(model, origins=2).scores_by(["total", "origin"])
+    assert list(totals.index.unique("origin")) == list(DAYS[[125, 132]])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from echolet._support.checks import suggestion
-from echolet._support.text import listed
+from echolet._support.text import counted, listed
 from echolet.data.calendars.timeline import describe_step
 
 ABSENT_ROWS = "absent rows"  # the key, in a table's attrs, of whether blank rows were put in for absent times
@@ -80,6 +80,8 @@ def fill_inputs(frame: pd.DataFrame, columns: Sequence[str]) -> tuple[pd.DataFra
 def describe(frame: pd.DataFrame) -> str:
     """Its rows, span and step in words."""
     if not isinstance(frame.index, pd.DatetimeIndex):
-        return f"{len(frame):,} rows with no dates"
+        return f"{counted(len(frame), 'row')} with no dates"
     span = f"{frame.index[0]} to {frame.index[-1]}".replace(" 00:00:00", "")
-    return f"{len(frame):,} rows from {span}" + (f", {step} apart" if (step := describe_step(frame.index)) else "")
+    return f"{counted(len(frame), 'row')} from {span}" + (
+        f", {step} apart" if (step := describe_step(frame.index)) else ""
+    )

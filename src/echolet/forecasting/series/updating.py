@@ -48,13 +48,20 @@ def updated(data: Dataset, y: Any, X: Any, cut: bool = False) -> Dataset:
     if data.inputs and not newer.inputs:
         newer = _with_stored_inputs(newer, data)
     newer = newer.matched_to(data, "y")
-    if _has_times(data) and _has_times(newer):
+    if _has_times(newer) and (_has_times(data) or _goes_on_counting(data, newer)):
         return _merged(data, newer, cut)
     if is_dates(data.index) or is_dates(newer.index):
         has = "no dates" if is_dates(data.index) else "dates"
         raise ValueError(f"The new data has {has}, unlike the data that the model was fitted on.")
     whole = continued_by_position(_as_frame(data).iloc[: len(data)], _as_frame(newer), cut)
     return _from_frame(whole.set_axis(run_on(data.index, len(whole))), data, newer.coding)
+
+
+def _goes_on_counting(data: Dataset, newer: Dataset) -> bool:
+    """Whether the labels of ``newer`` are later numbers of the rows that pandas numbered in ``data``."""
+    if data.targets[0].index is None or not is_default(data.index) or newer.index.dtype.kind not in "iu":
+        return False
+    return bool(len(data) - 1 <= newer.index[-1] and newer.index[0] <= 2 * len(data))
 
 
 def _merged(data: Dataset, newer: Dataset, cut: bool) -> Dataset:
@@ -99,6 +106,14 @@ def with_blank_rows(data: Dataset, count: int) -> Dataset:
         )
 
     return data.with_tables(tuple(map(padded, data.targets)), tuple(map(padded, data.inputs))) if count else data
+
+
+def with_absent_rows(data: Dataset, count: int) -> Dataset:
+    """So many more rows, for which nothing came. Their values are zero if the data takes absent rows so."""
+    longer = with_blank_rows(data, count)
+    if count and data.absent == "zero":
+        longer.targets[0].values[len(data) :] = 0.0
+    return longer
 
 
 def gaps_since(earlier: Dataset, data: Dataset) -> pd.Index:

@@ -146,7 +146,8 @@ class RunningSeries(SeriesFit, DailyUse):
                 own = own / model.level_part(predicted[:, channel])
                 fitted = own[: len(usual)][-max(1, len(model.latest) * self.calibration.stride) :]
                 optimism = max(1.0, _mean_size(model.latest[:, :1]) / (_mean_size(fitted) or np.inf))
-            found[label] = Errors(optimism * own[: len(usual)], own[len(usual) :])
+            raw = Errors(optimism * own[: len(usual)], own[len(usual) :])
+            found[label] = raw.steadied(*np.split(predicted[:, channel], [len(usual)]))
         return found
 
     @property

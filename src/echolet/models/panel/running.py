@@ -63,7 +63,7 @@ class RunningPanel(PanelForecasts, DailyUse):  # type: ignore[override]
             raise ValueError("The model holds only a sample of its Dask table. Pass the whole of it as a history.")
         if old.library == "dask":
             return dataclasses.replace(self, data=self.as_history(table)), refused_rows(refused)
-        newer = _rows_of(table, columns, self.as_of)
+        newer = _rows_of(table, old, self.as_of)
         data, faults = continued_panel(old, newer, untimed=untimed, cut=cut)
         notices = refused_rows(refused | faults)
         if cut:
@@ -139,10 +139,12 @@ class RunningPanel(PanelForecasts, DailyUse):  # type: ignore[override]
         for number in np.flatnonzero(panel.last_ticks > until).tolist():
             with contextlib.suppress(ValueError):  # it has a single value, or does not fit the calendar
                 own = Explained(self.shared, panel, number, past=True)
-                transform = own.profile.base.transform
-                errors = transform.apply(own.profile.channel.values[1:]) - transform.apply(own.forecasts())
+                transform, predicted = own.profile.base.transform, own.forecasts()
+                errors = transform.apply(own.profile.channel.values[1:]) - transform.apply(predicted)
                 end = int(np.count_nonzero(own.series.ticks[1 : len(errors) + 1] <= until))
-                found[str(panel.ids[number])] = Errors(errors[end // UNSETTLED : end][-REFERENCE_ROWS:], errors[end:])
+                usual = slice(max(end // UNSETTLED, end - REFERENCE_ROWS), end)
+                raw = Errors(errors[usual], errors[end:])
+                found[str(panel.ids[number])] = raw.steadied(predicted[usual], predicted[end:])
         return found
 
 
@@ -152,13 +154,15 @@ def _named(frame: pd.DataFrame, columns: Columns) -> pd.DataFrame:
     return frame[find_columns(frame, names)].set_axis(names, axis=1)
 
 
-def _rows_of(table: Any, columns: Columns, latest: Any) -> pd.DataFrame:
+def _rows_of(table: Any, old: Panel, latest: Any) -> pd.DataFrame:
     """A table holds values with their covariates, or only the known future, or only the attributes of new series."""
+    columns = old.schema.columns
     frame = as_pandas(table, columns, columns.ids)
     if not len(frame):
         raise ValueError("The table has no rows.")
     if columns.target in frame:
-        columns.check(list(frame), [columns.time, *columns.inputs])
+        columns.check(list(frame), [columns.time])
+        columns.check(list(frame), [name for name in columns.inputs if not _was_planned(name, frame, old)])
     elif any(name in frame for name in columns.future):
         columns.check(list(frame), [columns.time])
     elif columns.time in frame or not columns.static:
@@ -167,6 +171,19 @@ def _rows_of(table: Any, columns: Columns, latest: Any) -> pd.DataFrame:
         columns.check(list(frame), columns.static)
         return frame.assign(**{columns.time: latest})
     return frame
+
+
+def _was_planned(name: str, frame: pd.DataFrame, old: Panel) -> bool:
+    """Whether the frame may lack this covariate, since its values for all those rows were given ahead of time."""
+    columns = old.schema.columns
+    if name in frame or name not in columns.future:
+        return False
+
+    def keys(table: pd.DataFrame) -> pd.MultiIndex:
+        places, times = times_of(table[columns.time])
+        return pd.MultiIndex.from_arrays([table[columns.id].astype(str), old.schema.ticks(times)[places]])
+
+    return bool(keys(frame).isin(keys(old.as_table().dropna(subset=name))).all())
 
 
 def _absent(old: Panel, newer: pd.DataFrame) -> list[str]:

@@ -93,7 +93,7 @@ class SeparateForecasters(Estimator):
         fitted = self.fitted_ if table is None else copy.copy(self).update(table).fitted_
         models = {id: model.refit() if model.fitted_.history else model for id, model in fitted.models.items()}
         newcomers = dict(fitted.newcomers)
-        for id in fitted.newcomers.keys() & fitted.each()[0].keys():
+        for id in fitted.newcomers.keys() & fitted.as_they_end()[0].keys():
             models[id] = clone(fitted.untuned)
             models[id].fit_dataset(newcomers.pop(id))
         refitted = clone(self)
@@ -116,15 +116,15 @@ class SeparateForecasters(Estimator):
 
     def components(self, *, past: bool = False) -> Any:
         """The parts that add up to each forecast. One that a series lacks is zero."""
-        return self._long(lambda model: model.components(past=past), absent=0.0)
+        return self._long(lambda model: model.components(past=past), past, absent=0.0)
 
     def fitted_values(self) -> Any:
         """Each row's forecast from the row before."""
-        return self._long(ESNForecaster.fitted_values)
+        return self._long(ESNForecaster.fitted_values, past=True)
 
     def residuals(self) -> Any:
         """Each series less its ``fitted_values``."""
-        return self._long(ESNForecaster.residuals)
+        return self._long(ESNForecaster.residuals, past=True)
 
     def plot(self, series: Any, *, components: bool = True) -> Any:
         """A chart of one series' forecast."""
@@ -154,8 +154,8 @@ class SeparateForecasters(Estimator):
         model.fitted_ = fit
         return model
 
-    def _long(self, work: Callable[[ESNForecaster], Any], absent: float | None = None) -> Any:
-        tables, notices = self.fitted_.answers(lambda fit: as_frame(work(self._as_model(fit)), 0, "forecast"))
+    def _long(self, work: Callable[[ESNForecaster], Any], past: bool = False, absent: float | None = None) -> Any:
+        tables, notices = self.fitted_.answers(lambda fit: as_frame(work(self._as_model(fit)), 0, "forecast"), past)
         _warn(notices)
         table = stacked(tables, self.id)
         table = table if absent is None else table.fillna(absent)

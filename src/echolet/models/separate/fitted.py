@@ -18,7 +18,7 @@ from echolet.data.dataset import Dataset
 from echolet.data.reading.long import LongTable, split_frame
 from echolet.forecasting.as_of import as_of_notices, check_most_go_on, end_together, longest_silence, some_of
 from echolet.forecasting.series.history import as_data
-from echolet.forecasting.series.updating import updated, with_blank_rows
+from echolet.forecasting.series.updating import updated, with_absent_rows
 from echolet.models.forecaster import ESNForecaster
 from echolet.models.forecaster.fitted import ForecasterFit
 from echolet.models.running import DailyUse, Errors, Outlook, refused_rows, stacked
@@ -28,6 +28,7 @@ from echolet.storage.registry import stored
 from echolet.validation.losses import LEVEL
 
 _Answer = TypeVar("_Answer")
+_LONGEST_LULL = 100_000  # rows of zeros, beyond which a date must be wrong
 
 
 @stored("separate forecasts")
@@ -81,21 +82,26 @@ class SeparateFit(DailyUse):
     def estimates_mean(self) -> bool:
         return any(model.fitted_.estimates_mean() for model in self.models.values())
 
-    def each(self, totals: bool = False) -> tuple[dict[Any, ForecasterFit], list[str]]:
-        """The fits to forecast with, and notices. In daily use and for totals they have all read up to one time."""
+    def as_they_end(self) -> tuple[dict[Any, ForecasterFit], list[str]]:
+        """The fit of each series, and notices on the newcomers that have none yet."""
         fits, said = {id: model.fitted_ for id, model in self.models.items()}, []
         for id, data in self.newcomers.items():
             try:
                 fits[id] = clone(self.untuned).fit_dataset(data)
             except ValueError as error:
                 said.append(f"The new series {id!r} has no forecast yet. Its rows are kept. {error}")
+        return fits, said
+
+    def each(self, totals: bool = False) -> tuple[dict[Any, ForecasterFit], list[str]]:
+        """The fits to forecast with, and notices. In daily use and for totals they have all read up to one time."""
+        fits, said = self.as_they_end()
         if not (totals or self.in_daily_use) or (behind := self._behind()) is None:
             return fits, said
         ended = [id for id in fits if behind[id] is None]
-        aligned = {
-            id: fit.reading(with_blank_rows(fit.latest, behind[id] or 0)) for id, fit in fits.items() if id not in ended
-        }
-        return aligned, said + as_of_notices(self.as_of, [id for id in fits if behind[id]], ended)
+        running = {id: fit for id, fit in fits.items() if id not in ended}
+        aligned = {id: fit.reading(with_absent_rows(fit.latest, behind[id] or 0)) for id, fit in running.items()}
+        late = [id for id, fit in running.items() if behind[id] and fit.latest.absent != "zero"]
+        return aligned, said + as_of_notices(self.as_of, late, ended)
 
     def _behind(self) -> dict[Any, int | None] | None:
         """The rows that each series lacks, or None for one that has ended. None if they share no time."""
@@ -103,15 +109,19 @@ class SeparateFit(DailyUse):
         behind: dict[Any, int | None] = {}
         for id, data in histories.items():
             silence = longest_silence(self.horizon, data.calendar)
-            rows = int(np.count_nonzero(future_index(data.index, silence + 1, data.calendar) <= latest))
-            behind[id] = rows if rows <= silence else None
+            if data.absent == "zero":  # a time without rows is no sign that it has ended
+                silence = _LONGEST_LULL
+            behind[id] = _rows_up_to(latest, data, silence)
         index = self._first.latest.index
         counted_alike = not is_default(index) and end_together(np.array([rows != 0 for rows in behind.values()]))
         return behind if is_dates(index) or counted_alike else None
 
-    def answers(self, work: Callable[[ForecasterFit], _Answer]) -> tuple[dict[Any, _Answer], list[str]]:
-        """Of each series that has one, and notices."""
-        (fits, said), answers = self.each(), {}
+    def answers(
+        self, work: Callable[[ForecasterFit], _Answer], past: bool = False
+    ) -> tuple[dict[Any, _Answer], list[str]]:
+        """Of each series that has one, and notices. A series that has ended still has a ``past``."""
+        fits, said = self.as_they_end() if past else self.each()
+        answers = {}
         for id, fit in fits.items():
             try:
                 answers[id] = work(fit)
@@ -138,8 +148,11 @@ class SeparateFit(DailyUse):
             raise ValueError(f"No series' rows could be used. {refused_rows(refused)[0]}")
         said = refused_rows(refused) + [f"In {some_of(ids)}: {notice}" for notice, ids in notices.items()]
         if cut:
-            absent = [id for id in self.models if str(id) not in set(map(str, table.series))]
-            return moved, said + [f"No rows came for {some_of(absent)}. They end where they did."] * bool(absent)
+            given = set(map(str, table.series))
+            absent = [id for id in self.models if str(id) not in given]
+            if absent:
+                said.append(f"No rows came for {some_of(absent)}. They end where they did.")
+            return moved, said
         if (before := self._behind()) and (after := moved._behind()):
             ran, runs = (np.array([own[id] is not None for id in before]) for own in (before, after))
             check_most_go_on(ran, runs, moved.as_of)
@@ -219,3 +232,11 @@ class SeparateFit(DailyUse):
         """Their column ``series`` holds the targets."""
         named = (own.assign(series=own.series.map(functools.partial(self.name_of, id))) for id, own in tables.items())
         return pd.concat(named, ignore_index=True)
+
+
+def _rows_up_to(time: Any, data: Dataset, most: int) -> int | None:
+    """Those that would follow ``data``, or None if they are more than ``most``."""
+    tried = 1
+    while (rows := int(np.count_nonzero(future_index(data.index, tried, data.calendar) <= time))) == tried <= most:
+        tried *= 2
+    return rows if rows <= most else None
