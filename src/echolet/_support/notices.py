@@ -4,6 +4,7 @@ import inspect
 import itertools
 import traceback
 import warnings
+from collections.abc import Iterable
 
 
 class DataWarning(UserWarning):
@@ -15,3 +16,8 @@ def warn(message: str, kind: type[Warning]) -> None:
     frames = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
     inside = itertools.takewhile(lambda frame: frame.f_globals.get("__name__", "").startswith("echolet."), frames)
     warnings.warn(message, kind, stacklevel=1 + len(list(inside)))
+
+
+def warn_of_data(notices: Iterable[str]) -> None:
+    for notice in notices:
+        warn(notice, DataWarning)

@@ -44,11 +44,8 @@ def backtest(
     test = el.backtest(subject, origins=origins, step=step, start=first, refit=refit, level=level, quantiles=levels)
     test = test.in_pandas()
     if by:
-        show(
-            test.scores_by([key for each in by for key in each.split(",")]).to_string(
-                float_format="{:.4g}".format, na_rep=""
-            )
-        )
+        scores = test.scores_by([key for each in by for key in each.split(",")])
+        show(scores.to_string(float_format="{:.4g}".format, na_rep=""))
     else:
         show(test.summary())
     if out is not None:

@@ -31,9 +31,8 @@ def forecast(
     """Forecast from the end of the data, or of newer data, without tuning again."""
     check_out(out, run, data)
     plain = (data, horizon, level, refit, quantiles, by or None) == (None, None, _STORED_LEVEL, False, None, None)
-    if (
-        plain and not components and takes_csv(out) and (stored := stored_forecast(run))
-    ):  # loading the model would take ten times as long
+    # Loading the model would take ten times as long.
+    if plain and not components and takes_csv(out) and (stored := stored_forecast(run)):
         for said in stored.notices:
             tell(said)
         return deliver_csv(stored.text, stored.rows, out)

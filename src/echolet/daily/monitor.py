@@ -19,6 +19,7 @@ _ALARM = 5.0  # the logarithm of the odds, for one series
 _CEILING = 3.0  # times that, so that an alarm ends soon after its cause
 _FEWEST_ERRORS = 12  # that can show the usual size
 _WEIGHTS = np.linspace(1, 0.05, 20)  # that evidence may be given
+_TINY = 1e-300  # stands for a deviation of zero
 _POOLED_SHARE = 0.2  # of a shared model's series, that must have broken
 
 
@@ -58,8 +59,9 @@ def _evidence(errors: Errors) -> float | None:
 
 def _deviation(errors: Array) -> float:
     """Raised by its standard error, since a low estimate would cause false alarms."""
-    largest = np.abs(errors).max() or 1e-300
-    return float(largest * np.sqrt(np.mean((errors / largest) ** 2)) * (1 + (2 * len(errors)) ** -0.5)) or 1e-300
+    largest = np.abs(errors).max() or _TINY
+    deviation = largest * np.sqrt(np.mean((errors / largest) ** 2))
+    return float(deviation * (1 + (2 * len(errors)) ** -0.5)) or _TINY
 
 
 def _terms(errors: Array, deviation: float) -> Array:

@@ -15,7 +15,7 @@ import pandas as pd
 
 from echolet._support.arrays import as_pandas
 from echolet._support.files import PathLike
-from echolet._support.notices import DataWarning, warn
+from echolet._support.notices import warn_of_data
 from echolet._support.outputs import check_format, check_not_of_a_run
 from echolet._support.run_files import FORECAST_FILE, LATEST_FILE, RUN_FILE
 from echolet._support.table_files import write_table
@@ -27,7 +27,7 @@ from echolet.daily.workbook import write_workbook
 from echolet.data.calendars.labels import is_default
 from echolet.data.reading.long import LongTable
 from echolet.evaluation.comparison import NETWORK, Comparison
-from echolet.evaluation.scorecard import difference_in_words
+from echolet.evaluation.scorecard import Scorecard, difference_in_words
 from echolet.forecasting.as_of import time_name
 from echolet.models.loading import Latest, load, read_latest
 from echolet.models.running import DailyUse
@@ -118,7 +118,7 @@ class DailyRun:
             (self.folder / FORECAST_FILE).unlink(missing_ok=True)
             raise ValueError(f"The run is up to date, but has no forecast. {error}") from None
         write_table(self.folder / FORECAST_FILE, table)
-        _warn(notices)
+        warn_of_data(notices)
         return table
 
     def update(self, table: Any, *, again: bool = False) -> pd.DataFrame:
@@ -131,12 +131,14 @@ class DailyRun:
             digest, labelled = _digest(table)
             seen = self._latest.tables
             if not again and digest in (seen if labelled else seen[-1:]):
-                _warn(["These rows were given before, so they change nothing. again (--again) takes them once more."])
+                warn_of_data(
+                    ["These rows were given before, so they change nothing. again (--again) takes them once more."]
+                )
             else:
                 model = self.model
                 model.fitted_, notices = self._fitted.with_table(table)
                 self._store(Latest(model, (*seen, digest)[-_REMEMBERED_TABLES:]))
-                _warn(notices)
+                warn_of_data(notices)
             return self._publish()
 
     def refit(self, *, force: bool = False) -> Refit:
@@ -164,7 +166,12 @@ class DailyRun:
 
         The network's rows also have the ``promised_mae`` and the ``promised_coverage`` of the run's test.
         """
-        card = scorecard(self._record.latest(), self._fitted.observed(), self._fitted.estimates_mean())
+        return self._scores(self._card(), by)
+
+    def _card(self) -> Scorecard:
+        return scorecard(self._record.latest(), self._fitted.observed(), self._fitted.estimates_mean())
+
+    def _scores(self, card: Scorecard, by: str | Sequence[str] = ()) -> pd.DataFrame:
         scores, keys = card.scores(by), [by] if isinstance(by, str) else list(by)
         if "total" in keys:
             return scores
@@ -189,12 +196,12 @@ class DailyRun:
         """How the forecasts have done, and whether a refit is due, as plain text."""
         lines = [f"As of {time_name(self._fitted.as_of)}, the run has issued {counted(len(self._record), 'forecast')}."]
         try:
-            card = scorecard(self._record.latest(), self._fitted.observed(), self._fitted.estimates_mean())
+            card = self._card()
         except ValueError as nothing:
             return printable("\n".join([*lines, str(nothing), self.signal().sentence()]))
         differences = card.differences()
         rival = differences.change.idxmax()
-        lines += ["", self.scores().to_string(float_format="{:.4g}".format, na_rep=""), ""]
+        lines += ["", self._scores(card).to_string(float_format="{:.4g}".format, na_rep=""), ""]
         lines += [f"The network's error is {difference_in_words(rival, differences.loc[rival])}."]
         return printable("\n".join([*lines, self.signal().sentence()]))
 
@@ -219,8 +226,3 @@ def _digest(table: Any) -> tuple[str, bool]:
         not is_default(part.index) or (part.dtypes.map(lambda kind: kind.kind) == "M").any() for part in parts
     )
     return hashlib.sha256(content).hexdigest()[:16], has_times
-
-
-def _warn(notices: list[str]) -> None:
-    for notice in notices:
-        warn(notice, DataWarning)

@@ -12,7 +12,7 @@ from echolet.evaluation.panel_backtest import panel_backtest
 from echolet.evaluation.scorecard import Scorecard
 from echolet.evaluation.series_backtest import series_backtest
 from echolet.evaluation.trial import Design, Trial, named_rivals
-from echolet.forecasting.as_of import some_of
+from echolet.forecasting.as_of import gathered
 from echolet.models.protocols import TunableForecaster, TunablePanel
 from echolet.validation.losses import LEVEL, check_level
 from echolet.validation.quantiles import TESTED, check_levels
@@ -93,23 +93,21 @@ def backtest(
 
 def _of_each(fitted: Any, searched: Mapping[Any, int], design: Design) -> Trial:
     """Of separate series. One that has too few rows is left out, with a note."""
-    trials, notes = [], dict[str, list[Any]]()
+    trials, notes = [], {}
     for id, model in fitted.models.items():
         try:
             own = series_backtest(model, model.fitted_.latest, design, searched.get(id))
         except ValueError as error:
-            notes.setdefault(f"It is left out. {error}", []).append(id)
+            notes[id] = [f"It is left out. {error}"]
             continue
-        for note in own.notes:
-            notes.setdefault(note, []).append(id)
+        notes[id] = own.notes
         targets = own.labels.target
         series = id if targets.nunique() == 1 else [fitted.name_of(id, target) for target in targets]
         card = dataclasses.replace(own.card, rows=own.card.rows.assign(series=series))
         trials.append(dataclasses.replace(own, card=card, labels=own.labels.assign(**{fitted.id: id})))
-    said = [f"In {some_of(ids)}: {note}" for note, ids in notes.items()]
+    said = gathered(notes)
     if not trials:
         raise ValueError(f"No series could be backtested. {said[0]}")
-    quantiles, labels = (
-        pd.concat([vars(own)[name] for own in trials], ignore_index=True) for name in ("quantiles", "labels")
-    )
+    quantiles = pd.concat([own.quantiles for own in trials], ignore_index=True)
+    labels = pd.concat([own.labels for own in trials], ignore_index=True)
     return Trial(Scorecard.joined([own.card for own in trials]), quantiles, labels, [fitted.id], said, scaled=True)

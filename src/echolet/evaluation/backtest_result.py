@@ -47,9 +47,10 @@ class Backtest:
         """The quantiles are ``listed`` among the forecasts if the user chose them."""
         self._card, self._level, self._polars = trial.card, level, polars
         self._same_types = dict.fromkeys(["origin", "time", "ds", "cutoff"], time or "")
-        rows, ranking = trial.card.rows, ("rmsse", "mase") if trial.scaled else ("rmse", "mae")
-        self.notes = trial.notes + [BY_SQUARES] * trial.card.of_means
-        self._scores = trial.card.scores().sort_values(ranking[not trial.card.of_means], kind="stable")
+        rows = trial.card.rows
+        squared, absolute = ("rmsse", "mase") if trial.scaled else ("rmse", "mae")
+        self.notes = [*trial.notes, BY_SQUARES] if trial.card.of_means else list(trial.notes)
+        self._scores = trial.card.scores().sort_values(squared if trial.card.of_means else absolute, kind="stable")
         self._quantiles = None
         if trial.quantiles.notna().any(axis=None):
             levels = trial.quantiles.columns.to_numpy()
@@ -127,7 +128,7 @@ class Backtest:
     def in_pandas(self) -> "Backtest":
         """With pandas tables, whatever the data were."""
         plain = copy.copy(self)
-        vars(plain)["_polars"] = None
+        plain._polars = None
         return plain
 
     def _given(self, table: pd.DataFrame, label: str | None = None) -> Any:

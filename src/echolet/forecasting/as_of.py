@@ -1,6 +1,6 @@
 """When many series are forecast from one time: which of them have ended, and what is said of that."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -44,7 +44,16 @@ def some_of(names: Sequence[Any]) -> str:
 
 
 def _first(words: list[str]) -> str:
-    return listed(words[:_NAMED] + [f"{len(words) - _NAMED:,} more"] * (len(words) > _NAMED))
+    return listed(words if len(words) <= _NAMED else [*words[:_NAMED], f"{len(words) - _NAMED:,} more"])
+
+
+def gathered(notices: Mapping[Any, Sequence[str]]) -> list[str]:
+    """The notices of each series by its id, with each said once for all the series that have it."""
+    ids: dict[str, list[Any]] = {}
+    for id, own in notices.items():
+        for notice in own:
+            ids.setdefault(notice, []).append(id)
+    return [f"In {some_of(own)}: {notice}" for notice, own in ids.items()]
 
 
 def gap_notice(times: Sequence[Any], absent: str = "missing") -> list[str]:

@@ -12,7 +12,7 @@ from sklearn.base import clone
 from echolet._support.arrays import Array, Table
 from echolet._support.checks import check_integer, is_auto
 from echolet._support.files import PathLike
-from echolet._support.notices import DataWarning, warn
+from echolet._support.notices import DataWarning, warn, warn_of_data
 from echolet._support.polars_frames import to_polars
 from echolet._support.text import counted
 from echolet._support.threads import one_blas_thread
@@ -232,8 +232,7 @@ class ESNForecaster(Exportable, Model):
         come alone. A refused call changes nothing.
         """
         self.fitted_, notices = self.fitted_.with_rows(y, X)
-        for notice in notices:
-            warn(notice, DataWarning)
+        warn_of_data(notices)
         return self
 
     def refit(self, y: Any = None, X: Any = None) -> Self:

@@ -15,7 +15,7 @@ from sklearn.base import clone
 from echolet._support.arrays import Array, generator
 from echolet._support.checks import check_flag, check_integer
 from echolet._support.files import PathLike
-from echolet._support.notices import DataWarning, warn
+from echolet._support.notices import DataWarning, warn, warn_of_data
 from echolet._support.polars_frames import key_types
 from echolet._support.progress import series_bar
 from echolet._support.threads import checked_workers, one_blas_thread
@@ -219,8 +219,7 @@ class ESNPanelForecaster(Model):
         are then forecast as of the latest value. A refused call changes nothing.
         """
         self.fitted_, notices = self.fitted_.with_table(table)
-        for notice in notices:
-            warn(notice, DataWarning)
+        warn_of_data(notices)
         return self
 
     def refit(self, table: Any = None) -> Self:
@@ -305,8 +304,7 @@ class ESNPanelForecaster(Model):
                 part = fitted.part(panel, request, Batches(checked_workers(self.workers), advance))
             table, notices = request.whole([part])
             table = in_library(table, panel.library, panel.polars)
-        for notice in notices:
-            warn(notice, DataWarning)
+        warn_of_data(notices)
         return table
 
     def _long(self, panel: Panel, past: bool, column: Callable[[pd.DataFrame], pd.Series] | None) -> Any:

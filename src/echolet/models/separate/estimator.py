@@ -11,7 +11,7 @@ from sklearn.base import clone
 from echolet._support.checks import suggestion
 from echolet._support.estimator import Estimator
 from echolet._support.files import PathLike
-from echolet._support.notices import DataWarning, warn
+from echolet._support.notices import warn_of_data
 from echolet._support.polars_frames import key_types, to_polars
 from echolet.data.reading.long import ID, TARGET, TIME, split_frame
 from echolet.forecasting.shared.schema import names_of
@@ -76,7 +76,7 @@ class SeparateForecasters(Estimator):
             raise ValueError(f"No series could be fitted. {refused_rows(faults)[0]}")
         polars = key_types(table, list(filter(None, [self.id, self.time])))
         self.fitted_ = SeparateFit(self.id, self.time, models, clone(self.model), {}, polars=polars)
-        _warn(refused_rows(faults))
+        warn_of_data(refused_rows(faults))
         return self
 
     def update(self, table: Any) -> Self:
@@ -85,7 +85,7 @@ class SeparateForecasters(Estimator):
         A new series gets an untuned model once it has rows enough.
         """
         self.fitted_, notices = self.fitted_.with_table(table)
-        _warn(notices)
+        warn_of_data(notices)
         return self
 
     def refit(self, table: Any = None) -> Self:
@@ -156,15 +156,10 @@ class SeparateForecasters(Estimator):
 
     def _long(self, work: Callable[[ESNForecaster], Any], past: bool = False, absent: float | None = None) -> Any:
         tables, notices = self.fitted_.answers(lambda fit: as_frame(work(self._as_model(fit)), 0, "forecast"), past)
-        _warn(notices)
+        warn_of_data(notices)
         table = stacked(tables, self.id)
         table = table if absent is None else table.fillna(absent)
         return table.reset_index() if self.fitted_.polars is None else to_polars(table, self.fitted_.polars)
 
     def _set_attributes(self) -> None:
         self.models_ = self._fitted.models
-
-
-def _warn(notices: list[str]) -> None:
-    for notice in notices:
-        warn(notice, DataWarning)

@@ -16,7 +16,7 @@ from echolet.data.calendars.labels import is_default
 from echolet.data.calendars.timeline import future_index
 from echolet.data.dataset import Dataset
 from echolet.data.reading.long import LongTable, split_frame
-from echolet.forecasting.as_of import as_of_notices, check_most_go_on, end_together, longest_silence, some_of
+from echolet.forecasting.as_of import as_of_notices, check_most_go_on, end_together, gathered, longest_silence, some_of
 from echolet.forecasting.series.history import as_data
 from echolet.forecasting.series.updating import updated, with_absent_rows
 from echolet.models.forecaster import ESNForecaster
@@ -136,17 +136,16 @@ class SeparateFit(DailyUse):
             table = split_frame(table, self.id, self.time, None)
         known = {str(id): id for id in self.histories}
         moved = dataclasses.replace(self, models=dict(self.models), newcomers=dict(self.newcomers))
-        refused, notices = dict(table.faults), dict[str, list[Any]]()
+        refused, notices = dict(table.faults), {}
         for name, rows in table.frames.items():
             id = known.get(str(name), name)
             try:
-                for notice in moved._take(id, rows, cut):
-                    notices.setdefault(notice, []).append(id)
+                notices[id] = moved._take(id, rows, cut)
             except ValueError as error:
                 refused[id] = str(error)
         if len(refused) == len(table.series):
             raise ValueError(f"No series' rows could be used. {refused_rows(refused)[0]}")
-        said = refused_rows(refused) + [f"In {some_of(ids)}: {notice}" for notice, ids in notices.items()]
+        said = refused_rows(refused) + gathered(notices)
         if cut:
             given = set(map(str, table.series))
             absent = [id for id in self.models if str(id) not in given]
@@ -201,11 +200,7 @@ class SeparateFit(DailyUse):
             fits, said = self.each(totals=True)
             return Outlook(total(fits, steps, level, quantiles), said)
         outlooks, said = self.answers(lambda fit: fit.outlook(steps, level, quantiles, None, recorded))
-        by_notice: dict[str, list[Any]] = {}
-        for id, own in outlooks.items():
-            for notice in own.notices:
-                by_notice.setdefault(notice, []).append(id)
-        said += [f"In {some_of(ids)}: {notice}" for notice, ids in by_notice.items()]
+        said += gathered({id: own.notices for id, own in outlooks.items()})
         records = {id: own.record for id, own in outlooks.items() if own.record is not None}
         table = stacked({id: own.table for id, own in outlooks.items()}, self.id)
         return Outlook(table, said, self._joined(records) if records else None)
