@@ -158,6 +158,24 @@ def drivers(example):
 
 
 @picture
+def components(example):
+    above, below = panels(2, height=4.0, sharex=True)
+    parts, added = example.parts, example.parts.drop(columns="level")
+    above.plot(parts.sum(axis=1), "o--", color=BLUE, label="forecast")
+    above.plot(parts.level, color=GREY, label="level")
+    above.set(ylabel="Sales")
+    width = pd.Timedelta(days=0.8) / added.shape[1]
+    for place, (name, color) in enumerate(zip(added, (BLUE, ORANGE, GREY, GREEN), strict=True)):
+        shift = (place - (added.shape[1] - 1) / 2) * width
+        below.bar(added.index + shift, added[name], width, color=color, label=name)
+    below.xaxis.set_major_formatter(DateFormatter("%a %d %b"))
+    below.set(ylabel="Added to the level")
+    for axes in above, below:
+        axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
+    return finished()
+
+
+@picture
 def forecast_parts(_):
     axes = panels(height=2.5)
     boxes = {
