@@ -37,6 +37,7 @@ nav:
       - Dates and calendars: calendars.md
       - backtesting.md
       - many.md
+      - daily.md
       - dynamics.md
   - Other jobs:
       - regression.md

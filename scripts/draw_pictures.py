@@ -168,7 +168,7 @@ def components(example):
     for place, (name, color) in enumerate(zip(added, (BLUE, ORANGE, GREY, GREEN), strict=True)):
         shift = (place - (added.shape[1] - 1) / 2) * width
         below.bar(added.index + shift, added[name], width, color=color, label=name)
-    below.xaxis.set_major_formatter(DateFormatter("%a %d %b"))
+    below.xaxis.set_major_formatter(DateFormatter("%a %d"))
     below.set(ylabel="Added to the level")
     for axes in above, below:
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
