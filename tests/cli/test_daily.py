@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import openpyxl
 import pandas as pd
+import polars as pl
 import pytest
 from interruptions import snapshots
 from numpy.testing import assert_allclose
@@ -154,6 +155,25 @@ def test_a_calm_series_that_is_far_from_normal_seldom_signals(kind):
         return any(signal({"a": Errors(own.usual, own.since[:day])}, False).due for day in range(3, 61, 3))
 
     assert np.mean([is_false() for _ in range(200)]) <= 0.05
+
+
+def test_a_run_of_one_series_takes_any_kind_of_table(command):
+    table = shops(["a"])[["ds", "y"]]
+    tuned(command, "one", table)
+    run, y = el.open_run("run"), table.set_index("ds").y
+    for day, rows in (201, y[200:201]), (202, table[201:202]), (203, pl.from_pandas(table[202:203])):
+        forecast = run.update(rows)
+        assert forecast.index[0] == DAYS[day]
+        assert_allclose(forecast.y, run.model.forecast(history=y[:day]))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_mistyped_year_is_refused(command, kind):
+    table = shops(["a"] if kind == "one" else ["a", "b"])
+    tuned(command, kind, table)
+    day = table[table.ds == DAYS[200]]
+    assert "Nothing was changed" in command("update", "run", write(day.assign(ds="2025-07-19"), kind, "typo.csv")).err
+    assert printed(command("update", "run", write(day, kind, "day.csv"))).ds[0] == "2024-07-20"
 
 
 def test_a_missing_future_keeps_the_rows(command):

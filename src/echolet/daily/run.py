@@ -40,6 +40,7 @@ from echolet.validation.losses import LEVEL, check_level
 from echolet.validation.quantiles import check_levels
 
 _REMEMBERED_TABLES = 5000
+_LONGEST_GAP_HORIZONS, _LONGEST_GAP_ROWS = 10, 100  # that one table may skip: the more of the two
 
 
 def open_run(path: PathLike, *, physics: Callable[..., Any] | None = None) -> "DailyRun":
@@ -128,7 +129,8 @@ class DailyRun:
         to be taken ``again``.
         """
         with self._writing():
-            digest, labelled = _digest(table)
+            frame = table.as_frame()[0] if isinstance(table, LongTable) else pd.DataFrame(as_pandas(table))
+            digest, labelled = _digest(frame), _has_times(table, frame)
             seen = self._latest.tables
             if not again and digest in (seen if labelled else seen[-1:]):
                 warn_of_data(
@@ -137,6 +139,8 @@ class DailyRun:
             else:
                 model = self.model
                 model.fitted_, notices = self._fitted.with_table(table)
+                if notices:  # as there is for any gap
+                    _check_leap(self._fitted, model.fitted_, len(frame))
                 self._store(Latest(model, (*seen, digest)[-_REMEMBERED_TABLES:]))
                 warn_of_data(notices)
             return self._publish()
@@ -217,12 +221,22 @@ class DailyRun:
         )
 
 
-def _digest(table: Any) -> tuple[str, bool]:
-    """Also whether its rows have times. Rows without them may well repeat those of an earlier day."""
-    frame = table.as_frame()[0] if isinstance(table, LongTable) else pd.DataFrame(as_pandas(table))
-    parts = list(table.frames.values()) if isinstance(table, LongTable) else [frame]
+def _check_leap(before: DailyUse, after: DailyUse, rows: int) -> None:
+    """A mistyped year would move the run there for good, since no later file can take a row away."""
+    skipped = after.rows_since_fit - before.rows_since_fit - rows
+    if skipped > max(_LONGEST_GAP_HORIZONS * before.horizon, _LONGEST_GAP_ROWS):
+        raise ValueError(
+            f"The rows reach to {time_name(after.as_of)}, far beyond the run's {time_name(before.as_of)}. Nothing was "
+            "changed. Mend that time, or give the rows in between too, even with empty values."
+        )
+
+
+def _digest(frame: pd.DataFrame) -> str:
     content = repr(list(frame.columns)).encode() + pd.util.hash_pandas_object(frame).to_numpy().tobytes()
-    has_times = any(
-        not is_default(part.index) or (part.dtypes.map(lambda kind: kind.kind) == "M").any() for part in parts
-    )
-    return hashlib.sha256(content).hexdigest()[:16], has_times
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+def _has_times(table: Any, frame: pd.DataFrame) -> bool:
+    """Rows without them may well repeat those of an earlier day."""
+    parts = table.frames.values() if isinstance(table, LongTable) else [frame]
+    return any(not is_default(part.index) or any(kind.kind == "M" for kind in part.dtypes) for part in parts)

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from echolet._support.arrays import Array
+from echolet._support.arrays import Array, with_time_index
 from echolet.data.calendars.timeline import future_index
 from echolet.data.dataset import Dataset
 from echolet.forecasting.as_of import gap_notice
@@ -49,7 +49,12 @@ class RunningSeries(SeriesFit, DailyUse):
         return self.reading(history), [] if cut else gap_notice(gaps_since(self.latest, history))
 
     def with_table(self, table: Any, cut: bool = False) -> tuple[Self, list[str]]:
-        return self.with_rows(*arguments_in(self, table), cut)  # type: ignore[arg-type]
+        return self.with_rows(*arguments_in(self, self._by_time(table)), cut)  # type: ignore[arg-type]
+
+    def _by_time(self, table: Any) -> pd.DataFrame:
+        """A column or a table of any library as the reader gives a file, with its times in the index."""
+        frame, time = pd.DataFrame(with_time_index(table)[0]), self.data.index.name
+        return frame.set_index(time) if time is not None and time in frame else frame
 
     def before(self, steps: int) -> Self:
         """Covariates that were known ahead stay."""
