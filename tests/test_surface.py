@@ -8,7 +8,11 @@ from surface import narrowings, parameters, surface
 
 RECORDS = sorted(Path(__file__).with_name("fixtures").glob("surface-*.json"))
 # The changelog gives the upgrade step for each.
-RETIRED = {"echolet.models.engine.MEMORY_BUDGET", "echolet.report.reproduce_search.reproduce_search"}
+RETIRED = {
+    "echolet.models.engine.MEMORY_BUDGET",
+    "echolet.report.reproduce_search.reproduce_search",
+    "echolet.search.Backtest",  # only its constructor. Its members are checked.
+}
 
 
 def test_no_released_name_parameter_or_flag_goes_or_narrows():

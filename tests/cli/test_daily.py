@@ -223,9 +223,8 @@ def test_a_run_of_an_earlier_format_is_updated(command, name):
     rows = pd.read_csv("run/forecast.csv")
     rows = rows[[column for column in rows if not column.endswith(("_90", "_q0.3"))]]
     if name == "format2/forecast-run":  # it needs its known future
-        rows = pd.concat([rows, rows.iloc[:, :1].map(lambda day: str(pd.Timestamp(day).date() + 5 * ONE_DAY))]).assign(
-            offer=el.load("run").fitted_.data.coding.levels["offer"][1]
-        )
+        later = rows.iloc[:, :1].map(lambda day: str(pd.Timestamp(day).date() + 5 * ONE_DAY))
+        rows = pd.concat([rows, later]).assign(offer=0)
     rows.to_csv("new.csv", index=False)
     expected = command("forecast", "run", "--data", "new.csv")
     assert_allclose(printed(command("update", "run", "new.csv")).iloc[:, -3:], printed(expected).iloc[:, -3:])

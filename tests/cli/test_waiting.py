@@ -51,7 +51,7 @@ def test_nor_is_the_forecast_of_another_model_or_version(command, run, sales, mo
     before = command("forecast", run).out
     with monkeypatch.context() as later:
         later.setattr(el, "__version__", "9.9")
-        later.setattr("echolet.models.tables.forecast_table", lambda *given: sales[:1].to_frame())
+        later.setattr("echolet.models.forecaster.running.forecast_table", lambda *given: sales[:1].to_frame())
         assert command("forecast", run).out != before
     el.ESNForecaster(el.Reservoir(5), horizon=3).fit(2 * sales).save(run / "model.echolet")
     assert command("forecast", run).out == command("forecast", run, "--horizon", 3).out != before

@@ -96,10 +96,10 @@ def test_the_commands(command, sales):
     ran = command("forecast", "run", "--data", "new.csv", "--refit")
     expected = el.load(Path("run", summary.folder["007"])).refit(sales[:50].rename("y").to_frame()).forecast()
     np.testing.assert_allclose(table(ran.out).y["007"], expected.y)
-    assert "Left out 'new'" in ran.err
+    assert "Left out the rows of 1 series. 'new': It has not been tuned." in ran.err
 
     ran = command("backtest", "run", "--out", "back.csv")
-    assert "Means over the series" in ran.out
+    assert all(text in ran.out for text in ("echo state network", "007", "In 3 series"))
     assert len(table(Path("back.csv").read_text())) == 3 * 2 * 3
     assert "Tuned 3 of 4" in command("report", "run").out
     assert "../&lt;b&gt;,up" in Path("run/report.html").read_text()

@@ -49,7 +49,7 @@ class Backtest:
         self._same_types = dict.fromkeys(["origin", "time", "ds", "cutoff"], time or "")
         rows = trial.card.rows
         squared, absolute = ("rmsse", "mase") if trial.scaled else ("rmse", "mae")
-        self.notes = [*trial.notes, BY_SQUARES] if trial.card.of_means else list(trial.notes)
+        self._notes = [*trial.notes, BY_SQUARES] if trial.card.of_means else list(trial.notes)
         self._scores = trial.card.scores().sort_values(squared if trial.card.of_means else absolute, kind="stable")
         self._quantiles = None
         if trial.quantiles.notna().any(axis=None):
@@ -62,6 +62,10 @@ class Backtest:
         ]
         own += [rows[["lower", "upper"]], *([trial.quantiles.rename(columns=quantile_name)] if listed else [])]
         self._forecasts = pd.concat(own, axis=1).set_index([*trial.ids, "origin", "time"])
+
+    @property
+    def notes(self) -> list[str]:
+        return self._notes
 
     @property
     def scores(self) -> Any:

@@ -141,8 +141,8 @@ def test_totals_add_up_and_have_the_spread_of_their_correlation(common):
 
 
 def test_totals_of_series_that_end_apart_get_a_notice(model):
-    with pytest.warns(el.DataWarning, match="end at different times"):
-        assert len(model.forecast(PAST[:-2], by=[])) == 8
+    with pytest.warns(el.DataWarning, match="from 1 series .'shop 23'.. The forecast crosses that gap"):
+        assert list(model.forecast(PAST[:-2], by=[]).ds) == list(model.forecast(by=[]).ds)
     with pytest.warns(el.DataWarning, match="must hold the earlier rows too"):
         model.forecast(FUTURE)
 
@@ -170,7 +170,7 @@ def test_series_beyond_the_sample_are_learned_from(monkeypatch):
     sampled = small().fit(PAST).fitted_
     alone = small().fit(PAST[PAST.unique_id.isin(sampled.data.ids[estimator.sampled(sampled.data.ids, 5)])])
     assert not np.allclose(sampled.shared.readouts.weights, alone.fitted_.shared.readouts.weights)
-    assert np.abs(sampled.forecast_table()[0].y.to_numpy() / FUTURE["mean"] - 1).mean() < 0.025
+    assert np.abs(sampled.outlook().table.y.to_numpy() / FUTURE["mean"] - 1).mean() < 0.025
 
 
 def test_the_sums_solve_the_weighted_ridge_problem(model):

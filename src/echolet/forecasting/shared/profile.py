@@ -65,7 +65,7 @@ class Profile:
     def supposing(self, heard: Heard) -> "Profile":
         """With other covariates and special days, and the series' own level and seasons as they were."""
         other = copy.copy(self)
-        other.series = dataclasses.replace(self.series, **heard._asdict())
+        other.series = dataclasses.replace(self.series, inputs=heard.inputs, events=heard.events)
         other.channel = dataclasses.replace(self.channel, known=heard.inputs[:, self.rules.future], events=heard.events)
         other.parts = self.base.supposing(self.parts, other.channel)
         if self.runner_up:

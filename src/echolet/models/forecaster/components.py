@@ -41,7 +41,8 @@ def _in_window(fit: SeriesFit, whole: Past, origins: Array, steps: int) -> list[
     made: dict[tuple[int, ...], Array] = {}
 
     def supposed(left_out: Sequence[Cause]) -> Past:
-        return dataclasses.replace(past, **Heard(past.inputs, past.events).without(left_out, usual)._asdict())
+        heard = Heard(past.inputs, past.events).without(left_out, usual)
+        return dataclasses.replace(past, inputs=heard.inputs, events=heard.events)
 
     def forecasts(left_out: Sequence[Cause]) -> Array:
         if (key := tuple(map(id, left_out))) not in made:  # one run serves all channels
