@@ -69,14 +69,17 @@ def scorecard(issued: pd.DataFrame, observed: pd.DataFrame, of_means: bool = Fal
     return Scorecard(rows, table[issued.columns.difference(_LABELS, sort=False)], of_means)
 
 
-def promised(card: Scorecard, tests: Mapping[str, tuple[Comparison, int]]) -> pd.DataFrame:
+def promised(card: Scorecard, observed: pd.DataFrame, tests: Mapping[str, tuple[Comparison, int]]) -> pd.DataFrame:
     """At each row, the mean absolute error and the coverage that its series' test had. It is one channel of that."""
     found = pd.DataFrame(np.nan, card.rows.index, ["promised_mae", "promised_coverage"])
+    earlier = dict(list(observed[observed.time < card.rows.time.min()].groupby("series").actual))
     for name, places in card.rows.groupby("series").indices.items():
         if name in tests:
             (test, channel), rows = tests[name], card.rows.iloc[places]
             by_step = pd.DataFrame(np.abs(test.predicted - test.truth)[..., channel]).mean()
             scale = rows.scale.to_numpy() if test.unit == "steps" else 1.0  # a panel's test is in scaled errors
+            if test.season and name in earlier:  # its fit had fewer rows, and may have found another season
+                scale = earlier[name].diff(test.season).abs().mean()
             found.iloc[places, 0] = by_step.reindex(rows.step - 1).to_numpy() * scale
             found.iloc[places, 1] = np.nan if test.coverage is None else test.coverage
     return found.where(card.rows.actual.notna(), axis=0)

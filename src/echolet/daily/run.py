@@ -180,7 +180,8 @@ class DailyRun:
         if "total" in keys:
             return scores
         groups = [*(card.rows[key] for key in keys), pd.Series(NETWORK, card.rows.index)]
-        promises = promised(card, self._tests(card.rows.series.unique())).groupby(groups).mean()
+        tests = self._tests(card.rows.series.unique())
+        promises = promised(card, self._fitted.observed(), tests).groupby(groups).mean()
         return pd.concat([scores, promises.reindex(scores.index)], axis=1)
 
     def _tests(self, names: Sequence[str]) -> dict[str, tuple[Comparison, int]]:

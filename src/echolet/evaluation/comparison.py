@@ -104,6 +104,7 @@ class Comparison:
     noise: float | None = None
     loss_without: float | None = None  # of the same model without its reservoirs, if it has other parts
     reservoir_noise: float | None = None  # likewise, for the lead over that
+    season: int | None = None  # whose changes a panel's errors are scaled by
 
     @property
     def best_baseline(self) -> str:
@@ -246,7 +247,9 @@ def compare(models: Sequence[Tunable], data: Dataset, start: int, loss: Loss, ki
     shown = data.index[test.times[kept]], pair[0][kept], pair[1][kept]
     covered, curves = chosen.coverage(data, test, answers[NETWORK]), chosen.curves(data, test, answers)
     fresh_losses = np.array(list(fresh))
-    result = Comparison(kind, loss.name, scores, fresh_losses, *sizes, *shown, covered, classes, test.unit, curves)
+    result = Comparison(
+        kind, loss.name, scores, fresh_losses, *sizes, *shown, covered, classes, test.unit, curves, season=test.season
+    )
     result = dataclasses.replace(result, noise=_noise(loss, test, predicted, baselines[result.best_baseline]))
     if (linear := chosen.without_reservoirs(data, test)) is None:
         return result

@@ -90,7 +90,7 @@ def _to_format_3(name: str, fields: Fields, classes: Classes) -> Fields:
         if calendar and calendar.regular:
             fields["data"] = dataclasses.replace(fields["data"], calendar=calendar)
     constants: dict[str, Fields] = {
-        "comparison": {"noise": None, "loss_without": None, "reservoir_noise": None},
+        "comparison": {"noise": None, "loss_without": None, "reservoir_noise": None, "season": None},
         "dataset": {"padding": 0, "absent": "missing"},
         "trajectories": {"padding": 0, "absent": "missing"},
         "direct forecast": {"driven": ()},

@@ -13,3 +13,4 @@ class TestSet:
     truth: Array
     classes: Array | None = None
     unit: str = "rows"
+    season: int | None = None  # whose changes the truth is scaled by, if it is

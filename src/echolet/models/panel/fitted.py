@@ -60,7 +60,7 @@ class PanelFit(RunningPanel, PanelForecaster):  # type: ignore[override]
         steps = len(data) - start
         backs = [*range(steps, self.horizon, -self.horizon), min(steps, self.horizon)]
         trials = [self.trial(tested.before(back), tested, edges(LEVEL)) for back in backs]
-        return PanelTest.of(PanelTrial.joined(trials), data, start)
+        return PanelTest.of(PanelTrial.joined(trials), data, start, self.season())
 
     def without_reservoirs(self, data: Any, test: Any) -> Array | None:
         if self.single and not self.single.predictor.runs_free:

@@ -26,10 +26,10 @@ class PanelTest(TestSet):
     start: int
 
     @classmethod
-    def of(cls, trial: PanelTrial, data: Panel, start: int) -> "PanelTest":
+    def of(cls, trial: PanelTrial, data: Panel, start: int, season: int) -> "PanelTest":
         """Series with no change to scale their errors by are left out."""
         truth = np.where(np.isnan(trial.scale)[:, None, None], np.nan, trial.scaled(trial.truth))
-        return cls(data.ids.get_indexer(trial.ids), truth, unit="steps", trial=trial, start=start)
+        return cls(data.ids.get_indexer(trial.ids), truth, unit="steps", season=season, trial=trial, start=start)
 
 
 def trial_of(history: Panel, data: Panel, forecasts: Iterable[tuple[int, Forecast]], rules: SeriesRules) -> PanelTrial:
