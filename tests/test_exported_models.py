@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from parts import PARTS, WAVE, U, Y
+from scipy import sparse
 from scipy.signal import lfilter
 from sklearn.linear_model import Ridge
 
@@ -248,3 +249,15 @@ def test_names_stay_text_in_the_c_file(tmp_path):
 def test_a_mistake_is_named(model, name, dtype, message, tmp_path):
     with pytest.raises(ValueError, match=message):
         model().export(tmp_path / name, dtype=dtype)
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [("float64", 1e-8), ("float32", 1e-2)])
+def test_a_large_sparse_network_makes_a_small_onnx_file(tmp_path, dtype, tolerance):
+    rng = np.random.default_rng(0)
+    links = np.full((2000, 1), 3)
+    links[::100] = 200
+    links[1::100] = 0
+    weights = rng.normal(size=(2000, 2000)) * (rng.random((2000, 2000)) < links / 2000) / np.sqrt(4 * links + 1)
+    model = el.ESNRegressor(el.Reservoir(2000, weights=sparse.csr_array(weights)), ridge=1.0).fit(U, PLANT)
+    assert_allclose(run_onnx(model, tmp_path, U, PLANT, dtype), model.stream().run(U), rtol=0, atol=tolerance)
+    assert (tmp_path / "plant.onnx").stat().st_size < 2e6

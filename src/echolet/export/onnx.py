@@ -16,6 +16,9 @@ _IR_VERSION = 8  # the one of that opset, so that older runtimes load the file
 _DIRECT = {"add": "Add", "subtract": "Sub", "multiply": "Mul", "divide": "Div", "abs": "Abs", "sin": "Sin",
            "tanh": "Tanh"}  # fmt: skip
 
+_MOST_DENSE = 4096  # entries of a matrix that is too small for its zeros to matter
+_BYTES_OF_A_PLACE = 8  # a link's row and column
+
 
 class _Graph:
     def __init__(self, onnx: Any, dtype: str, prefix: str) -> None:
@@ -23,9 +26,9 @@ class _Graph:
         self._nodes: list[Any] = []
         self._constants: dict[Any, Any] = {}
 
-    def constant(self, values: Any) -> str:
+    def constant(self, values: Any, integers: type = np.int64) -> str:
         values = np.asarray(values)
-        values = values.astype(np.int64 if values.dtype.kind == "i" else self._dtype)
+        values = values.astype(integers if values.dtype.kind == "i" else self._dtype)
         tensor = self._onnx.numpy_helper.from_array(values, f"{self._prefix}_constant{len(self._constants)}")
         return self._constants.setdefault((values.dtype, values.shape, values.tobytes()), tensor).name
 
@@ -56,7 +59,7 @@ class _Graph:
         if node.operation == "gather":
             return self.add("Gather", *arguments, self.constant(node.data))
         if node.operation == "product":
-            return self.add("MatMul", self.constant(node.data.toarray()), *arguments)
+            return self._product(node.data, *arguments)
         joined = self.add("Concat", *arguments, axis=0)
         if node.operation == "concatenate":
             return joined
@@ -67,6 +70,19 @@ class _Graph:
         )
         middle = (self.add("Gather", ranked, self.constant(place)) for place in ((count - 1) // 2, count // 2))
         return self.add("Mul", self.add("Add", *middle), self.constant(0.5))
+
+    def _product(self, matrix: Any, vector: str) -> str:
+        """A large sparse matrix is stored as its links, each of which adds its term to its row."""
+        entries = matrix.shape[0] * matrix.shape[1]
+        width = np.dtype(self._dtype).itemsize
+        sparse_bytes = matrix.nnz * (width + _BYTES_OF_A_PLACE) + matrix.shape[0] * width
+        if entries <= _MOST_DENSE or entries * width <= sparse_bytes:
+            return self.add("MatMul", self.constant(matrix.toarray()), vector)
+        links = matrix.tocoo()
+        heard = self.add("Gather", vector, self.constant(links.col, np.int32))
+        terms = self.add("Mul", heard, self.constant(links.data.astype(float)))
+        zeros = self.constant(np.zeros(matrix.shape[0]))
+        return self.add("ScatterElements", zeros, self.constant(links.row, np.int32), terms, reduction="add")
 
 
 def onnx_model(program: Program, dtype: str, note: str) -> bytes:
