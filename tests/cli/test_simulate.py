@@ -81,3 +81,17 @@ def test_a_long_table_holds_several_records(command):
 def test_a_mistake_is_named(command, flags, message):
     record(50, 0).to_csv("train.csv")
     assert message in command("tune", "train.csv", "--task", "simulate", *flags).err
+
+
+def test_gaps_in_a_file_reach_the_simulator_unfilled(command):
+    train, test = record(500, 0), record(150, 1)
+    train.iloc[150:230, 0] = np.nan
+    train.to_csv("train.csv")
+    test.assign(Valve=test.Valve.mask(test.index.isin(test.index[60:100]))).to_csv("test.csv")
+    assert "starts afresh" in command("tune", "train.csv", *TUNE).err
+    ran = command("predict", "run", "test.csv", "--given", "20")
+    assert ran.err.count("holds its last value") == 1
+    simulated = table(ran)
+    assert_allclose(simulated.Level[:40], test.Level[20:60], atol=0.1)
+    width = simulated.Level_upper_90 - simulated.Level_lower_90
+    assert width.iloc[70] > 5 * width.iloc[30]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from echolet._support.checks import check_integer
 from echolet._support.text import counted, listed
-from echolet.cli.reader import Reader, filled
+from echolet.cli.reader import Reader
 from echolet.cli.terminal import tell
 
 if TYPE_CHECKING:
@@ -41,10 +41,8 @@ def simulation_table(model: Any, record: "pd.DataFrame", given: int | None, ahea
             fitted_columns(record, layout, count) if layout.names and has_any(record, layout.labels(count)) else None
         )
     used = fitted_columns(record, *fitted.input_layout())
-    used = filled(used, list(used.columns))
     if outputs is None and (ahead or given):
         raise ValueError(f"--ahead and --given need the measured {listed(layout.labels(count))} in the file.")
-    outputs = None if outputs is None else outputs.iloc[len(outputs) - len(used) :]
     if ahead is not None:
         if given is not None:
             raise ValueError("--ahead uses every measured output, so it takes no --given.")

@@ -188,16 +188,6 @@ def test_sunspots_are_not_lost_to_an_autoregression():
     assert scores["echo state network"] < 1.15 * scores["ridge autoregression"]
 
 
-@pytest.mark.parametrize("index", [pd.date_range("2024-01-01", periods=600, freq="s"), np.arange(600) / 10])
-def test_a_simulator_refuses_a_record_with_a_gap(system, index):
-    u, y = (pd.Series(each, index).drop(index[200:230]) for each in system)
-    with pytest.raises(ValueError, match="not evenly spaced"):
-        el.ESNSimulator(members=0).fit(u, y)
-    fitted = el.ESNSimulator(members=0).fit([u.iloc[:200], u.iloc[200:]], [y.iloc[:200], y.iloc[200:]])
-    with pytest.raises(ValueError, match="not evenly spaced"):
-        fitted.predict(u)
-
-
 @pytest.mark.parametrize("seed", range(4))
 def test_the_band_is_not_that_of_reservoirs_which_the_model_distrusts(seed):
     fitted = model(3).fit(np.cumsum(draws(300, seed)), draws(300, seed + 10)).fitted_

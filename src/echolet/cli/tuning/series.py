@@ -50,5 +50,6 @@ def _arguments(table: pd.DataFrame, roles: Roles, task: str) -> tuple[Any, ...]:
         if blanks := int(table.loc[given.index, inputs].select_dtypes("number").isna().to_numpy().sum()):
             note(table, f"{blanks:,} input values are missing; each takes the last value before it.")
         return (table[targets], table[inputs]) if inputs else (table[targets],)
-    table = filled(table, inputs)
+    if task != "simulate":
+        table = filled(table, inputs)
     return table[inputs], table[targets]

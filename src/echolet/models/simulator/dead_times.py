@@ -33,7 +33,8 @@ def find_dead_times(records: Sequence[Array], inputs: int, lags: int) -> tuple[i
     An input that its own past predicts, such as a smooth or a periodic one, hardly tells a delay from a slow response.
     It has no dead time unless that simulates far worse.
     """
-    scan = _Scan(records, inputs)
+    with_inputs = [record for record in records if not np.isnan(record[:, :inputs]).any()]
+    scan = _Scan(with_inputs, inputs)
     if len(scan.times) < _FEWEST_ROWS:
         return (0,) * inputs
     found = scan.first_effects()

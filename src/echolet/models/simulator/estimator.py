@@ -13,7 +13,7 @@ from echolet._support.checks import check_integer, is_auto
 from echolet._support.text import counted
 from echolet._support.threads import one_blas_thread
 from echolet.data.dataset import Dataset, joined
-from echolet.data.rows import answer, oldest_first
+from echolet.data.rows import answer
 from echolet.engine.plan import as_ridge
 from echolet.engine.scaling import Scaling
 from echolet.export.exportable import Exportable
@@ -23,7 +23,17 @@ from echolet.models.notices import SeenInputs
 from echolet.models.pairs import paired, weighted_r2, with_histories
 from echolet.models.protocols import SearchSpec
 from echolet.models.simulator.ensemble import Ensemble
-from echolet.models.simulator.fitted import SimulatorFit, check_no_gap, of_outputs
+from echolet.models.simulator.fitted import SimulatorFit, of_outputs
+from echolet.models.simulator.gaps import (
+    BRIEF,
+    Grid,
+    cut_at_gaps,
+    held,
+    on_grids,
+    warn_of_gaps,
+    warn_of_holding,
+    without_long_gaps,
+)
 from echolet.models.simulator.glitches import without_glitches
 from echolet.models.simulator.orders import MAX_DEAD_TIME, MAX_LAGS
 from echolet.models.simulator.program import simulator_program
@@ -107,7 +117,7 @@ class ESNSimulator(RegressorMixin, Exportable, Model):
     data_names = ("X", "y")
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Fit on a record (steps, channels) of inputs and one of outputs, or on lists of them. ``y`` may hold NaN."""
+        """Fit on a record (steps, channels) of inputs and one of outputs, or on lists of them. Both may hold NaN."""
         self.fit_dataset(self.dataset(X, y))
         return self
 
@@ -131,20 +141,25 @@ class ESNSimulator(RegressorMixin, Exportable, Model):
         The first ``steps`` rows have none to go on, and are NaN.
         """
         fitted = self.fitted_
-        data = paired(X, y)
+        tables = as_tables(X, "X", missing=True)
+        data = paired(tables, y)
         check_integer("steps", steps, 1)
         answers = []
-        for given, ordered, outputs in zip(as_tables(X, "X"), data.inputs, data.targets, strict=True):
+        for given, ordered, outputs in zip(tables, data.inputs, data.targets, strict=True):
             inputs = fitted.as_input(ordered)
             measured = fitted.as_output(outputs, "y", inputs)
+            grid = Grid.of(inputs)
+            inputs, measured = grid.spread(inputs), grid.spread(measured)
             if steps >= len(inputs):
                 rows = counted(len(inputs), "row")
                 raise ValueError(f"steps={steps} leaves nothing to predict in a record of {rows}.")
+            warn_of_holding(inputs.values)
+            inputs = dataclasses.replace(inputs, values=held(inputs.values, fitted.usual_inputs))
             fitted.seen.check(inputs)
             with np.errstate(all="ignore"):
                 ahead = fitted.ensemble.ahead(fitted.signals(inputs.values, measured.values), steps)
             padded = np.pad(fitted.units.undo(ahead), ((steps, 0), (0, 0)), constant_values=np.nan)
-            answers.append(answer(padded, fitted.outputs, given))
+            answers.append(answer(padded[grid.places], fitted.outputs, given))
         return answers if holds_sequences(X) else answers[0]
 
     def stream(self, history: Any = None, *, target_history: Any = None) -> SimulatorStream:
@@ -162,9 +177,10 @@ class ESNSimulator(RegressorMixin, Exportable, Model):
 
     def score(self, X: Any, y: Any) -> float:  # type: ignore[override]
         """R^2 of a free simulation of each record from its first 20 rows and any dead time: the outputs' mean."""
-        fitted, data = self.fitted_, paired(X, y)
+        fitted, data = self.fitted_, paired(as_tables(X, "X", missing=True), y)
         targets = tuple(fitted.as_output(y, "y", u) for u, y in zip(data.inputs, data.targets, strict=True))
-        data = Dataset(targets, tuple(map(fitted.as_input, data.inputs)))
+        data = on_grids(Dataset(targets, tuple(map(fitted.as_input, data.inputs))))
+        warn_of_holding(joined(data.inputs))
         test = fitted.test_set(data, 0)
         return weighted_r2(test.truth[:, 0], fitted.predictions(data, test.times)[:, 0], np.ones(len(test.times)))
 
@@ -175,7 +191,9 @@ class ESNSimulator(RegressorMixin, Exportable, Model):
     def _simulated(self, X: Any, history: Any, target_history: Any, level: float | None) -> list[Any]:
         """The simulation, or given a level, the two edges."""
         answers = []
-        for table, inputs, outputs in with_histories(as_tables(X, "X"), history, target_history):
+        if history is not None and not np.isscalar(history):
+            history = as_tables(history, "history", missing=True)
+        for table, inputs, outputs in with_histories(as_tables(X, "X", missing=True), history, target_history):
             stream = self.stream(inputs, target_history=outputs)
             table = self.fitted_.as_input(table)
             stream._check_start()
@@ -188,17 +206,16 @@ class ESNSimulator(RegressorMixin, Exportable, Model):
         return simulator_program(self.fitted_)
 
     def _trial(self, sample: Any) -> tuple[Array, Array]:
-        inputs = (
-            self.fitted_.seen.sample if sample is None else oldest_first(self.fitted_.as_input(sample, "sample")).values
-        )
+        fitted = self.fitted_
+        inputs = fitted.seen.sample if sample is None else fitted.complete(fitted.as_input(sample, "sample"))
         return inputs, np.full((len(inputs), len(self.gain_)), np.nan)
 
     def dataset(self, X: Any = None, y: Any = None) -> Dataset:
         if X is None:
             raise ValueError("A simulator needs the inputs X. For a system that has none, use ESNForecaster.")
-        data = paired(X, y)
-        for inputs in data.inputs:
-            check_no_gap(inputs, "X")
+        data = on_grids(paired(as_tables(X, "X", missing=True), y))
+        rule = f"Training bridges gaps of up to {BRIEF} rows, and starts afresh after longer ones."
+        warn_of_gaps(joined(data.inputs), rule)
         return data
 
     def search_spec(self, data: Dataset, names: Collection[str], cv: Any, loss: Any) -> SearchSpec:
@@ -210,7 +227,7 @@ class ESNSimulator(RegressorMixin, Exportable, Model):
         return dataclasses.replace(spec, cv=folds, ranges=_RANGES, cautious=True, fresh=_FRESH)
 
     def plan(self, data: Dataset, cv: Any, loss: Loss) -> SimulationPlan:
-        data, _ = without_glitches(data)
+        data, _ = without_glitches(_trainable(data))
         units = of_outputs(_scaling(data), data.inputs[0].channels)
         return SimulationPlan(self._study(data).usual_task(units), cv, loss)
 
@@ -219,7 +236,7 @@ class ESNSimulator(RegressorMixin, Exportable, Model):
         ridge = as_ridge(self.ridge)
         candidates = check_integer("candidates", self.candidates, 1, _MOST_CANDIDATES)
         members = check_integer("members", self.members, 0, _MOST_CANDIDATES)
-        data, glitches = without_glitches(data)
+        data, glitches = without_glitches(_trainable(data))
         study = self._study(data)
         scaling = _scaling(data)
         outputs = of_outputs(scaling, data.inputs[0].channels).apply(joined(data.targets))
@@ -227,7 +244,8 @@ class ESNSimulator(RegressorMixin, Exportable, Model):
             networks = study.networks(reservoir, ridge, candidates, members) if members else []
             ensemble = Ensemble.of(study, networks, outputs)
         layouts = data.inputs[0].layout, data.targets[0].layout
-        self.fitted_ = SimulatorFit(ensemble, study.linear.arx, scaling, *layouts, SeenInputs.of(data), glitches)
+        seen = SeenInputs.of(without_long_gaps(data))
+        self.fitted_ = SimulatorFit(ensemble, study.linear.arx, scaling, *layouts, seen, glitches)
         return self.fitted_
 
     def fit_instance(self, data: Dataset, like: SimulatorFit) -> SimulatorFit:
@@ -289,6 +307,19 @@ def _checked_dead_times(dead_time: Any, inputs: int, longest: int) -> tuple[int,
         raise ValueError(f"dead_time has {len(given)} values, but there are {inputs} inputs.")
     limit = min(MAX_DEAD_TIME, longest // 2)
     return tuple(check_integer("dead_time", each, 0, limit) for each in given)
+
+
+def _trainable(data: Dataset) -> Dataset:
+    """Cut at the inputs' long gaps, unless those leave too little."""
+    cut = cut_at_gaps(data)
+    rows = len(without_long_gaps(cut))
+    if rows < min(len(data), _FEWEST_ROWS):
+        worst = data.inputs[0].labels[np.isnan(joined(data.inputs)).sum(axis=0).argmax()]
+        raise ValueError(
+            f"The gaps in X, most of all in {worst}, leave {counted(rows, 'row')}, and a simulator needs "
+            f"{_FEWEST_ROWS}. Only gaps of up to {BRIEF} rows are bridged. Fill that input in, or leave it out."
+        )
+    return cut
 
 
 def _scaling(data: Dataset) -> Scaling:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import signal, special
 
 from echolet._support.arrays import Array, Layout, Table, as_table, as_tables, check_shapes
 from echolet._support.text import counted, listed
-from echolet.data.calendars.timeline import first_absent
 from echolet.data.dataset import Dataset, joined
 from echolet.data.rows import beside, oldest_first
 from echolet.engine.closed_loop import tapped
@@ -20,12 +20,14 @@ from echolet.models.protocols import Curves, Simulator, TestSet
 from echolet.models.simulator.curves import DRAWN_COLUMNS, residual_curves, simulation_curves, step_curves
 from echolet.models.simulator.ensemble import Ensemble, Simulating
 from echolet.models.simulator.fold_models import FoldModels
+from echolet.models.simulator.gaps import Grid, held, rows_held
 from echolet.reservoirs.reservoir import Reservoir
 from echolet.storage.registry import stored
 from echolet.validation.losses import LEVEL, coverage
 
 ARX = "linear ARX"
 _LEAST_DECAY = 1e-6  # a step, so that an integrator's memory is finite
+_PULSE_MEMORIES = 10  # after which nothing is left of the response to a pulse
 
 
 def of_outputs(scaling: Scaling, inputs: int) -> Scaling:
@@ -33,13 +35,12 @@ def of_outputs(scaling: Scaling, inputs: int) -> Scaling:
     return Scaling(scaling.centre[inputs:], scaling.size[inputs:])
 
 
-def check_no_gap(inputs: Table, name: str) -> None:
-    """The plant ran on during a gap, on inputs that nobody knows."""
-    if (absent := first_absent(inputs.index)) is not None:
-        raise ValueError(
-            f"{name} has no row for {absent}, so its rows are not evenly spaced. Fill the inputs in there, or cut the "
-            "record at its gaps and pass the list of its parts."
-        )
+def _typical_changes(values: Array, lags: Array) -> Array:
+    """The root mean square of the changes over each lag, or over a shorter one if that is greater."""
+    shorter = range(1, min(lags.max(), len(values) // 2) + 1)
+    squares = [np.mean((values[lag:] - values[:-lag]) ** 2) for lag in shorter]
+    changes = np.sqrt(np.maximum.accumulate([0.0, *squares]))
+    return changes[np.minimum(lags, len(changes) - 1)]
 
 
 @stored("simulation")
@@ -89,9 +90,41 @@ class SimulatorFit(Simulator):
         return self.outputs, len(self.units.size)
 
     def as_input(self, data: Any, name: str = "X") -> Table:
-        table = as_table(data, name).matched_to(*self.input_layout(), name, "ESNSimulator")
-        check_no_gap(oldest_first(table, name), name)
-        return table
+        return as_table(data, name, missing=True).matched_to(*self.input_layout(), name, "ESNSimulator")
+
+    @property
+    def usual_inputs(self) -> Array:
+        """Their means in training, which stand in for them until they are first known."""
+        return self.scaling.centre[: len(self.seen.low)]
+
+    def complete(self, table: Table) -> Array:
+        """A record's inputs, oldest first, with the last known ones in its gaps."""
+        ordered = oldest_first(table)
+        return held(Grid.of(ordered).spread(ordered).values, self.usual_inputs)
+
+    def gap_width(self, inputs: Array, level: float) -> Array:
+        """Half that of the band which the NaN among the inputs alone would give, in the outputs' units.
+
+        A held input is off by as much as it changed over so many rows in training. That error passes through the size
+        of the response to a pulse, as if all of its effects had one sign.
+        """
+        variance = np.zeros((len(inputs), len(self.units.size)))
+        ages = rows_held(inputs)
+        steps = min(len(inputs), self.warm + int(_PULSE_MEMORIES * self.memory))
+        for column in np.flatnonzero(ages.any(axis=0)).tolist():
+            errors = _typical_changes(self.seen.sample[:, column] / self.scaling.size[column], ages[:, column])
+            effects = signal.fftconvolve(errors[:, None], self._pulse_response(column, steps), axes=0)
+            variance += effects[: len(inputs)] ** 2
+        return special.ndtri((1 + level) / 2) * np.sqrt(variance)
+
+    def _pulse_response(self, column: int, steps: int) -> Array:
+        """Its size, (steps, outputs), for one standard deviation of an input. It is the mean of both directions."""
+        steady = np.tile(self.usual_inputs, (self.warm + steps, 1))
+        pulse = np.zeros_like(steady)
+        pulse[self.warm, column] = self.scaling.size[column]
+        unmoved = self.simulate(steady)
+        sizes = [np.abs(self.simulate(steady + each) - unmoved) for each in (pulse, -pulse)]
+        return np.mean(sizes, axis=0)[self.warm :]
 
     def as_output(self, data: Any, name: str, inputs: Table) -> Table:
         """A row for each of the ``inputs``, in their order."""
@@ -113,8 +146,8 @@ class SimulatorFit(Simulator):
         """The best network's, with the simulated outputs."""
         inputs = self.seen.sample
         if data is not None:
-            longest = max(as_tables(data, "data"), key=len)
-            inputs = oldest_first(self.as_input(longest, "data")).values
+            longest = max(as_tables(data, "data", missing=True), key=len)
+            inputs = self.complete(self.as_input(longest, "data"))
         signals = self.signals(inputs, self.simulate(inputs))
         return tapped(signals, np.arange(len(signals)), self._first.orders.routing.heard)
 
@@ -128,7 +161,8 @@ class SimulatorFit(Simulator):
 
         Each record's times are simulated in one run, from the few rows before the first.
         """
-        inputs, outputs = joined(data.inputs), joined(data.targets)
+        given, outputs = joined(data.inputs), joined(data.targets)
+        inputs = np.vstack([held(table.values, self.usual_inputs) for table in data.inputs])
         owners = np.searchsorted(data.starts, times, side="right") - 1
         parts = []
         for owner in np.unique(owners):
@@ -139,6 +173,8 @@ class SimulatorFit(Simulator):
             members = linear[own - first], networks[:, own - first]
             middle = ensemble.blend.answer(*members)
             width = ensemble.blend.width(*members, own - own[0] + 1, LEVEL)
+            by_gaps = self.gap_width(given[first : own[-1] + 1], LEVEL)[own - first]
+            width = np.hypot(width, by_gaps / self.units.size)
             parts.append([middle - width, middle, middle + width])
         return self.units.undo(np.hstack(parts))
 
