@@ -129,8 +129,9 @@ def as_system(subject: Any, data: Any, random_state: int | None, needs_data: boo
         if needs_data and isinstance(fitted, PanelForecaster):
             raise ValueError("A panel's reservoir hears a short window of each series, and no series of its own.")
         warm_up = fitted.warm_up()
-        given = fitted.kept_inputs() if data is None and needs_data else data
-        reservoir, drive, fed_back = fitted.reservoir, fitted.drive(given), fitted.fed_back()
+        reservoir, drive, fed_back = fitted.reservoir, fitted.drive(data), fitted.fed_back()
+        if drive is None and needs_data:
+            drive = fitted.kept_drive()
     else:
         raise ValueError(
             f"subject is a {type(subject).__name__}, which cannot be diagnosed. "

@@ -54,11 +54,10 @@ class Members:
     def _wiring(self) -> Wiring:
         return Wiring(self.weights, "tanh")
 
-    def lanes(self, batch: slice) -> Lanes:
+    def lanes(self, batch: slice, states: Array | None = None) -> Lanes:
         pairs = zip(self.leaks[batch].tolist(), self.scales[batch].tolist(), strict=True)
-        return Lanes(
-            self._wiring, [Gains(self.recurrent, tuple(leak), tuple(scale), self.bias) for leak, scale in pairs]
-        )
+        gains = [Gains(self.recurrent, tuple(leak), tuple(scale), self.bias) for leak, scale in pairs]
+        return Lanes(self._wiring, gains, states)
 
     def slots(self, inputs: Array, batch: slice) -> Array:
         """What these members hear, (rows, slots, members)."""

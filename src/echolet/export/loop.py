@@ -73,6 +73,7 @@ class Signals:
     opening: Node | None = None  # the row that is taken to have held before the first. Zeros unless given.
     trust: Node | None = None
     heard_from: int = 0  # the age from which the reservoir is driven
+    rest: Array | None = None  # the reservoir's first state. Zeros unless given.
 
 
 def closed_loop(program: Program, signals: Signals, reservoir: Reservoir, routing: Routing, readout: Readout) -> Node:
@@ -94,7 +95,8 @@ def closed_loop(program: Program, signals: Signals, reservoir: Reservoir, routin
         if routing.differenced:
             heard -= tapped(routing.heard + np.array([1, 0]))
         state = Node("state", wiring.state_size)
-        program.updates[state] = _renewed(reservoir, state, heard)
+        before = state if signals.rest is None else if_at_most(program.age, 0, state.like(signals.rest), state)
+        program.updates[state] = _renewed(reservoir, before, heard)
         if signals.heard_from:
             program.updates[state] = if_at_most(signals.heard_from, program.age, program.updates[state], 0)
         row = concatenated(_features(wiring, program.updates[state]), row)

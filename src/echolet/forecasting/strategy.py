@@ -3,11 +3,8 @@
 import dataclasses
 
 import numpy as np
-from sklearn.base import clone
 
-from echolet.engine.plan import ANY_RIDGE, Score, score_batch
-from echolet.engine.sums import SumsPlan
-from echolet.engine.task import Task
+from echolet.engine.probes import best_probe
 from echolet.forecasting.base.forecast import BaseChoice
 from echolet.forecasting.direct.predictor import DirectPredictor
 from echolet.forecasting.direct.selection import keeps_local_time
@@ -16,9 +13,6 @@ from echolet.forecasting.past import Past
 from echolet.forecasting.predictor import Predictor
 from echolet.forecasting.recursive.predictor import RecursivePredictor
 from echolet.forecasting.settings import Settings
-from echolet.reservoirs import Reservoir
-from echolet.reservoirs.parameters import resolve
-from echolet.validation.losses import Loss
 
 # "auto" begins as a direct fit.
 STRATEGIES: dict[str, type[Predictor]] = {
@@ -30,24 +24,9 @@ STRATEGIES: dict[str, type[Predictor]] = {
 _FEWEST_ROWS = 300  # a shorter series cannot show that feeding back is safe
 _FEWEST_HORIZONS = 8
 _PROBED_ROWS = 6000  # the latest
-PROBE_UNITS = 100
 _PROBED_MEMBERS = 3  # the fewest whose median outvotes a run that diverges
 # The recursive strategy has no base forecast to fall back on when the series moves, so it has to win clearly.
 _RECURSIVE_EDGE = 0.6
-# The spectral radius, the leak rate and the input scaling of each.
-_PROBES = [(0.3, 1.0, 0.1), (0.3, 1.0, 0.6), (0.9, 1.0, 0.1), (0.9, 1.0, 0.6), (0.6, 1.0, 1.5), (0.9, 0.3, 0.1),
-           (0.9, 0.3, 0.6), (1.2, 0.6, 0.3)]  # fmt: skip
-
-
-def best_probe(task: Task, units: int = PROBE_UNITS) -> tuple[Reservoir, Score]:
-    """The best of a few small reservoirs for this task."""
-    probes = [Reservoir(units, spectral_radius=r, leak_rate=leak, input_scaling=gain) for r, leak, gain in _PROBES]
-    channels = task.drive.shape[1]
-    wiring = clone(probes[0]).fit(np.zeros((1, channels))).network_.wiring
-    candidates = [(resolve(probe, channels)[1], ANY_RIDGE) for probe in probes]
-    scores = score_batch(SumsPlan(task, task.own_folds(), Loss("nrmse")), wiring, candidates)
-    best = int(np.argmin([score.loss for score in scores]))
-    return probes[best], scores[best]
 
 
 def choose_strategy(past: Past, settings: Settings, bases: tuple[BaseChoice, ...] | None = None) -> str:

@@ -47,7 +47,8 @@ class SeenInputs:
 
     def check(self, inputs: Table) -> bool:
         """Warn if an input lies far outside, and say whether one does."""
-        excess = np.maximum(self.low - inputs.values, inputs.values - self.high) - self.margin * (self.high - self.low)
+        low, high = self.low[: inputs.channels], self.high[: inputs.channels]  # any calendar comes after them
+        excess = np.nan_to_num(np.maximum(low - inputs.values, inputs.values - high) - self.margin * (high - low))
         if not (excess > 0).any():
             return False
         row, column = np.unravel_index(excess.argmax(), excess.shape)

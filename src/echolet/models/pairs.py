@@ -87,7 +87,9 @@ def warm(data: Dataset, washout: int) -> Array:
 
 def with_histories(tables: list[Table], history: Any, target_history: Any) -> Iterator[tuple[Table, Any, Any]]:
     """Each sequence with its earlier inputs and outputs, or None for those. A number of steps counts as inputs."""
-    inputs = [history] if np.isscalar(history) else None if history is None else as_tables(history, "history")
+    inputs = (
+        [history] if np.isscalar(history) else None if history is None else as_tables(history, "history", missing=True)
+    )
     targets = None if target_history is None else as_tables(target_history, "target_history", missing=True)
     for name, given in (("history", inputs), ("target_history", targets)):
         if given and len(given) != len(tables):

@@ -1,5 +1,6 @@
 """What the layers above ask of a model. A class that derives from a protocol gets its defaults."""
 
+import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Protocol, runtime_checkable
@@ -36,11 +37,13 @@ class SearchSpec:
     loss: Loss
     ranges: Mapping[str, tuple[float, float]] = field(default_factory=_RANGES.copy)  # of the default space
     has_ridge: bool = True
+    most_units: float = math.inf
     cautious: bool = False  # the model is good as given: its size and ridge stay, and a trial must clearly beat it
     gives_up: bool = False  # and a default search ends if none of its first few trials does
     conditioning: float = 0.0  # the share of the loss that a finalist may pay for a ridge ten times as large
     fresh: int = 5  # instances that show how much of the chosen one's test score is luck
     choices: Callable[[], Mapping[str, Sequence[Any]]] = dict  # finds those that the automatic method's space adds
+    preferred: Callable[[], "SearchSpec | None"] | None = None  # finds a better one, for that method's default space
     free_runs: bool = False  # the model runs in closed loop by itself, and has a climate
     functions: Mapping[str, str] = field(default_factory=dict)  # a checksum of each that the user gave
 
@@ -101,8 +104,8 @@ class Evaluable(Protocol):
         """How many of the first steps of a ``drive`` are unlike the rest."""
         return 0
 
-    def kept_inputs(self) -> Array | None:
-        """A stretch of the training inputs, if ``drive`` has none of its own."""
+    def kept_drive(self) -> Array | None:
+        """What the reservoir heard of a stretch of the training inputs, if ``drive`` has none of its own."""
         return None
 
     def fed_back(self) -> Callable[[Array], Array] | None:

@@ -51,6 +51,9 @@ class Search:
         self._default = options.space is None
         given = {} if options.space is None else checked_space(model, options.space)
         spec = model.search_spec(self._train, given, options.cv, options.loss)
+        begun_plain = earlier is not None and "ridge" in earlier
+        if spec.preferred and self._default and options.method == "auto" and not begun_plain:
+            spec = spec.preferred() or spec
         if spec.loss.judges_runs and not spec.free_runs:
             raise ValueError(f"loss={spec.loss.name!r} judges free runs, so it needs a recursive ESNForecaster.")
         self._functions, self._free_runs = spec.functions, spec.free_runs

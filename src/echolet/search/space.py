@@ -41,7 +41,8 @@ def default_space(spec: SearchSpec, method: str, sized: bool, earlier: Space | N
     if spec.has_ridge and not (spec.cautious and space):
         space["ridge"] = _AUTO_RIDGES if method == "auto" else _RIDGES
     if not (sized or spec.cautious):
-        space["units"] = Choice([size for size in _SIZES if size * _ROWS_PER_UNIT <= len(spec.data)] or _SIZES[:1])
+        sizes = [size for size in _SIZES if size * _ROWS_PER_UNIT <= len(spec.data)] or _SIZES[:1]
+        space["units"] = Choice(sorted({min(size, spec.most_units) for size in sizes}))
     if not space:
         raise ValueError("This model has no parameter that a default search varies. Pass a space, or call fit.")
     return space

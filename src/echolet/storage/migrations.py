@@ -100,6 +100,8 @@ def _to_format_3(name: str, fields: Fields, classes: Classes) -> Fields:
         "panel forecast": {"fitted_until": None},
         "holidays": {"covered": (1, 9999)},
         "panel model": {"linear": None},
+        "position": {"trail": None},
+        "regression": {"inlet": None, "outset": None, "ensemble": None, "uncertainty": None, "probe": None},
         "panel schema": {"absent": "missing"},
         "preparation": {"days": (), "support": None},
         "series rules": {"days": (), "support": None, "events": {}, "peers": 30, "peer_paths": 50},

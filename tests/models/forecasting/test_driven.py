@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.signal import lfilter
 
 import echolet as el
-from echolet.engine.generations import Recipe, train_driven
+from echolet.engine.generations import Recipe, Rows, train_driven
 from echolet.forecasting.driven.analogues import Analogues
 
 pytestmark = pytest.mark.filterwarnings("ignore::echolet.DataWarning", "ignore::echolet.CalibrationWarning")
@@ -49,7 +49,9 @@ def test_the_ensemble_is_its_equations():
     random = np.random.default_rng(0)
     inputs = random.normal(size=(300, 3))
     recipe = Recipe(units=20, generations=2, scouts=1, scout_units=10, size=3)
-    ensemble, _ = train_driven(inputs, inputs[:, 0] * inputs[:, 1], np.ones_like, recipe, random, np.ones(3))
+    ensemble = train_driven(
+        Rows(inputs, inputs[:, 0] * inputs[:, 1]), np.ones_like, recipe, random, np.ones(3)
+    ).ensemble
     members, expected = ensemble.members, ensemble.intercept + inputs @ ensemble.linear
     weights = members.weights
     for heard, scales, leaks, coef in zip(members.heard, members.scales, members.leaks, ensemble.coef, strict=True):
@@ -65,7 +67,7 @@ def test_the_ensemble_is_its_equations():
 def test_a_held_out_estimate_has_not_seen_its_own_target():
     random = np.random.default_rng(0)
     inputs, noise = random.normal(size=(400, 5)), random.normal(size=400)
-    _, held_out = train_driven(inputs, noise, np.ones_like, Recipe(100, 1, 0), random, np.ones(5))
+    held_out = train_driven(Rows(inputs, noise), np.ones_like, Recipe(100, 1, 0), random, np.ones(5)).held_out
     assert np.corrcoef(held_out, noise)[0, 1] < 0.1
 
 

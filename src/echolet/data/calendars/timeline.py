@@ -125,14 +125,6 @@ def regular_grid(index: pd.Index) -> pd.Index | None:
     return with_absent_dates(index, calendar, 2) if calendar.regular else None
 
 
-def first_absent(index: pd.Index | None) -> object:
-    """The first label that rising, evenly spaced ones skip, or None."""
-    if index is None:
-        return None
-    grid = regular_grid(index) if is_dates(index) else with_absent_numbers(index)
-    return None if grid is None or len(grid) == len(index) else grid.difference(index)[0]
-
-
 def resampled(data: Data, calendar: Calendar) -> Data:
     """Each row moved to the calendar's nearest time, with the mean of those that meet there."""
     means = data.groupby(calendar.ticks(data.index)).mean()

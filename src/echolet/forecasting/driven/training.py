@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from echolet._support.arrays import Array, known_values
 from echolet.engine.driven import DrivenEnsemble
-from echolet.engine.generations import Recipe, train_driven
+from echolet.engine.generations import Recipe, Rows, train_driven
 from echolet.engine.scaling import Scaling, is_trending
 from echolet.forecasting.base import transforms
 from echolet.forecasting.base.forecast import BaseForecast
@@ -87,7 +87,7 @@ def _fitted(
     units = min(Recipe.units, len(known_values(target)) // _ROWS_PER_UNIT)
     scouts = Recipe.scouts + round(np.log2(crowd))
     recipe = Recipe(units, generations, scouts, min(units, Recipe.scout_units))
-    ensemble, held_out = train_driven(inputs[:rows], target, reweigh, recipe, random, prior)
+    ensemble, held_out, *_ = train_driven(Rows(inputs[:rows], target), reweigh, recipe, random, prior)
 
     run = Run(0, inputs, levels, np.pad(held_out, (0, horizon), "edge"), target - held_out, np.ones(len(inputs)))
     missed = np.where(np.isnan(target), np.nan, given - transform.undo(levels[:rows] + held_out))
@@ -123,7 +123,7 @@ def _compounds(values: Array) -> bool:
 def _sizes(inputs: Array, errors: Array, relevance: Array, random: Generator) -> DrivenEnsemble:
     roots = np.sqrt(np.abs(errors)) + 1e-150
     prior = np.sqrt(np.append(relevance, relevance.max()))
-    return train_driven(inputs, roots / np.nanmean(roots) - 1, np.ones_like, _SIZES, random, prior)[0]
+    return train_driven(Rows(inputs, roots / np.nanmean(roots) - 1), np.ones_like, _SIZES, random, prior).ensemble
 
 
 def _capacity(values: Array) -> float:

@@ -6,10 +6,10 @@ import functools
 import numpy as np
 
 from echolet.data.dataset import Dataset
+from echolet.engine.probes import PROBE_UNITS, best_probe
 from echolet.forecasting.fit import prepared
 from echolet.forecasting.recursive.predictor import RecursivePredictor
 from echolet.forecasting.settings import Settings
-from echolet.forecasting.strategy import PROBE_UNITS, best_probe
 from echolet.models.protocols import SearchSpec
 
 # Slower or harder-driven reservoirs hold many poor optima, where a loop is stable but has learned little.

@@ -116,6 +116,8 @@ def to_reservoirpy(model: ESNRegressor) -> Any:
     for name, plain in (("layers", 1), ("squares", False), ("delays", 0)):
         if getattr(own, name) != plain:
             raise ValueError(f"{name}={getattr(own, name)} cannot be converted: ReservoirPy's Reservoir has none.")
+    if fitted.inlet and fitted.inlet.pace.cycles:
+        raise ValueError("This model hears the calendar, which ReservoirPy's does not. Fit it on rows without dates.")
     if fitted.startup:
         message = "ReservoirPy has no guard on a start, so its first outputs will differ, and can be far off."
         warn(f"{message} Fit with start='rest' for a model that converts exactly.", ShortHistoryWarning)
@@ -138,6 +140,8 @@ def to_reservoirpy(model: ESNRegressor) -> Any:
         edges += [(source, 0, reservoir), (source, 0, ridge)]
     converted = library.Model(members, edges)
     converted.initialize(np.zeros((1, own.n_features_in_)))
+    if fitted.outset:
+        reservoir.state = {"out": fitted.outset.rest.copy()}
     for buffer in converted.feedback_buffers.values():
         buffer[:] = back.centre  # which is 0 once scaled
     return converted

@@ -11,7 +11,8 @@ import numpy as np
 from echolet._support.arrays import Array, Layout, Table, as_table, as_tables, check_shapes
 from echolet._support.checks import check_integer
 from echolet._support.limits import OVERFLOW
-from echolet._support.text import counted
+from echolet._support.text import counted, listed
+from echolet.charts.curves import Curves
 from echolet.data.dataset import Dataset, joined
 from echolet.data.rows import oldest_first
 from echolet.engine.closed_loop import Routing
@@ -21,14 +22,22 @@ from echolet.models.notices import SeenInputs
 from echolet.models.pairs import has_target, no_input, warm
 from echolet.models.protocols import Evaluable, TestSet
 from echolet.models.regressor.baselines import baselines
+from echolet.models.regressor.ensemble import Ensemble
+from echolet.models.regressor.explanation import Explanation
+from echolet.models.regressor.inlet import Inlet, Trail
+from echolet.models.regressor.outset import Outset
 from echolet.models.regressor.position import NO_FEEDBACK, Position, respond, routing, teaching
+from echolet.models.regressor.probe import Probe
 from echolet.models.regressor.startup import Startup, side_by_side
 from echolet.models.regressor.statistics import SufficientStatistics
 from echolet.models.regressor.task import Preprocessing, Regression
+from echolet.models.regressor.uncertainty import Uncertainty
 from echolet.readouts.sklearn import SklearnReadout
 from echolet.reservoirs import Reservoir
 from echolet.reservoirs.lanes import Lanes
 from echolet.storage.registry import stored
+from echolet.validation.losses import LEVEL, coverage
+from echolet.validation.quantiles import edges
 
 
 @stored("regression")
@@ -45,6 +54,11 @@ class RegressorFit(Evaluable):
     statistics: SufficientStatistics | None = None
     seen: SeenInputs | None = None
     startup: Startup | None = None
+    inlet: Inlet | None = None  # without one, the inputs can have no gaps
+    outset: Outset | None = None  # an ensemble's, whose reservoirs and filters are all in the one ``reservoir``
+    ensemble: Ensemble | None = None
+    uncertainty: Uncertainty | None = None
+    probe: Probe | None = None
 
     def __post_init__(self) -> None:
         channels, wiring = self.reservoir.n_features_in_, self.reservoir.network_.wiring
@@ -59,7 +73,12 @@ class RegressorFit(Evaluable):
                 self.check(self.statistics.end)
             if self.startup:
                 check_shapes((self.startup.limit, (count,)), (self.startup.fallback.coef, (count, width)))
-        check_shapes(*([(self.seen.low, (channels,))] if self.seen else []))
+            if self.ensemble:
+                self.check(self.ensemble.end)
+        cycles = len(self.inlet.pace.cycles) if self.inlet else 0
+        check_shapes(*([(self.seen.low, (channels - cycles,))] if self.seen else []))
+        check_shapes(*([(self.inlet.mean, (channels - 2 * cycles,))] if self.inlet else []))
+        check_shapes(*([(self.outset.rest, (wiring.state_size,))] if self.outset else []))
 
     @property
     def count(self) -> int:
@@ -77,7 +96,20 @@ class RegressorFit(Evaluable):
         return Preprocessing(self.scaling, self.feedback, self.washout, self.extras, *noise)
 
     def rest(self) -> Position:
-        return Position(np.zeros(self.reservoir.network_.wiring.state_size), np.zeros(len(self.feedback.size)), 0)
+        state = self.outset.rest if self.outset else np.zeros(self.reservoir.network_.wiring.state_size)
+        return Position(state, np.zeros(len(self.feedback.size)), 0)
+
+    def lanes_at_rest(self) -> Lanes:
+        return self.reservoir.network_.lanes(self.rest().state[None])
+
+    @property
+    def memory(self) -> int:
+        """The steps after which a start no longer matters."""
+        start = self.startup or self.outset
+        return start.memory if start else 0
+
+    def input_layout(self) -> tuple[Layout, int]:
+        return (self.inlet.layout, self.inlet.channels) if self.inlet else super().input_layout()
 
     def check(self, position: Position) -> None:
         rest = self.rest()
@@ -91,10 +123,10 @@ class RegressorFit(Evaluable):
             if isinstance(data, Table) or np.ndim(data):
                 raise ValueError(f"The model was fitted without input, so {name} must be a number of steps.")
             return no_input(check_integer(name, data, 1))
-        return as_table(data, name).matched_to(*self.input_layout(), name, "ESNRegressor")
+        return as_table(data, name, missing=True).matched_to(*self.input_layout(), name, "ESNRegressor")
 
     def as_inputs(self, data: Any, name: str) -> list[Table]:
-        sequences = as_tables(data, name) if self.reservoir.n_features_in_ else [data]
+        sequences = as_tables(data, name, missing=True) if self.reservoir.n_features_in_ else [data]
         return [self.as_input(each, name) for each in sequences]
 
     def as_target(self, table: Table, name: str = "y") -> Table:
@@ -104,6 +136,50 @@ class RegressorFit(Evaluable):
         """The data with its channels as they were in training."""
         inputs = tuple(map(self.as_input, data.inputs))
         return Dataset(tuple(map(self.as_target, data.targets)), inputs, data.weights)
+
+    def history_of(self, table: Table) -> Trail | None:
+        """The rows of training that this table's dates go on from."""
+        return self.outset.history_of(table, self.inlet) if self.outset and self.inlet else None
+
+    def filled(self, table: Table, position: Position) -> tuple[Array, Array, Trail | None]:
+        """All rows from the position to the table's last, the places of its own among them, and their trail."""
+        if not self.inlet:
+            if np.isnan(table.values).any():
+                raise ValueError(
+                    "X holds NaN, and this model has learned nothing to fill gaps with. Call fit for that."
+                )
+            return table.values, np.arange(len(table)), None
+        if position.steps or not (history := self.history_of(table)):
+            return self.inlet.filled(table, position.trail)
+        rows, places, trail = self.inlet.filled(table, history)
+        return np.vstack([history.rows, rows]), len(history.rows) + places, trail
+
+    def scaled(self, filled: Array) -> Array:
+        return self.scaling.apply(self.inlet.heard(filled) if self.inlet else filled)
+
+    def without_gaps(self, data: Dataset) -> Dataset:
+        """With the same rows, which are the user's columns alone."""
+        parts = ((table, *self.filled(table, self.rest())) for table in data.inputs)
+        inputs = (Table(rows[places, : own.channels], None, own.layout) for own, rows, places, _ in parts)
+        return dataclasses.replace(data, inputs=tuple(inputs))
+
+    @functools.cached_property
+    def with_members(self) -> "RegressorFit":
+        """The same network, whose outputs are followed by each member's."""
+        if not (self.uncertainty and self.uncertainty.members):
+            return self
+        return dataclasses.replace(self, readout=side_by_side(self.readout, self.uncertainty.members))  # type: ignore[arg-type]
+
+    def quantiles(self, outputs: Array, levels: Array) -> Array:
+        """(rows, outputs, levels), from the outputs of ``with_members``."""
+        if not self.uncertainty:
+            raise ValueError(
+                "This model has measured no held-out errors, so it has no intervals. A fit measures them if its start "
+                "is guarded, its readout is the ridge, and there are rows enough."
+            )
+        middle, members = np.hsplit(outputs, [self.count])
+        deviations = members.reshape(len(outputs), -1, self.count).std(axis=1) if members.size else 0 * middle
+        return self.uncertainty.around(middle, deviations, levels)
 
     @functools.cached_property
     def routing(self) -> Routing:
@@ -134,37 +210,73 @@ class RegressorFit(Evaluable):
         return TestSet(times, joined(data.targets)[times, None])
 
     def predictions(self, data: Dataset, times: Array) -> Array:
-        task, network = Regression(data, self.preprocessing()), self.reservoir.network_
-        if self.startup and not task.fed:
-            sequences = np.split(
-                task.drive[: times[-1] + 1], data.starts[(data.starts > 0) & (data.starts <= times[-1])]
-            )
-            outputs = np.vstack([self.respond(network.lanes(), each, np.empty((0, 1)), 0) for each in sequences])[times]
+        if len(self.feedback.size):
+            task = Regression(self.without_gaps(data), self.preprocessing())
+            outputs = task.outputs_in_use(self.reservoir.network_, self.readout, times)
         else:
-            outputs = task.outputs_in_use(network, self.readout, times)
+            outputs = np.vstack([self._afresh(table) for table in data.head(times[-1] + 1).inputs])[times]
         if self.startup and self.shadow:
             outputs = self.startup.answers(outputs, self.shadow.predictions(data, times)[:, 0], 0)
         if not np.isfinite(outputs).all():
             raise ValueError(OVERFLOW)
         return outputs[:, None]
 
+    def _afresh(self, table: Table) -> Array:
+        rows, places, _ = self.filled(table, self.rest())
+        return self.respond(self.lanes_at_rest(), self.scaled(rows), np.empty((0, 1)), 0)[places]
+
+    def coverage(self, data: Dataset, test: TestSet, predicted: Array) -> float | None:
+        if not self.uncertainty:
+            return None
+        outputs = self.with_members.predictions(data, test.times) if self.uncertainty.members else predicted
+        bounds = self.quantiles(outputs[:, 0], edges(LEVEL))
+        return coverage(test.truth[:, 0], bounds[..., 0], bounds[..., 1])
+
     def baselines(self, seen: Dataset, data: Dataset, times: Array) -> dict[str, Array]:
-        return baselines(seen, data, times, self.washout)
+        return baselines(self.without_gaps(seen), self.without_gaps(data), times, self.washout)
+
+    def explaining_curves(self) -> list[Curves]:
+        return self.explanation().curves() if self.probe else []
+
+    def explanation(self) -> Explanation:
+        if not (self.probe and self.inlet and isinstance(self.readout, Readout)):
+            raise ValueError(
+                "This model kept no held-out rows to measure its inputs on. A fit keeps them if its start is guarded, "
+                "it has no feedback, and there are rows enough."
+            )
+        parts = self.reservoir, self.rest().state, self.readout, self.washout, self.outputs.labels(self.count)
+        return Explanation(self.probe, self.inlet, self.scaling, *parts)
 
     def remarks(self) -> list[str]:
-        if not (self.startup and self.startup.memory):
-            return []
-        return [f"On a new record it needs a history of {counted(self.startup.memory, 'step')} to be at its best."]
+        said = []
+        if self.ensemble and self.inlet:
+            heard = [f"the time of {cycle}" for cycle in self.inlet.pace.cycles]
+            units = self.reservoir.network_.wiring.units
+            said.append(
+                f"The model is the mean of {counted(self.ensemble.lineages, 'member')}, with {units:,} units in all."
+            )
+            said += [f"It also hears {listed(heard)}."] * bool(heard)
+            said.append(self.held_out_in_words())
+        if self.memory:
+            said.append(f"On a new record it needs a history of {counted(self.memory, 'step')} to be at its best.")
+        return said
+
+    def held_out_in_words(self) -> str:
+        assert self.uncertainty
+        shares = [
+            f"{max(r2, 0):.0%} of the variance of {name}"
+            for r2, name in zip(self.uncertainty.r2, self.outputs.labels(self.count), strict=True)
+        ]
+        return f"On held-out stretches of its training data it explains {listed(shares)}."
 
     def drive(self, data: Any) -> Array | None:
-        return (
-            None
-            if data is None
-            else self.scaling.apply(oldest_first(max(self.as_inputs(data, "data"), key=len)).values)
-        )
+        if data is None:
+            return None
+        table = oldest_first(max(self.as_inputs(data, "data"), key=len))
+        return self.scaled(self.inlet.filled(table)[0] if self.inlet else self.filled(table, self.rest())[0])
 
-    def kept_inputs(self) -> Array | None:
-        return self.seen.sample if self.seen and self.seen.sample.size else None
+    def kept_drive(self) -> Array | None:
+        return self.scaled(self.seen.sample) if self.seen and self.seen.sample.size else None
 
     def fed_back(self) -> Callable[[Array], Array] | None:
         def closed(inputs: Array) -> Array:
@@ -175,21 +287,3 @@ class RegressorFit(Evaluable):
             return np.hstack([inputs, teaching(self.feedback, outputs[:-1], last[:, 0])])
 
         return closed if len(self.feedback.size) else None
-
-    def extended(self, data: Dataset, continues: bool) -> "RegressorFit":
-        """The fit on the earlier rows and these, which go on from the last of them or else start from rest."""
-        data, earlier = self.matched(data), self.statistics
-        if earlier is None:
-            raise ValueError(
-                "This model keeps no sums of its training rows, so partial_fit cannot add to them. That is so after a "
-                "stream, a conversion, a scikit-learn readout or an older file. Call fit, or learn on a stream."
-            )
-        task = Regression(data, self.preprocessing(), earlier.end if continues else None, earlier.rows)
-        statistics, readout = earlier.extended(task, self.reservoir, self.ridge)
-        missing = self.missing_targets + task.missing
-        # The fallback has not seen these rows, so a gap between the readouts no longer shows a fault.
-        startup = self.startup and dataclasses.replace(self.startup, limit=np.full(self.count, np.inf))
-        seen = self.seen and self.seen.widened(data)
-        return dataclasses.replace(
-            self, readout=readout, missing_targets=missing, statistics=statistics, seen=seen, startup=startup
-        )

@@ -1,26 +1,36 @@
 """From a regressor's parameters and data to what it has learned: all that the data holds, or nothing yet."""
 
 import dataclasses
+import functools
+import sys
 from collections.abc import Collection
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 
 from echolet._support.checks import check_choice, check_flag, check_integer, check_number, is_auto
 from echolet._support.threads import one_blas_thread
 from echolet.data.dataset import Dataset, joined
 from echolet.engine.plan import Plan, as_ridge, train
+from echolet.engine.probes import PROBE_UNITS
 from echolet.engine.scaling import Scaling
 from echolet.engine.sklearn_plan import SklearnPlan
 from echolet.engine.sums import SumsPlan
 from echolet.engine.task import Readout, washout_for
 from echolet.models.base import Model
 from echolet.models.notices import SeenInputs
-from echolet.models.pairs import paired
 from echolet.models.protocols import SearchSpec
+from echolet.models.regressor.blueprint import RANGES, EnsembleBlueprint, EnsemblePlan, usual_member
+from echolet.models.regressor.calibration import calibrated
 from echolet.models.regressor.fitted import RegressorFit
+from echolet.models.regressor.inlet import Inlet, Trail
+from echolet.models.regressor.lineages import Lineages
+from echolet.models.regressor.pace import Pace
 from echolet.models.regressor.position import NO_FEEDBACK
+from echolet.models.regressor.sampling import measured_pairs
+from echolet.models.regressor.sensing import better_reservoir, ensemble_fit
 from echolet.models.regressor.startup import measure_startup
 from echolet.models.regressor.statistics import SufficientStatistics
 from echolet.models.regressor.task import Preprocessing, Regression
@@ -31,6 +41,8 @@ from echolet.validation.folds import RollingFolds
 from echolet.validation.losses import Loss
 
 _CONDITIONING = 0.002  # so that ten decades of ridge are worth 2% of the loss
+_MEMBERS, _TUNED_MEMBERS, _MOST_MEMBERS = 3, 12, 100
+_FRESH_ENSEMBLES = 2  # that show how much of a test score is luck
 _BLANK_RIDGE = 1.0  # in place of "auto", where there are no rows to choose it on
 
 
@@ -47,23 +59,34 @@ class RegressorParameters(Model):
     noise: float = 0.0
     readout: Any = None
     start: str = "auto"
+    members: int | str = "auto"
+    max_units: int | None = None
 
     data_names = ("X", "y", "sample_weight")
 
     def dataset(self, X: Any = None, y: Any = None, sample_weight: Any = None) -> Dataset:
-        return paired(X, y, sample_weight)
+        return measured_pairs(X, y, sample_weight)
 
     def search_spec(self, data: Dataset, names: Collection[str], cv: Any, loss: Any) -> SearchSpec:
         """All candidates share the prepared data, so it has to hold the targets if any of them is to hear those."""
+        if self._members():
+            return self._ensemble_spec(self._members(), data, cv, loss)
         spec = super().search_spec(data, names, cv, loss)
+        if cv is None and self._may_be_ensemble(data):
+            spec = dataclasses.replace(spec, preferred=functools.partial(self._ensemble_if_better, data, loss))
         if any(name.endswith("feedback_scaling") for name in names) and not self._feeds():
             spec.model.reservoir.feedback_scaling = 1.0
         if is_auto(self.start):
             vars(spec.model)["start"] = "guarded"
         conditioning = _CONDITIONING * (vars(spec.model)["start"] == "guarded")
-        return dataclasses.replace(spec, has_ridge=self.readout is None, conditioning=conditioning)
+        return dataclasses.replace(
+            spec, has_ridge=self.readout is None, most_units=self._most_units(), conditioning=conditioning
+        )
 
     def plan(self, data: Dataset, cv: Any, loss: Loss) -> Plan[Any]:
+        if self._members():
+            return EnsemblePlan(self._blueprint(self._members()), data, loss)
+        data = _plainly_filled(data)[0]
         task = self._task(data)
         folds = task.folds(cv)
         if self._guarded() and isinstance(cv, RollingFolds):  # other folds are the user's own protocol
@@ -71,23 +94,82 @@ class RegressorParameters(Model):
         return SumsPlan(task, folds, loss) if self.readout is None else SklearnPlan(task, folds, loss, self.readout)
 
     def fit_dataset(self, data: Dataset) -> RegressorFit:
-        task, layout, guarded = self._task(data), data.inputs[0].layout, self._guarded()
-        if self.readout is not None:
-            reservoir, readout = train(
-                self._reservoir(), SklearnPlan(task, [], Loss("nrmse"), self.readout), 0.0, layout
-            )
-            self.fitted_ = _assembled(reservoir, readout, 0.0, data, task, seen=SeenInputs.of(data))
+        if not (self._members() or self._may_be_ensemble(data)):
+            self.fitted_ = self._fit_reservoir(self._reservoir(), data)
             return self.fitted_
+        lineages = self._blueprint(self._members() or _MEMBERS).begun(data)
+        reservoir = None if self._members() else self._better_reservoir(data, lineages)
+        self.fitted_ = self._fit_reservoir(reservoir, data) if reservoir else ensemble_fit(data, lineages)
+        return self.fitted_
+
+    def _fit_reservoir(self, reservoir: Reservoir, given: Dataset) -> RegressorFit:
+        if self.max_units is not None and reservoir.units * reservoir.layers * reservoir.parallel > self._most_units():
+            raise ValueError(f"The reservoir has more units than max_units={self.max_units}.")
+        data, inlet, trail = _plainly_filled(given)
+        task, layout, guarded = self._task(data), data.inputs[0].layout, self._guarded()
+        kept: dict[str, Any] = {"seen": SeenInputs.of(data), "inlet": inlet}
+        if self.readout is not None:
+            reservoir, readout = train(reservoir, SklearnPlan(task, [], Loss("nrmse"), self.readout), 0.0, layout)
+            return _assembled(reservoir, readout, 0.0, data, task, **kept)
         ridge = as_ridge(self.ridge)
         folds = task.own_folds() if guarded and is_auto(self.ridge) else []
         plan = FreshlyValidatedPlan(data, task, folds) if folds else SumsPlan.for_fit(task, ridge)
-        reservoir, fit = train(self._reservoir(), plan, ridge, layout)
-        statistics = SufficientStatistics.of_fit(fit, task, reservoir)
-        with one_blas_thread(), np.errstate(all="ignore"):
-            startup = measure_startup(reservoir.network_, task, fit) if guarded else None
-        kept = {"statistics": statistics, "seen": SeenInputs.of(data), "startup": startup}
-        self.fitted_ = _assembled(reservoir, fit.readout, fit.ridge, data, task, **kept)
-        return self.fitted_
+        reservoir, fit = train(reservoir, plan, ridge, layout)
+        kept["statistics"] = SufficientStatistics.of_fit(fit, task, reservoir).ending_on(trail)
+        if guarded:
+            with one_blas_thread(), np.errstate(all="ignore"):
+                kept["startup"] = measure_startup(reservoir.network_, task, fit)
+                kept["uncertainty"], kept["probe"] = calibrated(reservoir.network_, data, task, fit.ridge)
+        return _assembled(reservoir, fit.readout, fit.ridge, data, task, **kept)
+
+    def _members(self) -> int:
+        """Those that were asked for."""
+        if is_auto(self.members) or not check_integer("members", self.members, 0, _MOST_MEMBERS):
+            return 0
+        if unfit := self._plain_options():
+            raise ValueError(f"An ensemble takes no {unfit[0]}. Leave it at its default, or set members=0.")
+        return int(self.members)
+
+    def _plain_options(self) -> list[str]:
+        """Those that are set, and that only a single reservoir has."""
+        is_set = {
+            "ridge": not is_auto(self.ridge),
+            "scale": not check_flag("scale", self.scale),
+            "include_input": not check_flag("include_input", self.include_input),
+            "noise": check_number("noise", self.noise, 0) > 0,
+            "readout": self.readout is not None,
+            "start": not self._guarded(),
+        }
+        return [name for name, own in is_set.items() if own]
+
+    def _may_be_ensemble(self, data: Dataset) -> bool:
+        is_open = is_auto(self.members) and self.reservoir is None and not self._plain_options()
+        return is_open and self._blueprint(_MEMBERS).suits(data)
+
+    def _blueprint(self, members: int) -> EnsembleBlueprint:
+        member = usual_member() if self.reservoir is None else self._reservoir()
+        return EnsembleBlueprint(member, members, self._most_units(), None if is_auto(self.washout) else self.washout)
+
+    def _most_units(self) -> int:
+        return sys.maxsize if self.max_units is None else check_integer("max_units", self.max_units, 1)
+
+    def _better_reservoir(self, data: Dataset, lineages: Lineages) -> Reservoir | None:
+        return better_reservoir(self._task(_plainly_filled(data)[0]), min(PROBE_UNITS, self._most_units()), lineages)
+
+    def _ensemble_if_better(self, data: Dataset, loss: Any) -> SearchSpec | None:
+        if self._better_reservoir(data, self._blueprint(_TUNED_MEMBERS).begun(data)):
+            return None
+        return self._ensemble_spec(_TUNED_MEMBERS, data, None, loss)
+
+    def _ensemble_spec(self, members: int, data: Dataset, cv: Any, loss: Any) -> SearchSpec:
+        if cv is not None:
+            raise ValueError("An ensemble is validated on five blocks of its own, so it takes no cv. Set members=0.")
+        model = clone(self).set_params(reservoir=clone(self._blueprint(members).member), members=members)
+        own = Loss.of("nrmse" if loss is None else loss)
+        return SearchSpec(model, data, "5 blocks", own, RANGES, has_ridge=False, cautious=True, fresh=_FRESH_ENSEMBLES)
+
+    def _usual_reservoir(self) -> Reservoir:  # type: ignore[override]
+        return usual_member() if self._members() else Reservoir(min(Reservoir().units, self._most_units()))
 
     def _guarded(self) -> bool:
         start = check_choice("start", self.start, ("auto", "guarded", "rest"))
@@ -123,6 +205,15 @@ class RegressorParameters(Model):
             cause = "y is NaN" if task.weights is None else "y is NaN or sample_weight is zero"
             raise ValueError(f"{cause} in every row after the washout of {washout}, so there is nothing to train on.")
         return task
+
+
+def _plainly_filled(data: Dataset) -> tuple[Dataset, Inlet | None, Trail | None]:
+    """For a single reservoir, which takes each given row for one step, and hears no calendar."""
+    if not data.inputs[0].channels:
+        return data, None, None
+    inlet = Inlet.of(data, Pace())
+    complete, trail = inlet.complete(data)
+    return complete, inlet, trail
 
 
 def _assembled(

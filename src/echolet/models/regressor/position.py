@@ -1,6 +1,6 @@
 """Running a reservoir together with its readout, whose outputs it may be fed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,11 +9,12 @@ import numpy as np
 from echolet._support.arrays import Array, carry_forward
 from echolet.engine.closed_loop import ClosedLoop, Lesson, Routing, taps
 from echolet.engine.scaling import Scaling
+from echolet.models.regressor.inlet import Trail
 from echolet.reservoirs.lanes import Lanes
 from echolet.storage.registry import stored
 
 NO_FEEDBACK = Scaling(np.empty(0), np.empty(0))
-_BLOCK = 2048  # steps whose states are held at a time on their way to a readout
+_BLOCK, _BLOCK_VALUES = 2048, 2**20  # steps whose states are held at a time on their way to a readout, and states
 
 AnyReadout = Callable[[Array], Array]  # from features (steps, features) to outputs (steps, outputs)
 
@@ -27,6 +28,7 @@ class Position:
     last: Array  # the scaled output that the next step is fed. It is empty without feedback, and 0 at rest.
     steps: int  # since rest
     shadow: Any = None  # the position of the fallback's own loop, if there is one
+    trail: Trail | None = None
 
 
 def teaching(feedback: Scaling, targets: Array, last: Array) -> Array:
@@ -55,6 +57,17 @@ def respond(lanes: Lanes, routing: Routing, readouts: Sequence[AnyReadout], inpu
     """As ``run_loop``, with a readout for each lane. A lone one that feeds nothing back reads whole blocks."""
     if len(last) or len(readouts) > 1:
         return run_loop(ClosedLoop(lanes, routing, readouts), inputs, last)
-    blocks = np.split(inputs, range(_BLOCK, len(inputs), _BLOCK))
-    rows = (np.column_stack([lanes.run(block)[0], block[:, : len(routing.seen)]]) for block in blocks)
-    return np.concatenate([readouts[0](each) for each in rows])[None]
+    return open_loop(lanes, readouts[0], inputs, len(routing.seen))[None]
+
+
+def feature_blocks(lanes: Lanes, inputs: Array, extras: int) -> Iterator[tuple[slice, Array]]:
+    """What a readout sees at some steps at a time, with the first ``extras`` inputs."""
+    size = min(_BLOCK, _BLOCK_VALUES // max(lanes.wiring.features, 1) + 1)
+    for span in (slice(first, first + size) for first in range(0, len(inputs), size)):
+        yield span, np.column_stack([lanes.run(inputs[span])[0], inputs[span, :extras]])
+
+
+def open_loop(lanes: Lanes, readout: Any, inputs: Array, extras: int | None = None) -> Array:
+    """The outputs of one lane that is fed none of them. ``extras`` may be left to a linear readout."""
+    extras = readout.coef.shape[1] - lanes.wiring.features if extras is None else extras
+    return np.concatenate([readout(features) for _, features in feature_blocks(lanes, inputs, extras)])

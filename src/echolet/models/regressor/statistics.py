@@ -1,5 +1,6 @@
 """What a fit keeps of its rows, so that it can take in more of them."""
 
+import dataclasses
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,7 @@ from echolet._support.threads import one_blas_thread
 from echolet.engine.fallback import solve_sums
 from echolet.engine.sums import RidgeFit
 from echolet.engine.task import Readout, Solutions
+from echolet.models.regressor.inlet import Trail
 from echolet.models.regressor.position import Position
 from echolet.models.regressor.task import Regression
 from echolet.readouts.ridge import GramSums, OrthogonalSums, Sums
@@ -51,6 +53,9 @@ class SufficientStatistics:
         lanes = reservoir.network_.lanes(fit.end.state[None])
         lanes.skip(task.drive[fit.end.steps :], task.restart[fit.end.steps :])
         return cls.of(fit.sums, fit.origin, task, lanes)
+
+    def ending_on(self, trail: Trail | None) -> "SufficientStatistics":
+        return dataclasses.replace(self, end=dataclasses.replace(self.end, trail=trail))
 
     def sums(self, targets: int) -> Sums:
         matrix = dtpttr(len(self.origin), self.triangle, uplo="U" if self.orthogonal else "L")[0]

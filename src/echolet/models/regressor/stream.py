@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from echolet._support.arrays import Array, Table, as_table, as_tables
 from echolet._support.files import PathLike
 from echolet._support.limits import OVERFLOW
-from echolet._support.notices import warn
+from echolet._support.notices import DataWarning, warn
 from echolet._support.text import counted
 from echolet.data.dataset import Dataset
 from echolet.data.rows import answer, oldest_first
@@ -20,9 +21,11 @@ from echolet.engine.closed_loop import ClosedLoop
 from echolet.models.notices import ShortHistoryWarning
 from echolet.models.pairs import no_input, paired
 from echolet.models.regressor.fitted import RegressorFit
+from echolet.models.regressor.inlet import spread_out
 from echolet.models.regressor.parameters import RegressorParameters
 from echolet.models.regressor.position import Position, run_loop, teaching
 from echolet.models.regressor.rules import Rule
+from echolet.models.regressor.sampling import measured_pairs
 from echolet.readouts.online import Moments
 from echolet.reservoirs.stream import one_row
 from echolet.storage import archive
@@ -61,43 +64,47 @@ class _Running:
         self._shadow = _Running(shadow, position.shadow or position, None) if shadow else None
 
     @contextmanager
-    def _moving(self, steps: int) -> Iterator[Array]:
-        """Yields the output that is fed back, to be kept up to date. After any failure the steps are undone."""
+    def _moving(self, table: Table) -> Iterator[tuple[Array, Array, Array]]:
+        """Yields the scaled rows, the places of the table's among them, and the output that is fed back.
+
+        That is to be kept up to date. After any failure the steps are undone.
+        """
+        rows, places, trail = self.fitted.filled(table, self.position)
         last = self.position.last[:, None].copy()
         try:
-            yield last
+            yield self.fitted.scaled(rows), places, last
         except BaseException:
             self.go_to(self.position)
             raise
         shadow = self._shadow and self._shadow.position
-        self.position = Position(self._lanes.states[0], last[:, 0], self.position.steps + steps, shadow)
+        self.position = Position(self._lanes.states[0], last[:, 0], self.position.steps + len(rows), shadow, trail)
 
-    def run(self, inputs: Array) -> Array:
-        with self._moving(len(inputs)) as last:
-            out = self.fitted.respond(self._lanes, self.fitted.scaling.apply(inputs), last, self.position.steps)
+    def run(self, table: Table) -> Array:
+        with self._moving(table) as (inputs, places, last):
+            out = self.fitted.respond(self._lanes, inputs, last, self.position.steps)[places]
             if self._shadow and self.fitted.startup:
-                out = self.fitted.startup.answers(out, self._shadow.run(inputs), self.position.steps)
+                out = self.fitted.startup.answers(out, self._shadow.run(table), self.position.steps)
             if not np.isfinite(out).all():
                 raise ValueError(OVERFLOW)
         return out
 
-    def teach(self, inputs: Array, targets: Array) -> None:
-        with self._moving(len(inputs)) as last:
+    def teach(self, table: Table, targets: Array) -> None:
+        with self._moving(table) as (inputs, _, last):
             taught = teaching(self.fitted.feedback, targets, last[:, 0])
-            self._lanes.skip(np.column_stack([self.fitted.scaling.apply(inputs), taught[:-1]]))
+            self._lanes.skip(np.column_stack([inputs, taught[:-1]]))
             last[:, 0] = taught[-1]
             if self._shadow:
-                self._shadow.teach(inputs, targets)
+                self._shadow.teach(table, targets)
 
-    def learn(self, rule: Rule, inputs: Array, targets: Array, weights: Array) -> Array:
+    def learn(self, rule: Rule, table: Table, targets: Array, weights: Array) -> Array:
         fitted = self.fitted
         moments = self.moments.copy() if self.moments else rule.start(fitted)
-        weights = weights * (self.position.steps + np.arange(len(weights)) >= fitted.washout)
-        lesson = rule.lesson(moments, self._lanes.wiring.features + fitted.extras, targets, weights)
         loop = ClosedLoop(self._lanes, fitted.routing, [fitted.readout])
-        with self._moving(len(inputs)) as last:
-            (out,) = run_loop(loop, fitted.scaling.apply(inputs), last, lesson)
-            readout = loop.readout
+        with self._moving(table) as (inputs, places, last):
+            weights = spread_out(weights * (self.position.steps + places >= fitted.washout), places, 0.0)
+            width = self._lanes.wiring.features + fitted.extras
+            out = run_loop(loop, inputs, last, rule.lesson(moments, width, spread_out(targets, places), weights))[0]
+            readout, out = loop.readout, out[places]
             if not all(np.isfinite(part).all() for part in (out, readout.coef, readout.intercept)):
                 raise ValueError(rule.divergence())
         self.fitted = dataclasses.replace(fitted, readout=readout)
@@ -115,6 +122,7 @@ class RegressorStream:
         self._model = saved.model
         self._rule = saved.rule
         self._warned = False  # of an input far outside the training range
+        self._told_of_gaps = False
         self._running = _Running(saved.model.fitted_, saved.position, saved.moments) if saved.position else None
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -139,7 +147,7 @@ class RegressorStream:
     def step(self, u: Any = None) -> Any:
         """Feed one time step, a number or one value a channel, and return the output for it."""
         running = self._begun()
-        row = 1 if u is None and not running.fitted.reservoir.n_features_in_ else one_row(u, "u")
+        row = 1 if u is None and not running.fitted.reservoir.n_features_in_ else _dated_row(u)
         return running.fitted.outputs.wrap(self._run(running.fitted.as_input(row, "u")), None)[0]
 
     def run(self, u: Any) -> Any:
@@ -153,7 +161,7 @@ class RegressorStream:
 
         A step is not learned from if its target is NaN, its weight is 0, or it lies within the washout after rest.
         """
-        data = paired(X, y, sample_weight)
+        data = measured_pairs(X, y, sample_weight)
         if len(data.targets) > 1:
             raise ValueError(f"A stream takes one sequence at a time, not {len(data.targets)}. Call reset() between.")
         predicted = self._learn(data.inputs[0], data.targets[0], data.row_weights)
@@ -162,7 +170,7 @@ class RegressorStream:
 
     def learn_step(self, u: Any, target: Any) -> Any:
         """``learn`` for one time step."""
-        inputs, targets = no_input(1) if u is None else one_row(u, "u"), one_row(target, "target", missing=True)
+        inputs, targets = no_input(1) if u is None else _dated_row(u), one_row(target, "target", missing=True)
         predicted = self._learn(inputs, targets, np.ones(1))
         return self._begun().fitted.outputs.wrap(predicted, None)[0]
 
@@ -173,15 +181,22 @@ class RegressorStream:
     def _run(self, inputs: Table) -> Array:
         running = self._begun()
         self._warned = self._warned or bool(running.fitted.seen and running.fitted.seen.check(inputs))
-        return running.run(inputs.values)
+        outputs = running.run(inputs)
+        if not self._told_of_gaps and (rows := int(np.isnan(inputs.values).any(axis=1).sum())):
+            message = f"X has gaps in {counted(rows, 'row')}. The outputs there and after rest on expected inputs."
+            warn(message, DataWarning)
+            self._told_of_gaps = True
+        return outputs
 
-    def _check_start(self) -> None:
+    def _check_start(self, inputs: Table) -> None:
         running = self._begun()
-        startup, given = running.fitted.startup, running.position.steps
-        if startup and given < startup.memory:
+        memory, given = running.fitted.memory, running.position.steps
+        if not given and (history := running.fitted.history_of(inputs)):
+            given = len(history.rows)
+        if given < memory:
             message = (
-                f"This model remembers about {counted(startup.memory, 'step')}, and its history has {given:,}. "
-                f"Expect larger errors in the first {startup.memory - given:,}, or pass a longer history."
+                f"This model remembers about {counted(memory, 'step')}, and its history has {given:,}. "
+                f"Expect larger errors in the first {memory - given:,}, or pass a longer history."
             )
             warn(message, ShortHistoryWarning)
 
@@ -204,7 +219,7 @@ class RegressorStream:
             blank = self._model._blank(Dataset((targets,), (inputs,)))
             running = _Running(blank, blank.rest(), None)
         fitted = running.fitted
-        out = running.learn(self._rule, fitted.as_input(inputs).values, fitted.as_target(targets).values, weights)
+        out = running.learn(self._rule, fitted.as_input(inputs), fitted.as_target(targets).values, weights)
         self._running = running
         return out
 
@@ -214,7 +229,7 @@ class RegressorStream:
         table = None if history is None else running.fitted.as_input(history, "history")
         if target_history is None:
             if table is not None:
-                running.run(oldest_first(table, "history").values)
+                running.run(oldest_first(table, "history"))
             return
         if not len(running.position.last):
             raise ValueError("target_history is for a model with feedback, and this one's feedback_scaling is 0.")
@@ -222,4 +237,12 @@ class RegressorStream:
             raise ValueError("target_history needs history, the inputs at the same steps.")
         names = "history", "target_history"
         data = paired(table, as_table(target_history, names[1], missing=True), None, names)
-        running.teach(data.inputs[0].values, running.fitted.as_target(data.targets[0], names[1]).values)
+        running.teach(data.inputs[0], running.fitted.as_target(data.targets[0], names[1]).values)
+
+
+def _dated_row(u: Any) -> Table:
+    """A row of a table keeps its date."""
+    if isinstance(u, pd.DataFrame) and len(u) == 1:
+        return as_table(u, "u", missing=True)
+    row, date = one_row(u, "u", missing=True), getattr(u, "name", None)
+    return dataclasses.replace(row, index=pd.Index([date]) if isinstance(date, pd.Timestamp | pd.Period) else None)
