@@ -185,3 +185,12 @@ def test_a_series_that_ended_keeps_its_past_and_is_no_total(make):
     assert set(model.residuals().unique_id) == set(THREE.unique_id)
     totals = el.backtest(model, origins=2).scores_by(["total", "origin"])
     assert list(totals.index.unique("origin")) == list(DAYS[[125, 132]])
+
+
+@pytest.mark.parametrize("times", [DAYS, np.arange(140)])
+def test_the_period_of_one_series_is_not_the_season_of_two(times):
+    random, steps = np.random.default_rng(0), np.arange(140)
+    week, five = 10 * np.sin(steps * 2 * np.pi / 7), 6 * np.sin(steps * 2 * np.pi / 5)
+    values = 100 + np.concatenate([week, week + five]) + random.normal(size=280)
+    table = pd.DataFrame({"unique_id": np.repeat(["a", "b"], 140), "ds": np.tile(times, 2), "y": values})
+    assert el.ESNPanelForecaster(el.Reservoir(5), horizon=7).fit(table).fitted_.season() == 7

@@ -104,7 +104,10 @@ def _voted_periods(voters: list[Series], sample: Panel, rules: SeriesRules) -> t
         if len(known := known_values(channel.values)) >= _FEWEST_ROWS and np.ptp(known):
             ballots.append(find_periods(channel, None, Estimand.MEDIAN, cycles, rules.horizon))
     votes = collections.Counter(period for ballot in ballots for period in ballot)
-    return tuple(sorted({*cycles, *(period for period in votes if votes[period] > _VOTES * len(ballots))}))
+    elected = [period for period in votes if votes[period] > _VOTES * len(ballots)]
+    # The shortest period is the season of all series, and one series' vote alone may be chance.
+    shortest = min([*cycles, *(period for period in elected if votes[period] > 1)], default=0)
+    return tuple(sorted({*cycles, *(period for period in elected if period >= shortest)}))
 
 
 def _scaling(values: Array) -> Scaling:
