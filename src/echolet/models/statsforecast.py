@@ -42,14 +42,20 @@ class StatsForecastESN:
         return copy.copy(self)
 
     def fit(self, y: Array, X: Array | None = None) -> Self:
+        """Keep the series and its covariates, to be fitted on once a horizon is asked for."""
         self._data = np.asarray(y, float), X
         self._by_horizon: dict[int, ESNForecaster] = {}
         return self
 
     def predict(self, h: int, X: Array | None = None, level: list[float] | None = None) -> Answer:
+        """The ``h`` steps after the series as "mean", and bounds such as "lo-90" for each ``level`` in per cent.
+
+        ``X`` holds the covariates of those steps.
+        """
         return self.forward(self._data[0], h, self._data[1], X, level)
 
     def predict_in_sample(self, level: list[float] | None = None) -> Answer:
+        """Each row's forecast from the row before, as "fitted"."""
         return _fitted(self._model(next(iter(self._by_horizon), 1)), *self._data, level)
 
     def forecast(
@@ -61,6 +67,7 @@ class StatsForecastESN:
         level: list[float] | None = None,
         fitted: bool = False,
     ) -> Answer:
+        """Fit and predict in one call, and keep nothing. With ``fitted``, the fitted values come too."""
         return self.new().fit(y, X).forward(y, h, X, X_future, level, fitted)
 
     def forward(

@@ -204,7 +204,7 @@ def _sample(index: pd.Index) -> pd.DatetimeIndex:
         )
     if not _keeps_frequency(index):
         return index
-    more = _SAMPLE["h" in index.freq.name.lower() and not isinstance(index.freq, pd.offsets.Tick)]
+    more = _SAMPLE["h" in index.freq.rule_code.lower() and not isinstance(index.freq, pd.offsets.Tick)]
     if len(index) < more:
         with contextlib.suppress(Exception):  # they would leave the range of dates, or meet a time that does not exist
             return pd.date_range(index[0], periods=more, freq=index.freq, unit=index.unit)

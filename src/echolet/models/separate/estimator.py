@@ -30,7 +30,8 @@ from echolet.validation.quantiles import DECILES
 class SeparateForecasters(Estimator):
     """A copy of one ``ESNForecaster`` for each series of a long table. The result of ``tune_many`` has a tuned one.
 
-    Its methods are those of ``ESNPanelForecaster``, and give long tables too.
+    It takes and gives long tables, as ``ESNPanelForecaster`` does. It forecasts only from the rows that it has read,
+    and has no ``history``, ``X``, ``by``, ``as_of`` or ``sample_paths``.
 
     Parameters
     ----------
