@@ -167,6 +167,77 @@ def test_a_run_of_one_series_takes_any_kind_of_table(command):
         assert_allclose(forecast.y, run.model.forecast(history=y[:day]))
 
 
+def numbered(first=1, step=1):
+    return shops(["a"]).assign(t=first + step * np.arange(260))[["t", "y"]]
+
+
+def saved(rows, name):
+    rows.to_csv(name, index=False)
+    return name
+
+
+@pytest.mark.parametrize(("first", "step"), [(0, 1), (1, 1), (500, 5)])
+def test_rows_are_matched_by_times_that_are_whole_numbers(command, first, step):
+    table = numbered(first, step)
+    assert command("tune", saved(table[:200], "past.csv"), *QUICK, *KINDS["one"]).status == 0
+    model, y = el.load("run"), table.set_index("t").y
+    corrected = table[199:200].assign(y=104.0)
+    arrivals = [table[197:203], corrected, table[205:206], table.iloc[[206, 150, 207]], table[208:210]]
+    known = y[:200]
+    for number, rows in enumerate(arrivals):
+        ran = command("update", "run", saved(rows, f"{number}.csv"))
+        known = rows.set_index("t").y.combine_first(known)
+        expected = model.forecast(history=known.to_frame())
+        assert printed(ran).t.tolist() == expected.index.tolist()
+        assert_allclose(printed(ran).y, expected.y)
+        assert (f"No value came for {table.t[203]} and {table.t[204]}" in ran.err) == (number == 2)
+    assert len(el.open_run("run").scores())
+
+    command("update", "run", saved(table[199:200], "undone.csv"))
+    assert "given before" in command("update", "run", "1.csv").err
+
+
+def test_a_run_without_its_times_takes_only_rows_that_it_can_place(command):
+    table = numbered()
+    command("tune", saved(table[:180], "past.csv"), "--test", saved(table[180:200], "test.csv"), *QUICK, *KINDS["one"])
+    model = el.load("run")
+    for rows in table[199:200].assign(y=104.0), table[197:203], table[203:207]:
+        assert "cannot be matched" in command("update", "run", saved(rows, "new.csv")).err
+    for command_line, end in (
+        (("forecast", "run", "--data", saved(table[200:204], "later.csv")), 204),
+        (("update", "run", saved(table[190:204], "overlap.csv")), 204),
+        (("update", "run", saved(table[204:206][["y"]], "plain.csv")), 206),
+    ):
+        assert_allclose(printed(command(*command_line)).y, model.forecast(history=table[["y"]][:end]).y)
+
+
+def test_a_run_that_began_without_its_times_resumes(command):
+    file = saved(numbered()[:200], "past.csv")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("echolet.cli.numbering._resumes_without_times", lambda *_: True)
+        assert command("tune", file, *QUICK, *KINDS["one"]).status == 0
+    assert command("tune", file, *QUICK, *KINDS["one"]).status == 0
+    assert printed(command("forecast", "run")).step[0] == 200
+
+
+def test_a_report_says_that_it_shows_the_tuned_model(command):
+    table = shops(["a"])
+    tuned(command, "one", table)
+    assert "updated" not in el.load_run("run").summary()
+    command("update", "run", write(table[200:201], "one", "day.csv"))
+    assert "has been updated" in command("report", "run").out
+    assert "has been updated" in Path("run/report.html").read_text()
+
+
+@pytest.mark.parametrize("step", ["W", "MS"])
+def test_a_mistyped_year_is_refused_where_a_year_has_few_rows(command, step):
+    table = shops(["a"])[:104].assign(ds=pd.date_range("2010", periods=104, freq=step))
+    command("tune", write(table[:100], "one", "past.csv"), *QUICK, *KINDS["one"])
+    typo = table[100:101].assign(ds=table.ds[100] + (52 * 7 * ONE_DAY if step == "W" else pd.DateOffset(years=1)))
+    assert "Nothing was changed" in command("update", "run", write(typo, "one", "typo.csv")).err
+    assert command("update", "run", write(table[103:], "one", "late.csv")).status == 0
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_mistyped_year_is_refused(command, kind):
     table = shops(["a"] if kind == "one" else ["a", "b"])

@@ -86,8 +86,13 @@ class Reader:
 
     def for_model(self, source: str, fitted: "DailyUse") -> "pd.DataFrame | LongTable":
         """Newer rows of a forecaster's series."""
+        from echolet.data.reading.options import Options
+        from echolet.data.reading.reader import read_numbered
+
         read = self.with_categories(fitted.categories)
-        return read(source) if fitted.id_column is None else read.long(source, fitted.id_column)
+        if fitted.id_column is None:
+            return _announced(read_numbered(source, Options(**read.options)))
+        return read.long(source, fitted.id_column)
 
     def long(self, source: str, id: str) -> "LongTable":
         return cast("LongTable", self.either(source, id))

@@ -13,6 +13,7 @@ def _tune(**given: Any) -> None:
     """Tune a model, test it against simple baselines, and write it with a report."""
     request = Request(**given)
     with importing():
+        from echolet.cli.numbering import with_sure_times
         from echolet.cli.tuning.long_table import SHARED_NEEDS, tune_long_table
         from echolet.cli.tuning.sequences import tune_sequences
         from echolet.cli.tuning.series import tune_series
@@ -28,7 +29,7 @@ def _tune(**given: Any) -> None:
     elif request.shared:
         raise ValueError(SHARED_NEEDS)
     else:
-        tune_series(request, [table], options)
+        tune_series(request, [with_sure_times(table, request)], options)
 
 
 _tune.__signature__ = inspect.signature(Request)  # type: ignore[attr-defined]

@@ -25,6 +25,7 @@ from echolet.daily.record import Record, promised, scorecard
 from echolet.daily.refitting import Refit, judged
 from echolet.daily.workbook import write_workbook
 from echolet.data.calendars.labels import is_default
+from echolet.data.reading.columns import has_any
 from echolet.data.reading.long import LongTable
 from echolet.evaluation.comparison import NETWORK, Comparison
 from echolet.evaluation.scorecard import Scorecard, difference_in_words
@@ -41,6 +42,7 @@ from echolet.validation.quantiles import check_levels
 
 _REMEMBERED_TABLES = 5000
 _LONGEST_GAP_HORIZONS, _LONGEST_GAP_ROWS = 10, 100  # that one table may skip: the more of the two
+_LONGEST_GAP_MONTHS, _FEW_ROWS = 10, 3  # likewise, since a year holds few weeks or months
 
 
 def open_run(path: PathLike, *, physics: Callable[..., Any] | None = None) -> "DailyRun":
@@ -130,7 +132,7 @@ class DailyRun:
         """
         with self._writing():
             frame = table.as_frame()[0] if isinstance(table, LongTable) else pd.DataFrame(as_pandas(table))
-            digest, labelled = _digest(frame), _has_times(table, frame)
+            digest, labelled = _digest(frame), _has_times(table, frame, self._fitted.time_column)
             seen = self._latest.tables
             if not again and digest in (seen if labelled else seen[-1:]):
                 warn_of_data(
@@ -224,12 +226,22 @@ class DailyRun:
 
 def _check_leap(before: DailyUse, after: DailyUse, rows: int) -> None:
     """A mistyped year would move the run there for good, since no later file can take a row away."""
-    skipped = after.rows_since_fit - before.rows_since_fit - rows
-    if skipped > max(_LONGEST_GAP_HORIZONS * before.horizon, _LONGEST_GAP_ROWS):
+    steps = after.rows_since_fit - before.rows_since_fit
+    skipped, most = steps - rows, max(_LONGEST_GAP_HORIZONS * before.horizon, _LONGEST_GAP_ROWS)
+    if (months := _months_between(before.as_of, after.as_of)) > 0:
+        most = min(most, max(_LONGEST_GAP_MONTHS * steps // months, _FEW_ROWS))
+    if skipped > most:
         raise ValueError(
             f"The rows reach to {time_name(after.as_of)}, far beyond the run's {time_name(before.as_of)}. Nothing was "
             "changed. Mend that time, or give the rows in between too, even with empty values."
         )
+
+
+def _months_between(first: Any, last: Any) -> int:
+    """Zero for times that are no dates."""
+    if not isinstance(first, pd.Timestamp | pd.Period):
+        return 0
+    return 12 * (last.year - first.year) + last.month - first.month
 
 
 def _digest(frame: pd.DataFrame) -> str:
@@ -237,7 +249,9 @@ def _digest(frame: pd.DataFrame) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
 
 
-def _has_times(table: Any, frame: pd.DataFrame) -> bool:
+def _has_times(table: Any, frame: pd.DataFrame, time: Any) -> bool:
     """Rows without them may well repeat those of an earlier day."""
     parts = table.frames.values() if isinstance(table, LongTable) else [frame]
+    if time is not None and any(has_any(part, [time]) for part in parts):
+        return True
     return any(not is_default(part.index) or any(kind.kind == "M" for kind in part.dtypes) for part in parts)

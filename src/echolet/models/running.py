@@ -54,6 +54,10 @@ class DailyUse(Protocol):
         return None
 
     @property
+    def time_column(self) -> Any:
+        """Its name, or None."""
+
+    @property
     def categories(self) -> list[str]:
         """The columns whose text is to be kept."""
 

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from echolet._support.files import PathLike
 from echolet._support.run_files import (
+    LATEST_FILE,
     MANY_FILE,
     MODEL_FILE,
     RUN_FILE,
@@ -41,6 +42,8 @@ def read_run(path: PathLike, kind: type[_Record], physics: Callable[..., Any] | 
         model = read_model(folder / MODEL_FILE, physics, complete=False)
         result = kind(setup, trials, choice[0], choice[1], model, lambda: choice[2], stages)
     result.series = _series_of(folder.resolve())
+    whole_run = folder if result.series is None else folder.resolve().parent.parent
+    result._outdated = (whole_run / LATEST_FILE).exists()
     return result
 
 

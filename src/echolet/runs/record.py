@@ -15,11 +15,17 @@ from echolet.runs.setup import Setup
 from echolet.runs.space import Params, Space
 from echolet.runs.stages import Stage, following
 
+_AS_TUNED = (
+    "The run has been updated since it was tuned. The model and any forecast here are those of the tuning. For the "
+    "present ones, use echolet forecast, or echolet.load on the run's folder."
+)
+
 
 class RunRecord:
     """All that a report reads. Users get it as a ``SearchResult``, which describes its attributes."""
 
     series: Any = None
+    _outdated = False
 
     def __init__(
         self,
@@ -50,6 +56,9 @@ class RunRecord:
 
     def verdict(self) -> str:
         """Who won, in a sentence or two."""
+        return f"{self._outcome()} {_AS_TUNED}" if self._outdated else self._outcome()
+
+    def _outcome(self) -> str:
         if self.comparison:
             return self.comparison.verdict()
         if self.best_model is not None:

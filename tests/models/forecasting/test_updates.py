@@ -133,3 +133,20 @@ def test_rows_that_pandas_numbered_are_matched_by_their_numbers():
     with pytest.warns(el.DataWarning, match="301"):
         model.update(y[302:303])
     assert_allclose(model.update(y[301:303]).forecast(), model.forecast(history=y[:303]))
+
+
+def test_rows_that_pandas_numbered_are_corrected_by_their_numbers():
+    y = PLAIN[:200].reset_index(drop=True)
+    model, corrected = small(strategy="direct").fit(y), y.copy()
+    corrected[[190, 191]] += 3
+    expected = model.forecast(history=corrected)
+    assert_series_equal(model.update(corrected[190:192]).forecast(), expected, check_index_type=False)
+
+
+@pytest.mark.parametrize(
+    "labels", [pd.Index([1, 2, 3]), pd.Index([200, 201, 202], name="t"), pd.Index([900, 901, 902])]
+)
+def test_labels_that_may_be_of_another_count_are_refused(labels):
+    model = small(strategy="direct").fit(PLAIN[:200].reset_index(drop=True))
+    with pytest.raises(ValueError, match="cannot be matched"):
+        model.update(PLAIN[200:203].set_axis(labels))

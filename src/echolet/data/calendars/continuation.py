@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-_EVIDENCE = 8  # equal undated rows that show an overlap, where fewer could be chance
+EVIDENCE = 8  # equal undated rows that show an overlap, where fewer could be chance
 
 
 def continued(earlier: pd.DataFrame, newer: pd.DataFrame, cut: bool = False) -> pd.DataFrame:
@@ -32,6 +32,6 @@ def _overlap(earlier: np.ndarray, newer: np.ndarray) -> int:
     for start in map(int, np.flatnonzero(starts)):
         shared = min(len(earlier) - start, len(newer))
         same = np.allclose(earlier[start : start + shared], newer[:shared], rtol=1e-9, atol=0, equal_nan=True)
-        if same and shared >= min(_EVIDENCE, len(earlier)):
+        if same and shared >= min(EVIDENCE, len(earlier)):
             return len(earlier) - start
     return 0

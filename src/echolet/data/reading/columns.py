@@ -10,6 +10,14 @@ from echolet.data.calendars.timeline import describe_step
 
 ABSENT_ROWS = "absent rows"  # the key, in a table's attrs, of whether blank rows were put in for absent times
 FAULTS = "faults"  # the key, in a table's attrs, of what is wrong with each column that was dropped for it
+ORDERED_BY = "ordered by"  # the key, in a table's attrs, of the column of times that was dropped once it was in order
+
+
+def unnumbered(frame: pd.DataFrame) -> pd.DataFrame:
+    """With row numbers in place of its times, and a mark that it had some."""
+    plain = frame.reset_index(drop=True)
+    plain.attrs[ORDERED_BY] = frame.index.name
+    return plain
 
 
 def check_sound(frame: pd.DataFrame, names: Sequence[str] | None = None) -> None:

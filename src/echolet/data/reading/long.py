@@ -80,7 +80,7 @@ def read_table(source: str, id: str | None, options: Options) -> pd.DataFrame | 
 def _interpret(sheet: Sheet, id: str | None) -> pd.DataFrame | LongTable:
     names = {column.name.casefold() for column in sheet.columns}
     if id is None and not {ID, TIME} <= names:
-        return sheet.frame(sheet.numeric())
+        return sheet.frame(sheet.numeric(), keep_steps=True)
     typed = [ID] if id is None else [id] if id.strip().casefold() in names else id.split(",")
     parts = [column_named(sheet.columns, name, "--id") for name in typed]
     for part in parts:

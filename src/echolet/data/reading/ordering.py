@@ -8,8 +8,10 @@ import pandas as pd
 from echolet._support.text import counted
 from echolet.data.calendars.timeline import regular_grid, with_absent_numbers
 from echolet.data.reading.cells import Column
+from echolet.data.reading.columns import unnumbered
 from echolet.data.reading.dates import TIME_OPTION
 
+ONLY_ORDERED = "Used column {!r} only to order the rows."
 # Between them, these have the usual rules of summer time.
 _ZONES = "Europe/London Europe/Berlin Europe/Helsinki America/New_York America/Mexico_City America/Santiago"
 _ZONES += " America/Sao_Paulo Australia/Sydney Pacific/Auckland Asia/Jerusalem Africa/Cairo"
@@ -110,11 +112,17 @@ def _with_absent_steps(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
 
 
 def put_in_order(
-    frame: pd.DataFrame, column: Column, times: pd.Index, repeats: str | None, coded: list[str], notes: list[str]
+    frame: pd.DataFrame,
+    column: Column,
+    times: pd.Index,
+    repeats: str | None,
+    coded: list[str],
+    notes: list[str],
+    keep_steps: bool,
 ) -> pd.DataFrame:
     """The rows oldest first, once each, and with none absent from a regular series of dates.
 
-    The ``coded`` columns hold the numbers of categories.
+    The ``coded`` columns hold the numbers of categories. With ``keep_steps``, whole numbers stay as the index.
     """
     if not column.present.all():
         if (undated := ~column.present & frame.notna().any(axis=1).to_numpy()).any():
@@ -134,8 +142,11 @@ def put_in_order(
         frame = _with_absent_steps(frame, notes) if frame.index.dtype.kind in "iuf" else frame
         gaps = np.diff(frame.index)
         uneven = "" if np.allclose(gaps, gaps[:1], rtol=0.01, atol=0) else " Its steps are uneven."
-        notes.append(f"Used column {column.name!r} only to order the rows.{uneven}")
-        return frame.reset_index(drop=True)
+        if keep_steps and frame.index.dtype.kind in "iu":
+            notes.append(f"Ordered the rows by the numbers in column {column.name!r}.{uneven}")
+            return frame
+        notes.append(ONLY_ORDERED.format(column.name) + uneven)
+        return unnumbered(frame)
     gaps = np.diff(frame.index.asi8)
     if (gaps == gaps[:1]).all():
         return frame

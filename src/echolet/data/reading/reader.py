@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from echolet.data.calendars.timeline import with_absent_numbers
 from echolet.data.reading.cells import Column, distinct
 from echolet.data.reading.codes import without_codes
 from echolet.data.reading.columns import ABSENT_ROWS, FAULTS, find_columns, has_name
@@ -104,6 +103,13 @@ def read_series(
         return frame[find_columns(frame, [columns] if isinstance(columns, str) else list(map(str, columns)))]
 
 
+def read_numbered(source: str, options: Options) -> pd.DataFrame:
+    """One series, whose times stay as its index even if they are whole numbers."""
+    with opened(source) as content:
+        table = Sheet.of(content, options)
+        return table.frame(table.numeric(), keep_steps=True)
+
+
 @dataclass(frozen=True)
 class Sheet:
     """A table whose cells are still text."""
@@ -163,18 +169,14 @@ class Sheet:
         frame = pd.DataFrame({each.name: values[each.name] for each in columns if each.name in values}, copy=is_wide)
         if timing is not None:
             given = len(frame)
-            frame = put_in_order(frame, *timing, options.repeats, list(levels), notes)
-            if keep_steps and timing[1].dtype.kind == "f":
-                steps = np.unique(timing[1])
-                if not (steps % 1).any():
-                    frame.index = with_absent_numbers(pd.Index(steps.astype(np.int64), name=timing[0].name))
+            frame = put_in_order(frame, *timing, options.repeats, list(levels), notes, keep_steps)
         for name, own in levels.items():
             if options.repeats in ("mean", "sum"):
                 raise ValueError(
                     f"Column {name!r} holds text, so rows of one time can only be merged by first or last."
                 )
             frame[name] = pd.Categorical.from_codes(frame[name].fillna(-1).astype(int), own)
-        frame.attrs = {"notes": notes} | ({FAULTS: faults} if faults else {})
+        frame.attrs |= {"notes": notes} | ({FAULTS: faults} if faults else {})
         if timing is not None and len(frame) > given:
             frame.attrs[ABSENT_ROWS] = True
         return frame

@@ -46,6 +46,11 @@ _COUNT = re.compile(r"\d+(?:[.,]0*)?|\d[.,]\d+[eE]\+?\d+")
 _WHOLE = re.compile(r"[QMW]?(\d{1,4})(?:[.,]0+)?", re.IGNORECASE)
 
 
+def is_clock_name(name: object) -> bool:
+    """Such as "t", "time" or "day"."""
+    return bool(_CLOCK_NAME.fullmatch(str(name).lower()))
+
+
 def _number(cell: str, role: str) -> int | None:
     match = _WHOLE.fullmatch(cell)
     number = int(match[1]) if match else month_number(cell) if role == "month" else None
@@ -275,7 +280,7 @@ def one_row_a_month(columns: list[Column], notes: list[str]) -> list[Column] | N
 def _numeric_times(column: Column, mark: str, notes: list[str], *, chosen: bool, first: bool) -> pd.Index | None:
     """The times that a column of numbers stands for, or None if it looks like measurements."""
     name = column.name.lower()
-    calendar, clock = bool(_CALENDAR_NAME.fullmatch(name)), bool(_CLOCK_NAME.fullmatch(name))
+    calendar, clock = bool(_CALENDAR_NAME.fullmatch(name)), is_clock_name(name)
     counts = first and column.holds(_COUNT.fullmatch, share=1)
     if not (chosen or calendar or clock or counts):
         return None

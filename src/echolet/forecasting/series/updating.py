@@ -8,11 +8,12 @@ import pandas as pd
 
 from echolet._support.arrays import Table
 from echolet._support.text import listed
-from echolet.data.calendars.continuation import continued, continued_by_position
+from echolet.data.calendars.continuation import EVIDENCE, continued, continued_by_position
 from echolet.data.calendars.indexes import is_dates
 from echolet.data.calendars.labels import is_default, is_times
 from echolet.data.calendars.timeline import labelled_like, run_on
 from echolet.data.dataset import Coding, Dataset
+from echolet.data.reading.columns import ORDERED_BY
 from echolet.forecasting.series.alignment import Timeline
 from echolet.forecasting.series.covariates import covariate_table
 from echolet.forecasting.series.history import input_keys, on_grid, trimmed, untrimmed
@@ -40,9 +41,15 @@ def with_inputs(data: Dataset, X: Any) -> Dataset:
     return dataclasses.replace(data, inputs=(table,), coding=coding)
 
 
-def updated(data: Dataset, y: Any, X: Any, cut: bool = False) -> Dataset:
-    """``data`` with new or corrected rows, or with the whole history again. If ``cut``, it ends where ``y`` does."""
+def updated(data: Dataset, y: Any, X: Any, cut: bool = False, strict: bool = False) -> Dataset:
+    """``data`` with new or corrected rows, or with the whole history again. If ``cut``, it ends where ``y`` does.
+
+    If ``strict``, rows whose times cannot be matched are refused, unless their values show where they belong.
+    """
+    dropped_times = getattr(X if y is None else y, "attrs", {}).get(ORDERED_BY)
     if y is None:
+        if strict and dropped_times:
+            raise _unplaced(f"column {dropped_times!r}")
         return data if X is None else with_inputs(data, X)
     newer = untrimmed(y, X, "the new data", data, data.absent)
     if data.inputs and not newer.inputs:
@@ -54,14 +61,31 @@ def updated(data: Dataset, y: Any, X: Any, cut: bool = False) -> Dataset:
         has = "no dates" if is_dates(data.index) else "dates"
         raise ValueError(f"The new data has {has}, unlike the data that the model was fitted on.")
     whole = continued_by_position(_as_frame(data).iloc[: len(data)], _as_frame(newer), cut)
+    if strict and len(whole) == len(data) + len(_as_frame(newer)):  # they repeat nothing
+        if dropped_times:
+            raise _unplaced(f"column {dropped_times!r}")
+        if _has_times(newer) and (newer.index.name is not None or newer.index[0] != len(data) + data.padding):
+            raise _unplaced("labels")
     return _from_frame(whole.set_axis(run_on(data.index, len(whole))), data, newer.coding)
 
 
+def _unplaced(source: str) -> ValueError:
+    return ValueError(
+        f"The times in the {source} of the new rows cannot be matched with the model's, so a correction could be "
+        f"taken for a new row. Begin with {EVIDENCE} known rows or more, unchanged, or leave the times out to add the "
+        "rows at the end. A model that is fitted with dates or evenly spaced whole numbers matches rows by those."
+    )
+
+
 def _goes_on_counting(data: Dataset, newer: Dataset) -> bool:
-    """Whether the labels of ``newer`` are later numbers of the rows that pandas numbered in ``data``."""
-    if data.targets[0].index is None or not is_default(data.index) or newer.index.dtype.kind not in "iu":
+    """Whether the labels of ``newer`` are numbers of the rows that pandas numbered in ``data``, or of later ones."""
+    if data.targets[0].index is None or not is_default(data.index):
         return False
-    return bool(len(data) - 1 <= newer.index[-1] and newer.index[0] <= 2 * len(data))
+    if newer.index.name is not None or newer.index.dtype.kind not in "iu":
+        return False
+    first, last = newer.index[0], newer.index[-1]
+    may_count_afresh = first < len(newer) and last < len(data) - 1  # as in a new table, after dropna
+    return not may_count_afresh and bool(first <= 2 * len(data))
 
 
 def _merged(data: Dataset, newer: Dataset, cut: bool) -> Dataset:

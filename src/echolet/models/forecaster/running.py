@@ -9,6 +9,8 @@ import pandas as pd
 from echolet._support.arrays import Array, with_time_index
 from echolet.data.calendars.timeline import future_index
 from echolet.data.dataset import Dataset
+from echolet.data.reading.columns import ORDERED_BY, has_name, unnumbered
+from echolet.data.reading.time_column import is_clock_name
 from echolet.forecasting.as_of import gap_notice
 from echolet.forecasting.errors.calibration import Calibration
 from echolet.forecasting.errors.size import scaled
@@ -24,6 +26,10 @@ from echolet.validation.quantiles import edges, widest
 
 
 class RunningSeries(SeriesFit, DailyUse):
+    @property
+    def time_column(self) -> Any:
+        return self.data.index.name
+
     @property
     def categories(self) -> list[str]:
         return list(self.data.coding.levels)
@@ -41,7 +47,7 @@ class RunningSeries(SeriesFit, DailyUse):
     def with_rows(self, y: Any, X: Any, cut: bool = False) -> tuple[Self, list[str]]:
         if len(self.data.starts) > 1 and not cut:
             raise ValueError("A model of several trajectories has no one series to bring up to date. Pass a history.")
-        history = updated(self.latest, y, X, cut)
+        history = updated(self.latest, y, X, cut, strict=not cut)
         for trained, own, label in zip(
             *(each.targets[0].values.T for each in (self.data, history)), self._labels, strict=True
         ):
@@ -53,8 +59,26 @@ class RunningSeries(SeriesFit, DailyUse):
 
     def _by_time(self, table: Any) -> pd.DataFrame:
         """A column or a table of any library as the reader gives a file, with its times in the index."""
-        frame, time = pd.DataFrame(with_time_index(table)[0]), self.data.index.name
-        return frame.set_index(time) if time is not None and time in frame else frame
+        frame = pd.DataFrame(with_time_index(table)[0])
+        if self.time_column is None:
+            return self._without_step_numbers(frame)
+        if named := [name for name in frame if has_name(name, [self.time_column])]:
+            frame = frame.set_index(named[0])
+        if frame.index.dtype.kind == "f" and self.data.index.dtype.kind == "i" and not (frame.index % 1).any():
+            frame.index = frame.index.astype(np.int64)  # the reader takes a column of one or two rows for values
+        return frame
+
+    def _without_step_numbers(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """A file's own count says nothing of the rows that pandas numbered, since it may begin anywhere."""
+        if self.data.index.dtype.kind not in "iu":
+            return frame
+        if frame.index.name is not None and frame.index.dtype.kind in "iu":
+            return unnumbered(frame)
+        used = [label for table in self.data.targets + self.data.inputs for label in table.labels]
+        if clocks := [name for name in frame if is_clock_name(name) and not has_name(name, used)]:
+            frame = frame.copy(deep=False)
+            frame.attrs[ORDERED_BY] = clocks[0]
+        return frame
 
     def before(self, steps: int) -> Self:
         """Covariates that were known ahead stay."""

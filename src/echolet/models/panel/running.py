@@ -34,6 +34,10 @@ class RunningPanel(PanelForecasts, DailyUse):  # type: ignore[override]
         return self.data.schema.columns.id
 
     @property
+    def time_column(self) -> str:
+        return self.data.schema.columns.time
+
+    @property
     def categories(self) -> list[str]:
         return [name for name in self.data.schema.levels if name not in self.data.schema.columns.id_parts]
 

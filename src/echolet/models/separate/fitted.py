@@ -59,6 +59,10 @@ class SeparateFit(DailyUse):
         return self.id
 
     @property
+    def time_column(self) -> str | None:
+        return self.time
+
+    @property
     def categories(self) -> list[str]:
         return self._first.categories
 
