@@ -150,3 +150,13 @@ def test_labels_that_may_be_of_another_count_are_refused(labels):
     model = small(strategy="direct").fit(PLAIN[:200].reset_index(drop=True))
     with pytest.raises(ValueError, match="cannot be matched"):
         model.update(PLAIN[200:203].set_axis(labels))
+
+
+@pytest.mark.parametrize("dated", [True, False])
+@pytest.mark.parametrize("rows", [[190, 203], [3, 200], [193, 200, 207, 214, 221], [202, 204, 206, 208, 240]])
+def test_absent_zeros_replace_no_known_value(rows, dated):
+    y = PLAIN if dated else PLAIN.set_axis(pd.RangeIndex(1, 521, name="t"))
+    model = small(strategy="direct", absent="zero").fit(y[:200]).update(y.iloc[rows] + 1)
+    expected = np.append(y[:200], np.zeros(rows[-1] - 199))
+    expected[rows] = y.iloc[rows] + 1
+    assert_allclose((model.fitted_values() + model.residuals())[50:], expected[50:])

@@ -51,12 +51,10 @@ def updated(data: Dataset, y: Any, X: Any, cut: bool = False, strict: bool = Fal
         if strict and dropped_times:
             raise _unplaced(f"column {dropped_times!r}")
         return data if X is None else with_inputs(data, X)
-    newer = untrimmed(y, X, "the new data", data, data.absent)
-    if data.inputs and not newer.inputs:
-        newer = _with_stored_inputs(newer, data)
-    newer = newer.matched_to(data, "y")
+    newer = _like(data, y, X, data.absent)
     if _has_times(newer) and (_has_times(data) or _goes_on_counting(data, newer)):
-        return _merged(data, newer, cut)
+        # Zeros are put in after the merge, or they would replace the known values between a correction and a new row.
+        return _merged(data, _like(data, y, X, "missing") if data.absent == "zero" else newer, cut)
     if is_dates(data.index) or is_dates(newer.index):
         has = "no dates" if is_dates(data.index) else "dates"
         raise ValueError(f"The new data has {has}, unlike the data that the model was fitted on.")
@@ -67,6 +65,14 @@ def updated(data: Dataset, y: Any, X: Any, cut: bool = False, strict: bool = Fal
         if _has_times(newer) and (newer.index.name is not None or newer.index[0] != len(data) + data.padding):
             raise _unplaced("labels")
     return _from_frame(whole.set_axis(run_on(data.index, len(whole))), data, newer.coding)
+
+
+def _like(data: Dataset, y: Any, X: Any, absent: str) -> Dataset:
+    """The new rows, with the columns of ``data``."""
+    newer = untrimmed(y, X, "the new data", data, absent)
+    if data.inputs and not newer.inputs:
+        newer = _with_stored_inputs(newer, data)
+    return newer.matched_to(data, "y")
 
 
 def _unplaced(source: str) -> ValueError:
