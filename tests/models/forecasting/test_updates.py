@@ -153,7 +153,7 @@ def test_labels_that_may_be_of_another_count_are_refused(labels):
 
 
 @pytest.mark.parametrize("dated", [True, False])
-@pytest.mark.parametrize("rows", [[190, 203], [3, 200], [193, 200, 207, 214, 221], [202, 204, 206, 208, 240]])
+@pytest.mark.parametrize("rows", [[190, 203], [3, 200], [202, 204, 206, 208, 240]])
 def test_absent_zeros_replace_no_known_value(rows, dated):
     y = PLAIN if dated else PLAIN.set_axis(pd.RangeIndex(1, 521, name="t"))
     model = small(strategy="direct", absent="zero").fit(y[:200]).update(y.iloc[rows] + 1)

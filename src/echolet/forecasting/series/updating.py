@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from echolet._support.arrays import Table
+from echolet._support.arrays import Table, as_table
 from echolet._support.text import listed
 from echolet.data.calendars.continuation import EVIDENCE, continued, continued_by_position
 from echolet.data.calendars.indexes import is_dates
@@ -15,7 +15,7 @@ from echolet.data.calendars.timeline import labelled_like, run_on
 from echolet.data.dataset import Coding, Dataset
 from echolet.data.reading.columns import ORDERED_BY
 from echolet.forecasting.series.alignment import Timeline
-from echolet.forecasting.series.covariates import covariate_table
+from echolet.forecasting.series.covariates import covariate_table, one_sequence
 from echolet.forecasting.series.history import input_keys, on_grid, trimmed, untrimmed
 
 _MERGED_ROWS = 2000  # the latest, which show the calendar as well as all would
@@ -51,10 +51,12 @@ def updated(data: Dataset, y: Any, X: Any, cut: bool = False, strict: bool = Fal
         if strict and dropped_times:
             raise _unplaced(f"column {dropped_times!r}")
         return data if X is None else with_inputs(data, X)
-    newer = _like(data, y, X, data.absent)
+    newer = untrimmed(y, X, "the new data", data, data.absent)
+    if data.inputs and not newer.inputs:
+        newer = _with_stored_inputs(newer, data)
+    newer = newer.matched_to(data, "y")
     if _has_times(newer) and (_has_times(data) or _goes_on_counting(data, newer)):
-        # Zeros are put in after the merge, or they would replace the known values between a correction and a new row.
-        return _merged(data, _like(data, y, X, "missing") if data.absent == "zero" else newer, cut)
+        return _merged(data, _without_absent_zeros(newer, y, data), cut)
     if is_dates(data.index) or is_dates(newer.index):
         has = "no dates" if is_dates(data.index) else "dates"
         raise ValueError(f"The new data has {has}, unlike the data that the model was fitted on.")
@@ -67,12 +69,15 @@ def updated(data: Dataset, y: Any, X: Any, cut: bool = False, strict: bool = Fal
     return _from_frame(whole.set_axis(run_on(data.index, len(whole))), data, newer.coding)
 
 
-def _like(data: Dataset, y: Any, X: Any, absent: str) -> Dataset:
-    """The new rows, with the columns of ``data``."""
-    newer = untrimmed(y, X, "the new data", data, absent)
-    if data.inputs and not newer.inputs:
-        newer = _with_stored_inputs(newer, data)
-    return newer.matched_to(data, "y")
+def _without_absent_zeros(newer: Dataset, y: Any, data: Dataset) -> Dataset:
+    """They are put in after the merge, or they would replace the known values between a correction and a new row."""
+    if data.absent != "zero":
+        return newer
+    given, (targets,) = as_table(one_sequence(y, "y"), "y", missing=True), newer.targets
+    ones = dataclasses.replace(given, values=np.where(np.isnan(given.values), np.nan, 1.0))
+    marks = on_grid(ones, "y", data, "zero")[0].matched_to(targets.layout, targets.channels, "y", "the model")
+    values = np.where(marks.values == 1, targets.values, np.nan)
+    return dataclasses.replace(newer, targets=(dataclasses.replace(targets, values=values),))
 
 
 def _unplaced(source: str) -> ValueError:
