@@ -8,6 +8,7 @@ import onnx
 import onnxruntime
 import pandas as pd
 import pytest
+import sensors
 from numpy.testing import assert_allclose
 from parts import PARTS, WAVE, U, Y
 from scipy import sparse
@@ -15,6 +16,7 @@ from scipy.signal import lfilter
 from sklearn.linear_model import Ridge
 
 import echolet as el
+from echolet.data.calendars.patterns import YEAR
 
 MAIN = """
 #include <stdio.h>
@@ -261,3 +263,15 @@ def test_a_large_sparse_network_makes_a_small_onnx_file(tmp_path, dtype, toleran
     model = el.ESNRegressor(el.Reservoir(2000, weights=sparse.csr_array(weights)), ridge=1.0).fit(U, PLANT)
     assert_allclose(run_onnx(model, tmp_path, U, PLANT, dtype), model.stream().run(U), rtol=0, atol=tolerance)
     assert (tmp_path / "plant.onnx").stat().st_size < 2e6
+
+
+@pytest.mark.filterwarnings("ignore:X has gaps")
+@pytest.mark.parametrize(("dtype", "tolerance"), [("float64", 1e-8), ("float32", 5e-3)])
+@pytest.mark.parametrize("has_dates", [False, True])
+def test_the_default_regressor_with_gaps(run, has_dates, dtype, tolerance):
+    model, inputs = (sensors.dated(), sensors.GAPPY) if has_dates else (sensors.undated(), sensors.GAPPY.to_numpy())
+    expected = model.stream().run(inputs)
+    if has_dates:
+        phases = (inputs.index - pd.Timestamp("2001")).days / YEAR % 1
+        inputs = np.column_stack([inputs, np.where(np.arange(len(inputs)) % 400, np.nan, phases)])
+    assert_allclose(run(model, inputs, np.empty((0, 1)), dtype)[:, 0], expected, rtol=0, atol=tolerance)

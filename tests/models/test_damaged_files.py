@@ -6,6 +6,7 @@ import zipfile
 
 import numpy as np
 import pytest
+import sensors
 from parts import KINDS, PARTS, U, Y
 
 import echolet as el
@@ -158,3 +159,21 @@ def test_a_pickled_array_is_refused(path):
     rewrite(path, {"0.npy": npy(np.array([{}]))})
     with pytest.raises(ValueError, match=r"kept\.echolet is damaged.*allow_pickle"):
         el.load(path)
+
+
+def test_any_array_of_the_wrong_shape_in_a_soft_sensor_is_refused(path):
+    sensors.dated().save(path)
+    original = entries(path)
+    for name in (name for name in original if name.endswith(".npy")):
+        array = np.load(io.BytesIO(original[name]))
+        rewrite(path, original | {name: npy(np.zeros((*array.shape[:-1], array.shape[-1] + 1), array.dtype))})
+        refused(path)
+
+
+@pytest.mark.parametrize(("kind", "field"), [("member sums", "output"), ("regression ensemble", "lineages")])
+def test_sums_that_are_not_those_of_the_members_are_refused(path, kind, field):
+    sensors.dated().save(path)
+    content = json.loads(entries(path)["content.json"])
+    next(each for each in objects(content) if each.get("type") == kind)[field] = 7
+    rewrite(path, {"content.json": json.dumps(content)})
+    refused(path, "not those of the members")

@@ -173,7 +173,7 @@ def test_rows_with_a_missing_target_are_left_out_and_counted():
     assert_allclose(model.coef_, twins.ridge(twin_features(model, U)[rows], Y[rows], 1e-2)[0], atol=1e-7)
 
 
-@pytest.mark.parametrize("bad", [np.nan, np.inf])
+@pytest.mark.parametrize("bad", [-np.inf, np.inf])
 def test_a_bad_input_is_located_and_harms_no_later_call(bad):
     model, u = small().fit(U, Y), U.copy()
     before = model.predict(U)

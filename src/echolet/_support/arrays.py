@@ -184,6 +184,21 @@ def carry_forward(values: Array) -> Array:
     return pd.DataFrame(values).ffill().to_numpy(copy=True) if np.isnan(values).any() else values
 
 
+def rows_held(values: Array) -> Array:
+    """For each value, the rows since its column was last known. The row before the first counts as known."""
+    rows = np.arange(1, len(values) + 1)[:, None]
+    return rows - np.maximum.accumulate(np.where(np.isnan(values), 0, rows))
+
+
+def spread_out(values: Array, places: Array, blank: float = np.nan) -> Array:
+    """The rows at these rising places, with blank ones between."""
+    if places[-1] + 1 == len(values):
+        return values
+    whole = np.full((places[-1] + 1, *values.shape[1:]), blank)
+    whole[places] = values
+    return whole
+
+
 def trailing_mean(values: Array, span: int) -> Array:
     """Of the known values among the last ``span`` at each row, or 0."""
     sums = np.cumsum([np.nan_to_num(values), ~np.isnan(values)], axis=1)

@@ -25,11 +25,22 @@ def baselines(seen: Dataset, data: Dataset, times: Array, washout: int) -> dict[
     if channels := seen.inputs[0].channels:
         lags = max(1, min(_FEATURES // channels, len(seen) // _ROWS_PER_LAG))
         seen, data = _with_recent_inputs(seen, lags), _with_recent_inputs(data, lags)
-        scaling = Scaling.of(joined(seen.inputs))
-        task = Regression(seen, Preprocessing(scaling, NO_FEEDBACK, washout, lags * channels, 0.0))
-        _, fit = train(NoReservoir(0), SumsPlan.for_fit(task, ANY_RIDGE), ANY_RIDGE, seen.inputs[0].layout)
-        answers["ridge on recent inputs"] = fit.readout(scaling.apply(joined(data.inputs)[times]))[:, None]
+        known, inputs = ~np.isnan(targets), joined(data.inputs)[times]
+        parts = [seen] if (known == known[:, :1]).all() else [_with_output(seen, own) for own in range(known.shape[1])]
+        answers["ridge on recent inputs"] = np.hstack([_by_ridge(part, washout, inputs) for part in parts])[:, None]
     return answers
+
+
+def _by_ridge(seen: Dataset, washout: int, inputs: Array) -> Array:
+    scaling = Scaling.of(joined(seen.inputs))
+    task = Regression(seen, Preprocessing(scaling, NO_FEEDBACK, washout, inputs.shape[1], 0.0))
+    _, fit = train(NoReservoir(0), SumsPlan.for_fit(task, ANY_RIDGE), ANY_RIDGE, seen.inputs[0].layout)
+    return fit.readout(scaling.apply(inputs))
+
+
+def _with_output(data: Dataset, output: int) -> Dataset:
+    alone = (as_table(table.values[:, output], "y", missing=True) for table in data.targets)
+    return dataclasses.replace(data, targets=tuple(alone))
 
 
 def _with_recent_inputs(data: Dataset, lags: int) -> Dataset:

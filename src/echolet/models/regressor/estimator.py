@@ -13,6 +13,7 @@ from sklearn.utils import Tags
 from echolet._support.arrays import Array, Table, holds_sequences
 from echolet._support.checks import check_integer
 from echolet._support.notices import DataWarning, warn
+from echolet._support.text import counted
 from echolet.data.dataset import joined
 from echolet.data.rows import answer, as_given, oldest_first
 from echolet.engine.task import Readout
@@ -30,6 +31,7 @@ from echolet.validation.losses import check_level
 from echolet.validation.quantiles import DECILES, check_levels, edges
 
 _POOR = 0.2  # a share of the variance
+_RARE = 0.5  # of the rows, without a measurement
 _HISTORY_SHARE = 0.5  # of the rows that an export with feedback is tried on. It runs free in the rest.
 
 # scikit-learn's checks that a model of time series cannot meet, for ``check_estimator(expected_failed_checks=...)``.
@@ -97,9 +99,15 @@ class ESNRegressor(RegressorMixin, Exportable, RegressorParameters):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit on one sequence (steps, channels), or on lists of sequences, each of which starts from rest."""
-        fitted = self.fit_dataset(measured_pairs(X, y, sample_weight))
-        if self.reservoir is None and fitted.uncertainty and (fitted.uncertainty.r2 < _POOR).any():
+        data = measured_pairs(X, y, sample_weight)
+        fitted = self.fit_dataset(data)
+        if self.reservoir is not None:
+            return self
+        if fitted.uncertainty and (fitted.uncertainty.r2 < _POOR).any():
             warn(f"The model has learned little from X. {fitted.held_out_in_words()}", DataWarning)
+        if fitted.startup and not fitted.uncertainty and fitted.missing_targets > _RARE * len(data):
+            values = counted(len(data) - fitted.missing_targets, "row")
+            warn(f"y is known in only {values}: too few to find time scales, or to check the model.", DataWarning)
         return self
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -186,7 +194,7 @@ class ESNRegressor(RegressorMixin, Exportable, RegressorParameters):
 
     def summary(self) -> str:
         """What the model is, how much it explains of held-out rows, and the history that it needs."""
-        return " ".join(self.fitted_.remarks())
+        return self.fitted_.summary()
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R^2, column by column and then averaged, over the rows whose target is known.

@@ -126,7 +126,9 @@ class Explanation:
         return np.vstack([open_loop(self._lanes(), readout, own) for own in self._records(self._scaled(rows))])
 
     def _error(self, rows: Array) -> Array:
-        return np.nansum(np.abs(self._run(rows, self.probe.judged) - self.probe.targets), axis=0) + 1e-300
+        """NaN for an output that was not measured in these rows."""
+        errors = pd.DataFrame(np.abs(self._run(rows, self.probe.judged) - self.probe.targets))
+        return errors.sum(min_count=1).to_numpy() + 1e-300
 
     def _after_pulses(self, number: int, steps: int) -> Array:
         """The mean change of the outputs, (steps, outputs), for each unit of a pulse of one standard deviation."""

@@ -74,11 +74,21 @@ class RegressorFit(Evaluable):
             if self.startup:
                 check_shapes((self.startup.limit, (count,)), (self.startup.fallback.coef, (count, width)))
             if self.ensemble:
+                self.ensemble.check(width, count)
                 self.check(self.ensemble.end)
+            for other in self.uncertainty and self.uncertainty.members, self.probe and self.probe.judged:
+                if other:
+                    check_shapes((other.coef, (len(other.coef), width)), (other.intercept, (len(other.coef),)))
         cycles = len(self.inlet.pace.cycles) if self.inlet else 0
         check_shapes(*([(self.seen.low, (channels - cycles,))] if self.seen else []))
         check_shapes(*([(self.inlet.mean, (channels - 2 * cycles,))] if self.inlet else []))
         check_shapes(*([(self.outset.rest, (wiring.state_size,))] if self.outset else []))
+        self._check_rows(self.probe)
+        self._check_rows(self.outset.trail if self.outset else None)
+
+    def _check_rows(self, kept: Probe | Trail | None) -> None:
+        if kept:
+            check_shapes((kept.rows, (len(kept.rows), len(self.inlet.labels) if self.inlet else 0)))
 
     @property
     def count(self) -> int:
@@ -114,6 +124,7 @@ class RegressorFit(Evaluable):
     def check(self, position: Position) -> None:
         rest = self.rest()
         check_shapes((position.state, rest.state.shape), (position.last, rest.last.shape))
+        self._check_rows(position.trail)
         if position.shadow:
             self.check(position.shadow)
 
@@ -168,7 +179,8 @@ class RegressorFit(Evaluable):
         """The same network, whose outputs are followed by each member's."""
         if not (self.uncertainty and self.uncertainty.members):
             return self
-        return dataclasses.replace(self, readout=side_by_side(self.readout, self.uncertainty.members))  # type: ignore[arg-type]
+        readout = side_by_side(self.readout, self.uncertainty.members)  # type: ignore[arg-type]
+        return dataclasses.replace(self, readout=readout, ensemble=None)
 
     def quantiles(self, outputs: Array, levels: Array) -> Array:
         """(rows, outputs, levels), from the outputs of ``with_members``."""
@@ -206,7 +218,10 @@ class RegressorFit(Evaluable):
         return self.startup.answers(main, fallback, age)
 
     def test_set(self, data: Dataset, start: int) -> TestSet:
-        times = start + np.flatnonzero((warm(data, self.washout) & has_target(data))[start:])
+        measured = ~np.isnan(joined(data.targets)).all(axis=1) & (data.row_weights > 0)
+        times = start + np.flatnonzero(
+            (warm(data, self.washout) & (measured if self.outset else has_target(data)))[start:]
+        )
         return TestSet(times, joined(data.targets)[times, None])
 
     def predictions(self, data: Dataset, times: Array) -> Array:
@@ -260,6 +275,13 @@ class RegressorFit(Evaluable):
         if self.memory:
             said.append(f"On a new record it needs a history of {counted(self.memory, 'step')} to be at its best.")
         return said
+
+    def summary(self) -> str:
+        if self.ensemble:
+            return " ".join(self.remarks())
+        units = counted(self.reservoir.network_.wiring.units, "unit")
+        held_out = [self.held_out_in_words()] if self.uncertainty else []
+        return " ".join([f"The model is one network of {units}.", *held_out, *self.remarks()])
 
     def held_out_in_words(self) -> str:
         assert self.uncertainty

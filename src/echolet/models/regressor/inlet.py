@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from echolet._support.arrays import Array, Layout, Table, carry_forward, check_shapes
+from echolet._support.arrays import Array, Layout, Table, carry_forward, check_shapes, rows_held, spread_out
 from echolet.data.dataset import Dataset, joined
 from echolet.engine.scaling import Scaling
 from echolet.models.regressor.pace import LONGEST_MEMORY, Pace
@@ -85,9 +85,7 @@ class Inlet:
                 "Give X its dates, or pass a history that has them."
             )
         rows = np.vstack([np.append(self.mean, rows[0, count:]) if last is None else last, rows])
-        numbers = np.arange(len(rows))[:, None]
-        ages = numbers - np.maximum.accumulate(np.where(np.isnan(rows), 0, numbers))
-        known = carry_forward(rows)
+        known, ages = carry_forward(rows), rows_held(rows)
         inputs = self.mean + (known[:, :count] - self.mean) * self.persistence ** ages[:, :count]
         phases = (known[:, count:] + self.pace.turns * ages[:, count:]) % 1
         return np.where(ages > 0, np.hstack([inputs, phases]), rows)[1:]
@@ -106,11 +104,3 @@ class Inlet:
             targets.append(Table(spread_out(target.values, places), None, target.layout))
             weights.append(spread_out(own, places, 0.0))
         return Dataset(tuple(targets), tuple(inputs), None if data.weights is None else np.concatenate(weights)), trail
-
-
-def spread_out(values: Array, places: Array, blank: float = np.nan) -> Array:
-    if places[-1] + 1 == len(values):
-        return values
-    whole = np.full((places[-1] + 1, *values.shape[1:]), blank)
-    whole[places] = values
-    return whole

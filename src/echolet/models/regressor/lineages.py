@@ -24,6 +24,7 @@ from echolet.reservoirs.weights import Weights
 _FRESH_RECORDS = 3  # from so many on, their starts are trained on too, as they will be met in use
 _ROWS, _MOST_ROWS = 50_000, 200_000  # the latest, which shape the network. Earlier ones only join its readouts.
 _MEASURED = 5000  # values that those should hold
+_FEWEST_OF_EACH = 100  # values of an output that they must hold, if it has so many
 
 
 class Material:
@@ -41,6 +42,7 @@ class Material:
         measured = np.flatnonzero(~np.isnan(targets).all(axis=1))
         stop = int(measured[-1]) + 1
         first = max(min(stop - _ROWS, measured[-_MEASURED:][0]), stop - _MOST_ROWS, measured[0])
+        first = min(first, *(np.flatnonzero(~np.isnan(own))[-_FEWEST_OF_EACH:][0] for own in targets.T))
         self.earlier = int(first) if first > measured[0] else 0  # rows whose targets come before the window's
         begin = max(first - LONGEST_MEMORY, self.whole.starts[self.whole.starts <= first][-1])
         self.window, self.targets = _between(self.whole, begin, stop), targets[begin:stop].copy()
@@ -99,9 +101,9 @@ class Lineages:
         return np.dstack([scaling.undo(np.array(own)) for scaling, own in zip(self._outputs, each, strict=True)])
 
     @property
-    def last_block(self) -> int:
-        """The first row from which on the judged readout has seen no target."""
-        return max(trained[0].training.last_block for trained in self._trained)
+    def last_blocks(self) -> Array:
+        """For each output, the first row from which on the judged readout has seen no target."""
+        return np.array([trained[0].training.last_block for trained in self._trained])
 
     def joined(self) -> tuple[Reservoir, Array, tuple[MemberSums, ...], Readout]:
         """The one network, its state of rest, the sums of its readouts, and the judged readout."""
@@ -115,12 +117,14 @@ class Lineages:
         members, judged = [], np.zeros((len(self._outputs), 1 + units + channels))
         for output, (scaling, trained) in enumerate(zip(self._outputs, self._trained, strict=True)):
             centre, size = float(scaling.centre[0]), float(scaling.size[0])
+            unit_weight = float(self.material.window.row_weights[~np.isnan(self._rows[output].target)].mean())
             for training, numbers in trained:
                 places = np.searchsorted(network.kept, numbers)
                 for own, (sums, ridge) in zip(places, training.sums, strict=True):
                     columns = np.append(own, units + np.arange(channels))
                     factors = np.append(np.ones(len(own)), training.spread)
-                    members.append(MemberSums(MemberSums.packed(sums), columns, factors, ridge, output, centre, size))
+                    triangle = MemberSums.packed(sums)
+                    members.append(MemberSums(triangle, columns, factors, ridge, output, centre, size, unit_weight))
                 unseen, share = training.without_last, size / self.count
                 judged[output, 0] += share * unseen.intercept + centre / self.count
                 judged[output, 1 + places] = share * unseen.coef

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from echolet._support.arrays import Array
+from echolet._support.notices import DataWarning, warn
 from echolet.data.calendars.indexes import is_dates
 from echolet.data.calendars.labels import as_times, wall_clock
 from echolet.data.calendars.patterns import YEAR
@@ -19,6 +20,7 @@ _CYCLES = 2  # that the measured rows must span, for the phase to be told from a
 _MOST_ABSENT = 2  # for each given row. Beyond that, the rows are taken for events that follow one another.
 _STEP_SHOWN = 8  # rows that show their own step
 _OTHER_STEP = 1.6  # times the fitted one, or as many times less
+_CLOCK_CHANGE = 1 / 24  # days by which dates without a zone go back in autumn
 
 
 def times_of(index: pd.Index | None, dated: bool) -> Array | None:
@@ -60,6 +62,7 @@ class Pace:
             return cls()
         if not (step := float(np.median(moves))) > 0:
             return cls()
+        step = float(moves[_steps(moves, step) == 1].mean())  # the median month is longer than the mean one
         measured = np.concatenate(times)[~np.isnan(joined(data.targets)).all(axis=1)]
         spanned = np.ptp(measured) if dated and len(measured) else 0
         cycles = tuple(name for name, days in _DAYS.items() if 2 * step < days <= spanned / _CYCLES)
@@ -71,19 +74,28 @@ class Pace:
         return np.array([self.step / _DAYS[cycle] for cycle in self.cycles])
 
     def times(self, index: pd.Index | None) -> Array | None:
-        times = times_of(index, self.dated) if self.step else None
-        if times is not None and self.dated and self.counts_absent and len(times) >= _STEP_SHOWN:
-            moves = np.diff(times)
-            if moves.min() > _OTHER_STEP * self.step or np.median(moves) < self.step / _OTHER_STEP:
-                given, fitted = (pd.Timedelta(days=days).round("ms") for days in (np.median(moves), self.step))
-                raise ValueError(f"The rows of X are {given} apart, but the model was fitted on steps of {fitted}.")
-        return times
+        """None if the labels do not tell. Numbers at another step count something else, and dates are refused."""
+        if not self.step or (isinstance(index, pd.RangeIndex) and index.step != self.step):
+            return None
+        times = times_of(index, self.dated)
+        if times is None or not self.counts_absent or len(times) < _STEP_SHOWN:
+            return times
+        moves = np.diff(times)
+        if moves.min() <= _OTHER_STEP * self.step and np.median(moves) >= self.step / _OTHER_STEP:
+            return times
+        if self.dated:
+            given, fitted = _duration(np.median(moves)), _duration(self.step)
+            raise ValueError(f"The rows of X are {given} apart, but the model was fitted on steps of {fitted}.")
+        return None
 
     def places(self, times: Array | None, count: int, before: float | None) -> Array:
         """Of so many rows, among all steps after the time ``before``."""
         if times is None or not self.counts_absent:
             return np.arange(count)
         moves = np.diff(times, prepend=times[0] if before is None else before)
+        if self.dated and moves[0] < -_CLOCK_CHANGE:
+            message = f"X begins {_duration(-moves[0])} before the end of the rows that came before it"
+            warn(f"{message}, and is taken to follow them all the same. Leave out those that overlap.", DataWarning)
         return np.cumsum(_steps(moves, self.step)) - 1
 
     def phases(self, index: pd.Index | None, count: int) -> Array:
@@ -91,6 +103,10 @@ class Pace:
         if not self.cycles or index is None or not is_dates(dates := as_times(index)):
             return np.full((count, len(self.cycles)), np.nan)
         return _days(dates)[:, None] / [_DAYS[cycle] for cycle in self.cycles] % 1
+
+
+def _duration(days: float) -> pd.Timedelta:
+    return pd.Timedelta(days=days).round("ms")
 
 
 def _steps(moves: Array, step: float) -> Array:

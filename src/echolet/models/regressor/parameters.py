@@ -43,6 +43,7 @@ from echolet.validation.losses import Loss
 _CONDITIONING = 0.002  # so that ten decades of ridge are worth 2% of the loss
 _MEMBERS, _TUNED_MEMBERS, _MOST_MEMBERS = 3, 12, 100
 _FRESH_ENSEMBLES = 2  # that show how much of a test score is luck
+_COMPLETE = 0.9  # of the measured rows, which must hold all outputs for a single reservoir: it learns from no others
 _BLANK_RIDGE = 1.0  # in place of "auto", where there are no rows to choose it on
 
 
@@ -154,6 +155,9 @@ class RegressorParameters(Model):
         return sys.maxsize if self.max_units is None else check_integer("max_units", self.max_units, 1)
 
     def _better_reservoir(self, data: Dataset, lineages: Lineages) -> Reservoir | None:
+        measured = ~np.isnan(joined(data.targets))
+        if measured.all(axis=1).sum() < _COMPLETE * measured.any(axis=1).sum():
+            return None
         return better_reservoir(self._task(_plainly_filled(data)[0]), min(PROBE_UNITS, self._most_units()), lineages)
 
     def _ensemble_if_better(self, data: Dataset, loss: Any) -> SearchSpec | None:

@@ -14,6 +14,7 @@ from echolet.readouts.online import VECTOR, Moments, padded
 from echolet.storage.registry import stored
 
 _LEAST_FORGETTING = 0.5  # a memory of two rows
+_WIDEST_ENSEMBLE = 5000  # features, whose least squares take 200 MB
 
 
 @stored("rule")
@@ -49,13 +50,22 @@ class Rule:
         """Least squares goes on from the rows that the fit has seen, if it kept them."""
         if self.name == "lms":
             return Moments.of_no_rows(0, 1.0)
+        width = fitted.reservoir.network_.wiring.features + fitted.extras
+        if fitted.outset and width > _WIDEST_ENSEMBLE:
+            raise ValueError(
+                f"rule={self.name!r} would update {width:,} by {width:,} numbers at each step. "
+                f"Use partial_fit or rule='lms', or fit with max_units={_WIDEST_ENSEMBLE // 2}."
+            )
+        if fitted.ensemble:
+            with one_blas_thread():
+                return fitted.ensemble.moments(width)
         if fitted.statistics:
             with one_blas_thread():
                 sums = fitted.statistics.sums(fitted.count).as_orthogonal()
                 return Moments.of(sums, fitted.statistics.origin, fitted.ridge)
         if not fitted.ridge:
             raise ValueError(f"rule={self.name!r} needs a ridge above 0 to start from, since it has no earlier rows.")
-        return Moments.of_no_rows(fitted.reservoir.network_.wiring.features + fitted.extras, fitted.ridge)
+        return Moments.of_no_rows(width, fitted.ridge)
 
     def check(self, moments: Moments, coef: Array) -> None:
         self.of(self.name, self.forgetting, self.learning_rate)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from echolet._support.arrays import Table, as_tables
+from echolet._support.arrays import Array, Table, as_tables
 from echolet.data.calendars.labels import as_times, paired_places
 from echolet.data.dataset import Dataset
 from echolet.models.pairs import paired
@@ -16,33 +16,42 @@ from echolet.models.regressor.pace import times_of
 def measured_pairs(X: Any, y: Any, sample_weight: Any = None) -> Dataset:
     inputs = None if X is None else as_tables(X, "X", missing=True)
     targets = as_tables(y, "y", missing=True)
-    if inputs and len(inputs) == len(targets) and sample_weight is None:
-        targets = list(map(_at_rows_of, inputs, targets))
-    return paired(inputs, targets, sample_weight)
+    if not inputs or len(inputs) != len(targets) or all(own is None for own in map(_row_dates, inputs, targets)):
+        return paired(inputs, targets, sample_weight)
+    measured = paired(None, targets, sample_weight)
+    weights = np.split(measured.row_weights, measured.starts[1:])
+    targets, weights = map(list, zip(*map(_at_rows_of, inputs, measured.targets, weights), strict=True))
+    return paired(inputs, targets, None if sample_weight is None else weights)
 
 
-def _at_rows_of(inputs: Table, targets: Table) -> Table:
-    """Each dated measurement goes to the row in whose step it falls, and those of one row are averaged.
+def _at_rows_of(inputs: Table, targets: Table, weights: Array) -> tuple[Table, Array]:
+    """The measurements of one row are averaged, and so are their weights."""
+    if (labels := _row_dates(inputs, targets)) is None:
+        return targets, weights
+    shares = pd.DataFrame(weights[:, None] * ~np.isnan(targets.values), labels)
+    means = (shares * targets.values).groupby(level=0).sum() / shares.groupby(level=0).sum()
+    averaged = dataclasses.replace(targets, values=means.to_numpy(), index=means.index)
+    return averaged, pd.Series(weights, labels).groupby(level=0).mean().to_numpy()
 
-    If the labels pair as many of them by themselves, the targets are returned as they are.
-    """
+
+def _row_dates(inputs: Table, targets: Table) -> pd.Index | None:
+    """For each measurement, the date of the row in whose step it falls. None if the labels pair as many themselves."""
     if inputs.index is None or targets.index is None or len(inputs) < 2:
-        return targets
+        return None
     dates, measured_dates = as_times(inputs.index), as_times(targets.index)
     if not all(isinstance(each, pd.DatetimeIndex) for each in (dates, measured_dates)):
-        return targets
+        return None
     rows, measured = times_of(dates, dated=True), times_of(measured_dates, dated=True)
     if rows is None or measured is None or (dates.tz is None) != (measured_dates.tz is None):
-        return targets
+        return None
     order = np.argsort(rows, kind="stable")
     before = order[(np.searchsorted(rows[order], measured, "right") - 1).clip(0)]
     shares = (measured - rows[before]) / np.median(np.diff(rows[order])).clip(1e-300)
     within = (shares >= 0) & (shares.round(3) < 1)
-    if not (within & (shares > 0)).any() or within.sum() <= _paired_by_label(measured_dates, dates):
-        return targets
-    labels = dates[before].where(within, measured_dates.tz_convert(dates.tz) if dates.tz else measured_dates)
-    means = pd.DataFrame(targets.values, labels).groupby(level=0).mean()
-    return dataclasses.replace(targets, values=means.to_numpy(), index=means.index)
+    is_on_rows = measured_dates.is_unique and not (within & (shares > 0)).any()
+    if is_on_rows or within.sum() <= _paired_by_label(measured_dates, dates):
+        return None
+    return dates[before].where(within, measured_dates.tz_convert(dates.tz) if dates.tz else measured_dates)
 
 
 def _paired_by_label(labels: pd.Index, like: pd.Index) -> int:

@@ -77,7 +77,7 @@ def ensemble_fit(given: Dataset, lineages: Lineages) -> RegressorFit:
     if material.washout:
         errors = np.nanmean((held_out.mean(axis=0) - targets) ** 2, axis=0)
         memory = measured_memory(network, rest, readout, unfinished.scaled(max(whole.inputs, key=len).values), errors)
-    held_targets = np.where(np.arange(len(targets))[:, None] >= lineages.last_block, targets, np.nan)
+    held_targets = np.where(np.arange(len(targets))[:, None] >= lineages.last_blocks, targets, np.nan)
     return dataclasses.replace(
         unfinished,
         readout=readout,

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from echolet._support.arrays import Array, Table, as_table, as_tables
+from echolet._support.arrays import Array, Table, as_table, as_tables, spread_out
 from echolet._support.files import PathLike
 from echolet._support.limits import OVERFLOW
 from echolet._support.notices import DataWarning, warn
@@ -21,7 +21,6 @@ from echolet.engine.closed_loop import ClosedLoop
 from echolet.models.notices import ShortHistoryWarning
 from echolet.models.pairs import no_input, paired
 from echolet.models.regressor.fitted import RegressorFit
-from echolet.models.regressor.inlet import spread_out
 from echolet.models.regressor.parameters import RegressorParameters
 from echolet.models.regressor.position import Position, run_loop, teaching
 from echolet.models.regressor.rules import Rule

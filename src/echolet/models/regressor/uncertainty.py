@@ -30,6 +30,7 @@ class Uncertainty:
 
     def __post_init__(self) -> None:
         outputs = len(self.lowest)
+        check_shapes((self.lowest, (outputs,)), (self.scores, (len(self.scores),)))
         check_shapes((self.weights, (outputs, 3)), (self.quantiles, (outputs, len(self.scores))), (self.r2, (outputs,)))
 
     @classmethod
@@ -44,7 +45,9 @@ class Uncertainty:
             weights.append(usual * ((1 - _EVEN) * shares / means + [_EVEN, 0, 0]))
             standard = errors / (own @ weights[-1])
             quantiles.append(optimism * np.quantile(standard, special.ndtr(_SCORES), method="weibull"))
-        r2 = 1 - np.nanmean((targets - middle) ** 2, axis=0) / np.maximum(np.nanvar(targets, axis=0), _TINY)
+        size = np.nanmax(np.abs(targets), axis=0) + _TINY  # keeps the squares of very small data in range
+        unexplained = np.nanmean(((targets - middle) / size) ** 2, axis=0)
+        r2 = 1 - unexplained / np.maximum(np.nanvar(targets / size, axis=0), _TINY)
         return cls(np.array(weights), lowest, _SCORES, np.array(quantiles), r2, members)
 
     def around(self, middle: Array, deviations: Array, levels: Array) -> Array:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import signal, special
 
-from echolet._support.arrays import Array, Layout, Table, as_table, as_tables, check_shapes
+from echolet._support.arrays import Array, Layout, Table, as_table, as_tables, check_shapes, rows_held
 from echolet._support.text import counted, listed
 from echolet.data.dataset import Dataset, joined
 from echolet.data.rows import beside, oldest_first
@@ -20,7 +20,7 @@ from echolet.models.protocols import Curves, Simulator, TestSet
 from echolet.models.simulator.curves import DRAWN_COLUMNS, residual_curves, simulation_curves, step_curves
 from echolet.models.simulator.ensemble import Ensemble, Simulating
 from echolet.models.simulator.fold_models import FoldModels
-from echolet.models.simulator.gaps import Grid, held, rows_held
+from echolet.models.simulator.gaps import Grid, held
 from echolet.reservoirs.reservoir import Reservoir
 from echolet.storage.registry import stored
 from echolet.validation.losses import LEVEL, coverage

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import ndimage
 
-from echolet._support.arrays import Array, Table, carry_forward
+from echolet._support.arrays import Array, Table, carry_forward, spread_out
 from echolet._support.notices import DataWarning, warn
 from echolet._support.text import counted
 from echolet.data.calendars.labels import as_times
@@ -66,12 +66,8 @@ class Grid:
 
     def spread(self, table: Table) -> Table:
         """With NaN in the absent rows."""
-        rows = self.places[-1] + 1
-        if rows == len(table):
-            return table
-        values = np.full((rows, table.channels), np.nan)
-        values[self.places] = table.values
-        return Table(values, self.index, table.layout)
+        values = spread_out(table.values, self.places)
+        return table if len(values) == len(table) else Table(values, self.index, table.layout)
 
 
 def _rises(times: pd.Index) -> bool:
@@ -93,12 +89,6 @@ def on_grids(data: Dataset) -> Dataset:
 def held(inputs: Array, before: Array) -> Array:
     """Each missing value is the last known one. ``before`` is the row that precedes them."""
     return carry_forward(np.vstack([before, inputs]))[1:]
-
-
-def rows_held(inputs: Array) -> Array:
-    """For each value, the rows since its column was last known."""
-    rows = np.arange(1, len(inputs) + 1)[:, None]
-    return rows - np.maximum.accumulate(np.where(np.isnan(inputs), 0, rows))
 
 
 def warn_of_gaps(inputs: Array, rule: str) -> bool:
