@@ -23,7 +23,7 @@ def well(index, seed=0, span=SPAN):
 
 
 X, CALM = well(DAYS)
-Y = CALM + np.sin(2 * np.pi * DAYS.dayofyear.to_numpy() / 365.25)
+Y = CALM + np.sin(2 * np.pi * DAYS.day_of_year.to_numpy() / 365.25)
 GAPPY = X.mask(np.random.default_rng(1).random(X.shape) < 0.03)
 
 
