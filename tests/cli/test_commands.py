@@ -54,7 +54,7 @@ def test_regress_and_predict(command, system):
     frame.loc[50, "Flow"] = np.nan
     frame.to_csv("plant.csv", index=False)
     ran = command("tune", "plant.csv", "--task", "regress", "--target", "=level", "--inputs", "flow", "--out", "run")
-    assert "Filled 1 blank inputs" in ran.err
+    assert "1 input values are missing" in ran.err
     assert "beat every baseline" in ran.out
     assert "its history has 0" in command("predict", "run", "plant.csv", "--out", "p.csv").err
     predicted = table(Path("p.csv").read_text())["'=level"]

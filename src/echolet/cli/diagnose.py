@@ -33,6 +33,11 @@ def diagnose(
 
     if not hasattr(model := load_model(run), "reservoir"):
         raise ValueError(f"{run} holds a stream. Save its model to diagnose that.")
+    if getattr(model.fitted_, "outset", None):
+        raise ValueError(
+            f"{run} holds an ensemble, and these measures are for one reservoir. Its report shows what each input "
+            "does. To diagnose a single reservoir, tune with --members 0."
+        )
     inputs: Any = None
     if data is not None and isinstance(model.fitted_, SequencePredictor):
         inputs = read_for(model.fitted_, read, id, data)[1]

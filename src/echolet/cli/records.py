@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from echolet._support.checks import check_integer
 from echolet._support.text import counted, listed
-from echolet.cli.reader import Reader
+from echolet.cli.reader import Reader, filled
 from echolet.cli.terminal import tell
 
 if TYPE_CHECKING:
@@ -21,6 +21,36 @@ def read_records(read: Reader, source: str, id: str | None) -> dict[Any, "pd.Dat
         if isinstance(record, str):
             raise ValueError(f"The record {name!r} of {source} cannot be used. {record}")
     return records  # type: ignore[return-value]
+
+
+def estimate_table(model: Any, record: "pd.DataFrame", level: float, levels: list[float]) -> "pd.DataFrame":
+    """A regressor's outputs, and then each one's bounds and quantiles if the model has any."""
+    import numpy as np
+    import pandas as pd
+
+    from echolet.data.reading.measurements import has_extra_rows
+    from echolet.forecasting.forecast import column_names
+    from echolet.models.tables import as_frame, fitted_columns
+    from echolet.validation.losses import check_level
+    from echolet.validation.quantiles import edges
+
+    fitted = model.fitted_
+    inputs = fitted_columns(record, *fitted.input_layout())
+    if not fitted.inlet:  # it has learned nothing to fill gaps with
+        inputs = filled(inputs, list(inputs.columns))
+    elif has_extra_rows(inputs):
+        tell("Left out the rows without inputs, some of which lie between the inputs' steps.")
+        inputs = inputs.dropna(how="all")
+    elif blanks := int(inputs.isna().to_numpy().sum()):
+        tell(f"{blanks:,} input values are missing; the model allows for that.")
+    middle = as_frame(model.predict(inputs), 0, "prediction")
+    if not (fitted.uncertainty or levels):
+        return middle
+    wanted, places = np.unique([*edges(check_level(level)), *levels], return_inverse=True)
+    with warnings.catch_warnings(action="ignore"):  # they have just been given
+        quantiles = model.predict_quantiles(inputs, wanted).to_numpy().reshape(*middle.shape, -1)[..., places]
+    names = [name for output in middle for name in column_names(output, level, levels)[1:]]
+    return pd.concat([middle, pd.DataFrame(quantiles.reshape(len(middle), -1), middle.index, names)], axis=1)
 
 
 def simulation_table(model: Any, record: "pd.DataFrame", given: int | None, ahead: int | None, level: float) -> Any:

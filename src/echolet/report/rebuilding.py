@@ -5,7 +5,8 @@ import re
 import shlex
 from collections.abc import Sequence
 
-from echolet.models.protocols import Forecaster, SequencePredictor, Simulator
+from echolet.data.reading.measurements import OWN_TIMES
+from echolet.models.protocols import Forecaster, SequencePredictor
 from echolet.runs.record import RunRecord
 from echolet.runs.setup import describe_model
 
@@ -34,7 +35,7 @@ def rebuilding_lines(result: RunRecord, targets: list[str]) -> str:
         more = [f"more = {read}\nX, y = X + more[0], [*y, *more[1]]" for read in test]
         return "\n".join([f"{imports}, read_sequences", "", f"X, y = {first}", *more, model, "model.fit(X, y)"])
     by_id = any(word.partition("=")[0] == "--id" for word in shlex.split(result.setup.command or ""))
-    if not result.setup.command or (by_id and isinstance(fitted, Simulator)) or not all(arguments.values()):
+    if not result.setup.command or (by_id and next(iter(arguments)) == "X") or not all(arguments.values()):
         fit = f"model.fit({', '.join(arguments)})  # the data given to tune, then any separate test data"
         return f"{imports}\n\n{model}\n{fit}"
     reads = _reads(
@@ -42,14 +43,12 @@ def rebuilding_lines(result: RunRecord, targets: list[str]) -> str:
     )
     lines = [f"{imports}, read_series", ""]
     names = ["data", "test"][: len(reads)]
-    for name, read in zip(names, reads, strict=True):
-        lines.append(f"{name} = {read}")
-        if inputs := next(iter(arguments)) == "X" and arguments["X"]:  # as the command treats blank inputs
-            lines.append(f"{name} = {name}.fillna({name}[{inputs!r}].ffill()).dropna(subset={inputs!r})")
+    lines += [f"{name} = {read}" for name, read in zip(names, reads, strict=True)]
     if len(names) == 2 and next(iter(arguments)) == "y":  # a forecaster's test data continues its series
         lines = ["import pandas as pd", *lines, "data = pd.concat([data, test], ignore_index=data.index.dtype == int)"]
         names.pop()
-    parts = [", ".join(f"{name}[{columns!r}]" for name in names) for columns in arguments.values()]
+    own_rows = ".dropna(how='all')" if OWN_TIMES in result.setup.notes else ""
+    parts = [", ".join(f"{name}[{columns!r}]{own_rows}" for name in names) for columns in arguments.values()]
     return "\n".join([*lines, model, f"model.fit({', '.join(f'[{p}]' if len(names) > 1 else p for p in parts)})"])
 
 

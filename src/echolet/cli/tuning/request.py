@@ -10,6 +10,7 @@ import typer
 from echolet._support.checks import check_choice
 from echolet.cli.arguments import Quantiles, quantile_levels
 from echolet.cli.reader import Reader, as_number
+from echolet.cli.terminal import tell
 
 Columns = list[str] | None
 
@@ -24,8 +25,11 @@ class Request:
     target: Annotated[Columns, typer.Option(metavar="COLUMN", help="What to predict. Repeat for several.")] = None
     horizon: Annotated[int | None, typer.Option(help="How many steps to forecast.")] = None
     task: Annotated[
-        str, typer.Option(help="forecast, simulate or regress (on --inputs), classify or regress-sequences.")
-    ] = "forecast"
+        str,
+        typer.Option(
+            help="forecast (with --horizon), regress (with --inputs), simulate, classify or regress-sequences."
+        ),
+    ] = "auto"
     inputs: Annotated[Columns, typer.Option(metavar="COLUMN", help="Other columns to use. Repeat for several.")] = None
     future: Annotated[Columns, typer.Option(metavar="COLUMN", help="An input whose future is known.")] = None
     id: Annotated[
@@ -37,6 +41,8 @@ class Request:
     bidirectional: Annotated[bool, typer.Option("--bidirectional", help="Read each sequence both ways.")] = False
     balanced: Annotated[bool, typer.Option("--balanced", help="Let every class weigh the same.")] = False
     units: Annotated[int | None, typer.Option(help="The reservoir's size. Searched unless given.")] = None
+    members: Annotated[int | None, typer.Option(help="Of a regressor's ensemble, or 0 for one reservoir.")] = None
+    max_units: Annotated[int | None, typer.Option(help="The most units of a regressor, for a small device.")] = None
     space: Annotated[Path | None, typer.Option(metavar="FILE", help="What to search: TOML or ReservoirPy JSON.")] = None
     method: Annotated[str | None, typer.Option(help="auto (the default), guided or random.")] = None
     trials: Annotated[int | None, typer.Option(help="How many candidates to try.")] = None
@@ -62,10 +68,14 @@ class Request:
     static: Annotated[Columns, typer.Option(metavar="COLUMN", help="With --shared, describes a series.")] = None
 
     def __post_init__(self) -> None:
-        task = check_choice("--task", self.task, ("forecast", "simulate", "regress", "classify", "regress-sequences"))
         looks_ahead = self.horizon is not None or self.strategy or self.future
-        if task == "regress" and (looks_ahead or self.id):
-            raise ValueError("--horizon, --strategy, --future and --id are for forecasting, not for --task regress.")
+        if self.task == "auto":
+            self.task = "regress" if self.inputs and not (looks_ahead or self.shared) else "forecast"
+            if self.task == "regress":
+                tell("There is no --horizon, so the target is estimated from the inputs alone (--task regress).")
+        task = check_choice("--task", self.task, ("forecast", "simulate", "regress", "classify", "regress-sequences"))
+        if task != "regress" and (self.members is not None or self.max_units is not None):
+            raise ValueError(f"--members and --max-units are for --task regress, not for --task {task}.")
         if task != "forecast" and looks_ahead:
             raise ValueError(f"--horizon, --strategy and --future are for forecasting, not for --task {task}.")
         if self.of_sequences and len(self.target or []) > 1:

@@ -2,16 +2,21 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 import echolet as el
-from echolet.cli.reader import filled, note
+from echolet.cli.reader import note
 from echolet.cli.records import read_records
 from echolet.cli.tuning.destination import destination
 from echolet.cli.tuning.request import Request
 from echolet.cli.tuning.roles import Roles, forecaster
 from echolet.cli.tuning.running import search_one
+from echolet.data.dataset import Dataset, joined
 from echolet.data.reading.columns import find_columns
+from echolet.data.reading.measurements import OWN_TIMES, has_extra_rows
+
+_LARGEST_SHARE = 0.95  # that a search takes as its test
 
 
 def tune_series(request: Request, records: list[pd.DataFrame], options: dict[str, Any]) -> None:
@@ -24,10 +29,22 @@ def tune_series(request: Request, records: list[pd.DataFrame], options: dict[str
         each = [_arguments(frame, roles, request.task) for frame in frames]
         return tuple(map(list, zip(*each, strict=True))) if len(each) > 1 else each[0]
 
+    data = arguments(records)
     test: Any = request.test_size
     if test is None:
         test = arguments(list(read_records(request.read, request.test, request.id).values()))
-    search_one(request, model, arguments(records), folder, options | {"test": test})
+    elif request.task == "regress" and isinstance(test, float) and 0 < test <= _LARGEST_SHARE:
+        test = _share_of_measurements(model.dataset(*data), test)
+    search_one(request, model, data, folder, options | {"test": test})
+
+
+def _share_of_measurements(data: Dataset, share: float) -> float:
+    """The count of last rows that hold this share of them. The inputs may begin or end years from the measurements."""
+    measured = np.flatnonzero(~np.isnan(joined(data.targets)).all(axis=1))
+    if len(measured) == len(data) or len(measured) < 2:
+        return share
+    tested = np.clip(round(share * len(measured)), 1, len(measured) - 1)
+    return int(len(data) - measured[-tested])
 
 
 def _model(request: Request, roles: Roles) -> Any:
@@ -35,13 +52,17 @@ def _model(request: Request, roles: Roles) -> Any:
         return forecaster(request, roles)
     if request.task == "simulate":
         return request.sized(el.ESNSimulator())
-    return el.ESNRegressor(None if request.units is None else el.Reservoir(request.units))
+    members = "auto" if request.members is None else request.members
+    return request.sized(el.ESNRegressor(members=members, max_units=request.max_units))
 
 
 def _arguments(table: pd.DataFrame, roles: Roles, task: str) -> tuple[Any, ...]:
     """The data for the model's ``fit``, with a word on what is missing from it."""
     targets, inputs, future = roles.targets, roles.inputs, roles.future
     table = table.rename(columns=dict(zip(find_columns(table, inputs + targets), inputs + targets, strict=True)))
+    if task == "regress" and has_extra_rows(table[inputs]):
+        note(table, OWN_TIMES)
+        return table[inputs].dropna(how="all"), table[targets].dropna(how="all")
     given = table[targets].loc[: table[targets].last_valid_index() if future else None]  # later rows hold the future
     if blanks := int(given.isna().to_numpy().sum()):
         rule = "the model estimates them" if task == "forecast" else "their rows are not trained on"
@@ -50,6 +71,6 @@ def _arguments(table: pd.DataFrame, roles: Roles, task: str) -> tuple[Any, ...]:
         if blanks := int(table.loc[given.index, inputs].select_dtypes("number").isna().to_numpy().sum()):
             note(table, f"{blanks:,} input values are missing; each takes the last value before it.")
         return (table[targets], table[inputs]) if inputs else (table[targets],)
-    if task != "simulate":
-        table = filled(table, inputs)
+    if blanks := int(table[inputs].isna().to_numpy().sum()):
+        note(table, f"{blanks:,} input values are missing; the model allows for that.")
     return table[inputs], table[targets]
