@@ -15,6 +15,7 @@ from echolet.diagnostics.system import as_system
 from echolet.report import model_charts
 from echolet.report.climate_charts import FIELD_CHANNELS, draw_attractor, draw_field
 from echolet.report.dependence import dependence_plot
+from echolet.report.estimate_chart import draw_test
 from echolet.report.findings import Findings
 from echolet.report.rebuilding import rebuilding_lines
 from echolet.report.reservoir_charts import draw_memory, draw_separation, draw_time_scales
@@ -37,6 +38,10 @@ _PHASES = {
     "CMA-ES": " were drawn round the best so far, to refine it",
     "size": " tried the best candidates at other sizes, to see whether that pays",
 }
+_ENSEMBLE = (
+    "The model is an ensemble of small reservoirs, which hear the inputs' moving means at many time scales. The "
+    "measures of one reservoir do not apply to it. The responses to a pulse show how long it remembers each input."
+)
 _READING = (
     "The diagonal shows the loss against each parameter, and the other panels each pair. "
     "Hover for a trial, or drag over a panel to pick out the same trials in all."
@@ -111,7 +116,7 @@ def predictions(found: Findings) -> dict[str, Any]:
     if found.coverage is not None:
         coverage = f"On the {found.kind} rows, the 90% interval held {found.coverage:.0%} of the values."
     figures = [] if found.labels is None else drawn(confusion_chart, *found.labels)
-    figures += [figure for curves in found.curves for figure in drawn(draw_curves, curves)]
+    figures += [figure for curves in found.curves for figure in drawn(draw_test, curves)]
     for channel in () if found.curves else channels:
         figures += drawn(model_charts.forecast_of, found, channel, note=coverage)
         figures += drawn(model_charts.predictions_of, found, channel)
@@ -248,6 +253,8 @@ def _time_scales(result: RunRecord) -> list[Figure]:
 def reservoir(result: RunRecord) -> dict[str, Any]:
     if result.best_model is None:
         return {"text": "No reservoir has been chosen."}
+    if getattr(result.best_model.fitted_, "outset", None):
+        return {"text": _ENSEMBLE}
     try:
         system = as_system(result.best_model, None, 0)
         spectrum = separation_spectrum(system, lags=min(10, len(system.drive) - 1))
