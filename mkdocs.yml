@@ -40,6 +40,7 @@ nav:
       - daily.md
       - dynamics.md
   - Other jobs:
+      - sensors.md
       - regression.md
       - identification.md
       - classification.md

@@ -19,7 +19,7 @@ from types import SimpleNamespace
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from matplotlib.dates import DateFormatter, DayLocator
+from matplotlib.dates import DateFormatter, DayLocator, YearLocator
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
@@ -245,6 +245,20 @@ def regression(example):
     axes = panels()
     draw_prediction(axes, 2000, example.y[2000:2120], example.later[:120])
     return finished(axes)
+
+
+@picture
+def sensor(example):
+    left, right = panels(1, 2, width_ratios=[2.4, 1])
+    left.plot(example.y["2021":], ".", color=GREY, ms=4, label="measured")
+    left.plot(example.estimate, color=BLUE, lw=1, label="estimate")
+    left.fill_between(example.lower.index, example.lower, example.upper, color=BLUE, alpha=0.2, lw=0, label="90% band")
+    left.xaxis.set_major_locator(YearLocator())
+    left.xaxis.set_major_formatter(DateFormatter("%Y"))
+    left.set(ylabel="Level, m")
+    right.plot(1000 * example.pulse, color=BLUE)
+    right.set(xlabel="Days after 1 mm of rain", ylabel="Rise, mm")
+    return finished(left)
 
 
 @picture
