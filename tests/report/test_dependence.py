@@ -15,7 +15,7 @@ from echolet.report.axes import number_axis, parameter_axis
 from echolet.report.dependence import dependence_plot, fills
 from echolet.report.dependence_data import dependence_data
 from echolet.report.search_charts import cost_chart, influence_chart, progress_chart
-from echolet.report.trial_sources import read_trials
+from echolet.runs.trial_sources import read_trials
 from echolet.search import Choice, Integer, LogUniform, SearchResult, Uniform
 
 

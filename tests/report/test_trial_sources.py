@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from echolet.report.dependence_data import dependence_data
-from echolet.report.trial_sources import read_trials
+from echolet.runs.trial_sources import read_trials
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ import echolet
 RUN_FILE, MODEL_FILE, SUMMARY_FILE = "run.sqlite", "model.echolet", "summary.json"
 FORECAST_FILE, REPORT_FILE, PROPOSAL_FILE = "forecast.csv", "report.html", "proposal.toml"
 JOURNAL_FILE, LOCK_FILE = f"{RUN_FILE}-journal", ".lock"
+BEGINNING_FILE = ".beginning.lock"  # of a study
 MANY_FILE, TABLE_FILE, SERIES_FOLDER = "many.json", "summary.csv", "series"
 LATEST_FILE, ISSUED_FOLDER = "latest.echolet", "issued"  # of a run in daily use
 

@@ -16,7 +16,7 @@ from echolet.report import trial_marks as marks
 from echolet.report.axes import Axis, label, numeral, numerals
 from echolet.report.dependence_data import Dependence, Parameter, chosen_rows, dependence_data
 from echolet.report.trial_marks import GREY, INK, SHAPES, Spec
-from echolet.report.trial_sources import R2, read_trials
+from echolet.runs.trial_sources import R2, read_trials
 
 _BAR = "#f6b04e"
 _TINT = "#f8f8f8"  # behind the diagonal

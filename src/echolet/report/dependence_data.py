@@ -11,8 +11,8 @@ import numpy as np
 from echolet._support.arrays import Array
 from echolet._support.text import listed
 from echolet.report.axes import Axis, label, number_axis, numeral, parameter_axis
-from echolet.report.trial_sources import R2, Trials, check_column
 from echolet.runs.distributions import Choice, Distribution
+from echolet.runs.trial_sources import R2, Trials, check_column
 
 MOST_PARAMETERS = 12
 _MARKS = 24_000  # in all panels together

@@ -1,7 +1,6 @@
 """Charts of a search as a whole: its progress, each parameter's influence, and loss against size and cost."""
 
 import math
-from dataclasses import dataclass
 
 import altair as alt
 import numpy as np
@@ -12,10 +11,9 @@ from echolet.report import trial_marks as marks
 from echolet.report.axes import Axis, label, number_axis, numeral, parameter_axis
 from echolet.report.dependence_data import chosen_rows, loss_axis, thinning_note, trials_to_draw
 from echolet.report.trial_marks import SHAPES, Spec
-from echolet.report.trial_sources import Trials, read_trials
 from echolet.runs.record import RunRecord
-from echolet.runs.rules import FEWEST_TRIALS, Cloud
 from echolet.runs.space import own_name
+from echolet.runs.trial_sources import Trials, read_trials
 
 _PALE = "#8d9ba8"
 _FILLS = {"complete": BLUE, "screened": _PALE}
@@ -43,38 +41,6 @@ def records(trials: Trials, axis: Axis, status: str = "complete") -> list[tuple[
 
 def elapsed_axis(trials: Trials) -> Axis:
     return number_axis("seconds of search", trials.table.elapsed.to_numpy(float), log=False, also=[0])
-
-
-@dataclass(frozen=True)
-class Influence:
-    """``table`` has a row a parameter, greatest first, with the ``share``, ``p_value`` and ``found`` of its effect."""
-
-    table: pd.DataFrame
-    trials: int
-    stage: str | None
-    adaptive: bool
-
-
-def influence(result: RunRecord) -> Influence:
-    """The guided method's measure. A guided run is judged on stage A, its only stage of independent wide draws."""
-    stage = "A" if result.setup.method == "guided" else None
-    trials = read_trials(result, stage=stage)
-    axes = {name: parameter_axis(name, trials.table[name], trials.space.get(name)) for name in trials.parameters}
-    # The rules use only the order of a parameter's values. A failed trial may lack the ridge that it was to find.
-    values = {name: axis.values for name, axis in axes.items() if len(np.unique(axis.values)) > 1}
-    known = np.isfinite(np.array([np.zeros(len(trials.loss)), *values.values()])).all(axis=0)
-    losses = np.where(trials.status == "failed", math.inf, trials.loss)[known]
-    if not values or len(np.unique(losses)) < 2:
-        raise ValueError("Influence cannot be measured unless both a parameter and the loss vary.")
-    unordered = frozenset(name for name in values if axes[name].levels)
-    cloud = Cloud({name: own[known] for name, own in values.items()}, losses, unordered)
-    if not cloud.can_judge:
-        raise ValueError(
-            f"{np.isfinite(losses).sum():,} scored trials are too few to measure influence: it takes at least "
-            f"{FEWEST_TRIALS}, and more with many parameters."
-        )
-    table = pd.DataFrame([vars(cloud.influence(name)) for name in values], list(values))
-    return Influence(table.sort_values("share", ascending=False), cloud.count, stage, result.setup.method == "auto")
 
 
 def cost_axes(trials: Trials) -> list[Axis]:
@@ -114,7 +80,7 @@ def cost_chart(result: RunRecord) -> alt.VConcatChart:
 
 def influence_chart(result: RunRecord) -> alt.VConcatChart:
     """Each parameter's share of the variation in the losses' ranks. A ValueError if the trials are too few."""
-    measured = influence(result)
+    measured = result.influence()
     where = f" of stage {measured.stage}" if measured.stage else ""
     notes = [
         f"The variation in the loss's rank that each parameter explains alone, over {measured.trials:,} trials{where}."

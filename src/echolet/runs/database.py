@@ -2,6 +2,7 @@
 
 ``outcomes`` holds every score ever computed, by parameters and seed. A method is deterministic, so running it again
 against that table resumes it. ``trials`` is the readable record, and ``facts`` holds the rest in the saved-model form.
+An objective's run has no ``outcomes``: its ``trials`` are the truth, with a row of JSON for each in ``tickets``.
 SQLite has no checksums, so ``checksum`` holds the sum of a hash of every row, which each write brings up to date.
 """
 
@@ -30,11 +31,14 @@ CREATE TABLE IF NOT EXISTS trials (
     number INTEGER PRIMARY KEY, params TEXT, loss REAL, r2 REAL, loss_error REAL, instances INTEGER, status TEXT,
     stage TEXT, seconds REAL, error TEXT, elapsed REAL
 );
+CREATE TABLE IF NOT EXISTS tickets (number INTEGER PRIMARY KEY, value TEXT);
 COMMIT;
 """
 MEASURES = ("loss", "r2", "loss_error", "instances", "status", "stage", "seconds", "error")
-_TABLES = ("facts", "outcomes", "trials")
+COLUMNS = ("trial", *MEASURES, "elapsed")  # of the table of trials, beside its parameters and further measures
+_TABLES = ("facts", "outcomes", "trials", "tickets")
 MODULUS = 2**62  # the sum of two hashes fits SQLite's integers
+_WAIT_SECONDS = 300  # for another process's write
 HAS_CHECKSUM = 0x4563686F  # "Echo", as the file's application_id. A file without it was written before checksums.
 _OF_THE_SYSTEM = ("FULL", "IOERR", "BUSY", "LOCKED", "READONLY", "CANTOPEN", "PERM", "NOMEM")  # not of the content
 
@@ -50,7 +54,7 @@ class Database:
     def __init__(self, path: Path | None, *, writable: bool = False) -> None:
         self._name, self._on_disk = str(path), path is not None
         with self._errors(), ExitStack() as on_failure:
-            self._db = sqlite3.connect(path or ":memory:", timeout=30)
+            self._db = sqlite3.connect(path or ":memory:", timeout=_WAIT_SECONDS, check_same_thread=False)
             on_failure.callback(self.close)
             if (version := self._value("PRAGMA user_version")) > FORMAT:
                 raise ValueError(f"{path} has format {version}, from a newer Echolet than this one. Upgrade it.")
@@ -67,13 +71,14 @@ class Database:
             self._db.execute("BEGIN")  # so that a search which is still writing changes nothing meanwhile
             if (fault := self._value("PRAGMA integrity_check(1)")) != "ok":
                 raise self._damaged(fault)
-            has_table = self._rows("SELECT 1 FROM sqlite_master WHERE name = 'checksum'")
-            self._has_checksum = bool(has_table) or self._value("PRAGMA application_id") == HAS_CHECKSUM
+            self._tables = {name for (name,) in self._rows("SELECT name FROM sqlite_master")}
+            self._has_checksum = "checksum" in self._tables or self._value("PRAGMA application_id") == HAS_CHECKSUM
             if self._has_checksum and self._rows("SELECT value FROM checksum") != [(self._checksum(),)]:
                 raise self._damaged("its rows do not match their checksum")
 
     def _checksum(self) -> int:
-        return sum(hash_sum(self._db.execute(f"SELECT * FROM {table}")) for table in _TABLES) % MODULUS
+        tables = [table for table in _TABLES if table != "tickets" or table in self._tables]  # which older files lack
+        return sum(hash_sum(self._db.execute(f"SELECT * FROM {table}")) for table in tables) % MODULUS
 
     def _damaged(self, fault: object) -> ValueError:
         return ValueError(f"{self._name} is damaged, or is not an Echolet run: {fault}.")
@@ -106,11 +111,18 @@ class Database:
     def has_fact(self, name: str) -> bool:
         return bool(self._rows("SELECT 1 FROM facts WHERE name = ?", name))
 
+    def params(self, number: int) -> dict[str, Any]:
+        return dict(json.loads(self._value("SELECT params FROM trials WHERE number = ?", number)))
+
     def trials(self) -> pd.DataFrame:
+        """The parameters, then the columns that every run has, and then any further measures."""
         rows = self._rows("SELECT * FROM trials ORDER BY number")
+        tickets = self._rows("SELECT * FROM tickets") if "tickets" in self._tables else []
         try:
             table = pd.DataFrame(rows, columns=["trial", "params", *MEASURES, "elapsed"]).set_index("trial")
             params = pd.DataFrame([json.loads(text) for text in table.pop("params")], table.index)
-            return params.join(table.astype(dict.fromkeys(["loss", "r2", "loss_error", "seconds", "elapsed"], float)))
-        except (ValueError, TypeError, AttributeError) as error:  # in a file that has no checksum
+            measures = pd.DataFrame([json.loads(text)["measures"] for _, text in tickets], [own for own, _ in tickets])
+            table = params.join(table.astype(dict.fromkeys(["loss", "r2", "loss_error", "seconds", "elapsed"], float)))
+            return table.join(measures.astype(float), rsuffix=" (measure)") if measures.size else table
+        except (ValueError, TypeError, AttributeError, KeyError) as error:  # in a file that has no checksum
             raise self._damaged(f"a trial cannot be read ({error})") from None

@@ -18,7 +18,8 @@ from echolet._support.run_files import (
 from echolet.evaluation.comparison import Comparison
 from echolet.runs.database import Database
 from echolet.runs.record import RunRecord
-from echolet.runs.stages import pending
+from echolet.runs.space import restored
+from echolet.runs.stages import NAMES, pending
 
 _Record = TypeVar("_Record", bound=RunRecord)
 
@@ -32,8 +33,10 @@ def read_run(path: PathLike, kind: type[_Record], physics: Callable[..., Any] | 
     if not (folder / RUN_FILE).is_file():
         raise ValueError(f"{folder} is not a run folder: it holds no {RUN_FILE}.")
     with closing(Database(folder / RUN_FILE)) as store:
+        if (setup := store.fact("setup")) and setup.aims:
+            return objective_record(store, kind)
         stages, changes = store.fact("stages", []), store.fact("changes", {})  # first, so that their trials are there
-        setup, trials, choice = store.fact("setup"), store.trials(), store.fact("choice")
+        trials, choice = store.trials(), store.fact("choice")
     if setup is None:
         raise ValueError(f"The run in {folder} has not begun.")
     if choice is None or choice[3] != len(trials):
@@ -45,6 +48,20 @@ def read_run(path: PathLike, kind: type[_Record], physics: Callable[..., Any] | 
     whole_run = folder if result.series is None else folder.resolve().parent.parent
     result._outdated = (whole_run / LATEST_FILE).exists()
     return result
+
+
+def objective_record(store: Database, kind: type[_Record]) -> _Record:
+    """Its choice is that of the guided method, or else the best trial so far that keeps the limits."""
+    setup, stages, changes = store.fact("setup"), store.fact("stages", []), store.fact("changes", {})
+    record = kind(setup, store.trials(), {}, math.nan, None, lambda: None, stages, pending(stages, changes))
+    if setup.method == "guided":
+        chosen = stages[-1].chosen if len(stages) == len(NAMES) else None
+    else:
+        chosen = None if (allowed := record.contenders()).empty else int(allowed.loss.idxmin())
+    if chosen is not None:
+        record.best_params = restored(store.params(chosen), setup.space)
+        record.best_loss = float(record.trials.loss[chosen])
+    return record
 
 
 def read_comparison(folder: Path) -> Comparison | None:

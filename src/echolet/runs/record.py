@@ -4,16 +4,21 @@ import functools
 import html
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import pandas as pd
 
-from echolet._support.text import counted, printable, shown
+from echolet._support.text import counted, listed, printable, shown
 from echolet.evaluation.comparison import Comparison
 from echolet.models.protocols import SequencePredictor
+from echolet.runs.aims import Aims, checked_directions, checked_limits, limits_in_words, pareto_front, within
+from echolet.runs.influence import Influence
 from echolet.runs.setup import Setup
-from echolet.runs.space import Params, Space
-from echolet.runs.stages import Stage, following
+from echolet.runs.space import Params, Space, own_name, varied
+from echolet.runs.stages import NAMES, Stage, following
+
+_UNSCORED = {"failed": "failed", "waiting": "await a result"}
 
 _AS_TUNED = (
     "The run has been updated since it was tuned. The model and any forecast here are those of the tuning. For the "
@@ -54,6 +59,54 @@ class RunRecord:
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "comparison": self.comparison, "_compare": None}
 
+    @property
+    def _aims(self) -> Aims:
+        return self.setup.aims or Aims()
+
+    def contenders(self, limits: Any = None) -> pd.DataFrame:
+        """The trials that have a loss and keep the limits, the best first. ``limits`` add to the search's own."""
+        trials, own = self.trials[self.trials.loss < math.inf], self._aims.limits
+        if self.setup.aims:  # fresh seeds only test a choice
+            trials = trials[~(trials.stage.str.startswith(NAMES[-1]) & (self.setup.method == "guided"))]
+        trials = trials.iloc[:0] if set(own) - set(trials) else within(trials, own)
+        return within(trials, checked_limits(limits)).sort_values("loss", kind="stable")
+
+    def front(self, against: Any = None, limits: Any = None) -> pd.DataFrame:
+        """The trials with the best trade-offs: no other is as good in the loss and in every column ``against``.
+
+        ``against`` is a name, a list of them, or a dict that maps each to "min" or "max". Unless given, it is the
+        search's own ``front``, or else its size, or else "seconds", which are those of one instance here.
+        """
+        trials = self.contenders(limits)
+        if self.setup.aims is None:  # its trials differ in their instances
+            trials = trials.assign(seconds=trials.seconds / trials.instances)
+        sizes = [name for name in varied(self.setup.space) if own_name(name) == (self._aims.roles.size or "units")]
+        usual = self._aims.front or dict.fromkeys(sizes[:1] or ["seconds"], 1)
+        return pareto_front(trials, checked_directions(against) or usual) if len(trials) else trials
+
+    def influence(self) -> Influence:
+        """A guided run is judged on stage A, its only stage of independent wide draws."""
+        method, trials = self.setup.method, self.trials
+        if method != "guided":
+            return Influence.of(trials, self.setup.space, None, method == "auto" or (trials.stage == "imported").any())
+        first = trials.loc[self.stages[0].trials] if self.stages else trials[trials.stage.isin(["A", "imported"])]
+        return Influence.of(first, self.setup.space, "A", bool((first.stage == "imported").any()))
+
+    def _objective_verdict(self) -> str:
+        counts, limits = self.trials.status.value_counts(), self._aims.limits
+        others = [f"{counts[name]:,} {words}" for name, words in _UNSCORED.items() if name in counts]
+        trials = self._counted() + (f", of which {listed(others)}" if others else "")
+        if self.stages:
+            test = self.stages[-1].decisions[-1].sentence
+            return f"The guided search chose a loss of {self.best_loss:.4g} in {trials}. {test}"
+        kept = f" with {limits_in_words(limits)}" if limits else ""
+        if not self.best_params:
+            return f"No trial{kept} has a loss yet, among {trials}."
+        text = f"The least loss{kept} was {self.best_loss:.4g}, in {trials}."
+        if self._aims.front and set(self._aims.front) <= set(self.trials):
+            text += f" The front against {listed(list(self._aims.front))} holds {counted(len(self.front()), 'trial')}."
+        return f"{text} If the objective is noisy, other seeds will give a higher loss."
+
     def verdict(self) -> str:
         """Who won, in a sentence or two."""
         return f"{self._outcome()} {_AS_TUNED}" if self._outdated else self._outcome()
@@ -68,6 +121,8 @@ class RunRecord:
         if len(self.trials) and (self.trials.status == "failed").all():
             which = f"All {self._counted()}" if len(self.trials) > 1 else "The only trial"
             return f"{which} failed. The first error: {self.trials.error.iloc[0]}"
+        if self.setup.aims and len(self.trials) and (self.best_params or self.setup.method != "guided"):
+            return self._objective_verdict()
         if self.stages:
             last = self.stages[-1].name
             rest = f" Stage {following(last)} comes next." if self.proposal else ""
@@ -81,6 +136,9 @@ class RunRecord:
             lines += ["", self.comparison.table().to_string(float_format="{:.4g}".format)]
         if self.best_model is not None and (remarks := self.best_model.fitted_.remarks()):
             lines += ["", *remarks]
+        if self.setup.aims and not self.stages:
+            with suppress(ValueError):  # there are too few trials
+                lines += ["", self.influence().sentence()]
         for stage in self.stages:
             lines += ["", stage.summary()]
         if choice := self._choice():
@@ -89,7 +147,7 @@ class RunRecord:
 
     def _choice(self) -> list[str]:
         """A heading and the chosen parameters, or the best so far if the run has not finished."""
-        failed, scored = int((self.trials.status == "failed").sum()), self.trials[self.trials.loss < math.inf]
+        failed, scored = int((self.trials.status == "failed").sum()), self.contenders()
         if self.best_params:
             verb, params, loss = "Chosen from", self.best_params, self.best_loss
         elif len(scored):
@@ -97,9 +155,10 @@ class RunRecord:
             verb, params, loss = "Best so far of", best.iloc[: scored.columns.get_loc("loss")].dropna(), best.loss
         else:
             return []
+        kind = "loss" if self.setup.aims else f"validation {self.setup.loss_name}"
         return [
             f"{verb} {self._counted()}{f' ({failed:,} failed)' if failed else ''} in "
-            f"{self.trials.elapsed.max():.1f} s, with validation {self.setup.loss_name} {loss:.4g}:",
+            f"{self.trials.elapsed.max():.1f} s, with {kind} {loss:.4g}:",
             ", ".join(f"{k}={shown(v.item() if hasattr(v, 'dtype') and not v.ndim else v)}" for k, v in params.items()),
         ]
 

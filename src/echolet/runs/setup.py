@@ -7,6 +7,7 @@ from typing import Any
 from scipy import sparse
 
 from echolet._support.estimator import Estimator
+from echolet.runs.aims import Aims
 from echolet.runs.space import Space
 from echolet.storage.registry import stored
 
@@ -28,6 +29,8 @@ class Setup:
         The command line that started the run.
     sharing : int
         How many trials in a row have the same connectivities, where the automatic or random method draws those.
+    aims : Aims or None
+        The roles, limits and trade-offs of an objective. None for a search of one of Echolet's models.
     """
 
     method: str
@@ -42,6 +45,7 @@ class Setup:
     command: str | None
     versions: dict[str, str]
     sharing: int = 4
+    aims: Aims | None = None
 
 
 def describe_model(model: Any) -> str:

@@ -1,5 +1,6 @@
 """A search space, and the parameters that are drawn from it."""
 
+import json
 from typing import Any
 
 from echolet.runs.distributions import Choice, Distribution, Integer, LogNormal, LogUniform, Normal, Uniform
@@ -23,3 +24,14 @@ def is_fixed(each: Distribution) -> bool:
 
 def varied(space: Space) -> Space:
     return {name: each for name, each in space.items() if not is_fixed(each)}
+
+
+def restored(params: Params, space: Space) -> Params:
+    """With each choice as the space has it, where JSON or a table has changed its type."""
+
+    def own(each: Distribution | None, value: Any) -> Any:
+        choices = each.values if isinstance(each, Choice) else ()
+        same = [choice for choice in choices if json.dumps(choice, default=repr) == json.dumps(value, default=repr)]
+        return [*same, *(choice for choice in choices if choice == value), value][0]
+
+    return {name: own(space.get(name), value) for name, value in params.items()}

@@ -17,8 +17,8 @@ class Decision:
     """Attributes
     ----------
     kind : str
-        "hold", "change", "freeze", "keep", "narrow", "reach", "relation", "pick", "interaction", "check", "skip",
-        "size" or "test".
+        "hold", "change", "more", "freeze", "keep", "narrow", "reach", "relation", "pick", "interaction", "check",
+        "skip", "size" or "test".
     names : list of str
         The parameters that it concerns.
     facts : dict
@@ -68,6 +68,15 @@ class Stage:
         count = f" ({counted(len(self.trials), 'trial')})" if self.trials else ""
         heading = f"Stage {self.name}: {_TITLES[NAMES.index(self.name)]}{count}"
         return "\n".join([heading, *(f"- {decision.sentence}" for decision in self.decisions)])
+
+
+@stored("turn")
+@dataclass(frozen=True)
+class Turn:
+    """Where a user has come back to a stage."""
+
+    first: int | None = None  # the number of its first trial, if it began afresh. That also changes its draws.
+    additions: tuple[tuple[int, int], ...] = ()  # the first number and the count of each batch of further trials
 
 
 def following(name: str) -> str:

@@ -1,4 +1,4 @@
-"""Tuning a model: spaces, folds, methods and results."""
+"""Tuning a model or any objective: spaces, folds, methods and results."""
 
 from echolet.evaluation.backtest import backtest
 from echolet.evaluation.backtest_result import Backtest
@@ -10,6 +10,8 @@ from echolet.search.entry import tune
 from echolet.search.folder import load_run
 from echolet.search.many import tune_many
 from echolet.search.many_result import ManyResult
+from echolet.search.objectives.entry import minimize
+from echolet.search.objectives.study import Asked, Study
 from echolet.search.reservoirpy_files import read_reservoirpy
 from echolet.search.result import SearchResult
 from echolet.search.run import AllFailedError
@@ -17,7 +19,7 @@ from echolet.search.space_files import read_space
 from echolet.validation.folds import CircularFolds, RollingFolds, StratifiedFolds
 
 __all__ = [
-    "AllFailedError", "Backtest", "Choice", "CircularFolds", "Comparison", "Decision", "Integer", "LogNormal",
+    "AllFailedError", "Asked", "Backtest", "Choice", "CircularFolds", "Comparison", "Decision", "Integer", "LogNormal",
     "LogUniform", "ManyResult", "Normal", "RollingFolds", "Scores", "SearchResult", "Setup", "Stage", "StratifiedFolds",
-    "Uniform", "backtest", "load_run", "read_reservoirpy", "read_space", "tune", "tune_many",
+    "Study", "Uniform", "backtest", "load_run", "minimize", "read_reservoirpy", "read_space", "tune", "tune_many",
 ]  # fmt: skip

@@ -29,6 +29,8 @@ def tune(
     trials_per_stage: int | None = None,
     stop_after: str | None = None,
     proposal: Mapping[str, Any] | None = None,
+    back_to: str | None = None,
+    more_trials: int | None = None,
     cv: Any = None,
     instances: int | None = None,
     loss: str | LossFunction | None = None,
@@ -64,6 +66,12 @@ def tune(
         For "guided": return after this stage, with the next one's space as the result's ``proposal``.
     proposal : dict, optional
         For "guided": that space with changes, or the changed entries alone, to go on with the run stopped in ``path``.
+        An entry may be a bare value, and may add a parameter.
+    back_to : {"A", "B", "C", "D", "E"}, optional
+        For "guided": run this stage of the run in ``path`` again with new draws, and with any ``proposal``. The trials
+        of the stages that are left stay in the table.
+    more_trials : int, optional
+        For "guided": add so many trials to the last stage that has ended, or to ``back_to``, and decide it again.
     cv : optional
         ``RollingFolds(3)`` unless given. Also a number of such folds, ``CircularFolds``, a scikit-learn splitter, or
         a list of (training rows, validation rows). Where a row is a whole sequence, the folds are
@@ -100,6 +108,8 @@ def tune(
         trials_per_stage=trials_per_stage,
         stop_after=stop_after,
         proposal=proposal,
+        back_to=back_to,
+        more_trials=more_trials,
         cv=cv,
         instances=instances,
         loss=loss,

@@ -2,13 +2,16 @@
 
 import dataclasses
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
+import filelock
+
 from echolet._support.files import PathLike, write_bytes, write_text
 from echolet._support.run_files import (
+    BEGINNING_FILE,
     DRAFT_FOLDER,
     FORECAST_FILE,
     MANY_FILE,
@@ -62,8 +65,26 @@ def open_run(folder: Path | None, setup: Setup, overwrite: bool) -> Iterator[tup
                 else:
                     store.set_facts(setup=setup)
                 yield store, place
-            if replaces and not (place / MODEL_FILE).exists():
+            if replaces and not setup.aims and not (place / MODEL_FILE).exists():
                 _keep_the_model(folder, place)
+
+
+def begin_study(folder: Path | None, setup: Setup | None) -> Setup:
+    """The setup of the objective's run in the folder. It is begun if need be, by one of the processes that try."""
+    if folder is None:
+        assert setup
+        return setup
+    if setup is not None:
+        folder.mkdir(parents=True, exist_ok=True)
+        with filelock.FileLock(folder / BEGINNING_FILE):
+            if stored_setup(folder) is None:
+                with open_run(folder, setup, overwrite=False):
+                    pass
+    if not (earlier := stored_setup(folder)) or not earlier.aims:
+        raise ValueError(f"{folder} holds no study. To begin one, give a space and a folder without another run.")
+    with AnotherRunError.naming(folder):
+        check_same(earlier.identity, (setup or earlier).identity)
+    return earlier
 
 
 def _keep_the_model(folder: Path, draft: Path) -> None:
@@ -117,7 +138,12 @@ def _write_forecast(folder: Path, fitted: Any) -> dict[str, object] | None:
 def write_outputs(folder: Path, store: Store, result: SearchResult) -> None:
     model, comparison = result.best_model, result.comparison
     model.save(folder / MODEL_FILE)
-    forecast = _write_forecast(folder, model.fitted_)
+    write_summary(folder, result, model.fitted_.remarks(), _write_forecast(folder, model.fitted_))
+    store.set_facts(choice=(result.best_params, result.best_loss, comparison, len(result.trials)))
+
+
+def write_summary(folder: Path, result: SearchResult, remarks: Sequence[str] = (), forecast: Any = None) -> None:
+    comparison = result.comparison
     summary = {
         "format": FORMAT,
         "verdict": result.verdict(),
@@ -127,7 +153,7 @@ def write_outputs(folder: Path, store: Store, result: SearchResult) -> None:
         "scored_on": comparison and comparison.kind,
         "scores": comparison and comparison.table().to_dict("index"),
         "coverage": comparison and comparison.coverage,
-        "remarks": model.fitted_.remarks(),
+        "remarks": remarks,
         "forecast": forecast,
         "stages": [_stage_facts(stage) for stage in result.stages],
         "run": result.setup.identity,
@@ -135,7 +161,6 @@ def write_outputs(folder: Path, store: Store, result: SearchResult) -> None:
     }
     strict = json.loads(json.dumps(summary), parse_constant=lambda _: None)  # JSON has no NaN or infinity
     write_text(folder / SUMMARY_FILE, json.dumps(strict, indent=2, ensure_ascii=False) + "\n")
-    store.set_facts(choice=(result.best_params, result.best_loss, comparison, len(result.trials)))
 
 
 def load_run(path: PathLike, *, physics: Callable[..., Any] | None = None) -> SearchResult:
@@ -154,6 +179,8 @@ def unfinished(folder: Path) -> str | None:
             setup = store.fact("setup")
     else:
         return None
+    if setup and setup.aims:
+        return f"{folder} holds the search of an objective, which has no model."
     command = setup and setup.command
     how = f"run {command.replace(' --overwrite', '')}" if command else "repeat the call of tune, without overwrite"
     return f"The run in {folder} has not finished. To resume it, {how}"

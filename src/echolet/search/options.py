@@ -9,13 +9,15 @@ from echolet._support.checks import check_choice, check_flag, check_integer, che
 from echolet._support.files import PathLike
 from echolet._support.threads import checked_workers
 from echolet.runs.stages import NAMES
+from echolet.search.guided.logbook import Steering
 from echolet.search.guided.outline import FEWEST_PER_STAGE
 from echolet.search.runner import MAX_TRIALS
 
+METHODS = ("auto", "guided", "random")
 _INSTANCES = 3
 _GUIDED_INSTANCES = 5  # as in the search paper
 _GUIDED_TEST = 0.25  # its last stage needs rows that no other has seen
-_MOST_INSTANCES = 1000
+MOST_INSTANCES = 1000
 
 
 @dataclass
@@ -49,6 +51,8 @@ class SearchOptions:
     trials_per_stage: int | None = None
     stop_after: str | None = None
     proposal: Mapping[str, Any] | None = None
+    back_to: str | None = None
+    more_trials: int | None = None
     cv: Any = None
     instances: Any = None
     loss: Any = None
@@ -57,19 +61,20 @@ class SearchOptions:
     random_state: int = 0
 
     def __post_init__(self) -> None:
-        self.guided = check_choice("method", self.method, ("auto", "guided", "random")) == "guided"
+        self.guided = check_choice("method", self.method, METHODS) == "guided"
         if self.trials is not None:
             self.trials = check_integer("trials", self.trials, 1, MAX_TRIALS)
         if self.seconds is not None:
             self.seconds = check_number("seconds", self.seconds, 0, above=True)
         if self.guided:
             self._settle_guided()
-        for name in () if self.guided else ("trials_per_stage", "stop_after", "proposal"):
+        for name in () if self.guided else ("trials_per_stage", "stop_after", "proposal", "back_to", "more_trials"):
             if getattr(self, name) is not None:
                 raise ValueError(f"{name} is for method='guided', not for {self.method!r}.")
+        self.steering = Steering.of(self.proposal, self.back_to, self.more_trials)
         if self.instances is None:
             self.instances = _GUIDED_INSTANCES if self.guided else _INSTANCES
-        self.instances = check_integer("instances", self.instances, 1, _MOST_INSTANCES)
+        self.instances = check_integer("instances", self.instances, 1, MOST_INSTANCES)
         self.workers = checked_workers(self.workers)
         self.seed = check_integer("random_state", self.random_state, 0, 2**32 - 1)
 

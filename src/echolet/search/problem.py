@@ -19,7 +19,7 @@ from echolet.reservoirs.lanes import Gains, Wiring
 from echolet.reservoirs.parameters import resolve
 from echolet.reservoirs.weights import Blueprint, draw_weights
 from echolet.runs.space import Params, Space, own_name
-from echolet.search.space import by_content
+from echolet.search.space import by_content, checked_space
 from echolet.validation.losses import Loss
 
 _CACHED_PLANS = 4  # each holds its prepared data
@@ -116,6 +116,9 @@ class Problem:
     def affordable(self, params: Params) -> int:
         """How many trials like this one a default search may run."""
         return self.plan(params).affordable(self._features(params))
+
+    def checked_space(self, space: Any) -> Space:
+        return checked_space(self.model, space, bare=True)
 
     def check(self, space: Space, workers: int = 1) -> None:
         """Raise now what would otherwise fail many trials. ``workers`` share this machine's memory."""

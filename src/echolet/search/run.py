@@ -15,7 +15,7 @@ from echolet.runs.setup import Setup
 from echolet.runs.space import Params, Space
 from echolet.search.auto import auto_search, cautious_search
 from echolet.search.guided.logbook import Logbook
-from echolet.search.guided.outline import Outline, outline
+from echolet.search.guided.outline import Outline, outline, roles_of
 from echolet.search.guided.stages import FRESH_INSTANCES, Guide
 from echolet.search.options import SearchOptions
 from echolet.search.problem import Problem
@@ -35,6 +35,16 @@ _VALIDATED = 5  # without a test, the baselines are met on one row in so many
 
 class AllFailedError(ValueError):
     """No trial gave a finite loss."""
+
+
+def _shown_by(show: Callable[[int, str], None]) -> Callable[[Runner, Trial], None]:
+    ended = set()
+
+    def on_trial(runner: Runner, trial: Trial) -> None:
+        ended.add(trial.number)
+        show(len(ended), trial.stage + (f", best loss {runner.best.loss:.4g}" if runner.best else ""))
+
+    return on_trial
 
 
 class Search:
@@ -69,7 +79,13 @@ class Search:
     @functools.cached_property
     def _outline(self) -> Outline:
         trials, per_stage = self._options.trials, self._options.trials_per_stage
-        return outline(self.problem.model, self.space, default=self._default, trials=trials, per_stage=per_stage)
+        return outline(
+            self.space,
+            roles_of(self.problem.model, self.space),
+            default=self._default,
+            trials=trials,
+            per_stage=per_stage,
+        )
 
     def setup(self, notes: list[str], command: str | None) -> Setup:
         options, problem = self._options, self.problem
@@ -88,22 +104,25 @@ class Search:
             raise ValueError(
                 f"{folder} already holds {stored} trials, more than trials={budget}. It can only be extended."
             )
-        logbook = Logbook(store, self.problem, folder)
-        logbook.accept(options.proposal)
+        if options.guided:
+            logbook = Logbook(store, self.problem, self._outline, folder)
+            logbook.accept(options.steering, options.stop_after)
         with start_workers(self.problem, options.workers, executor) as pool, progress_bar(budget, progress) as show:
-            asked = options.seed, options.instances, show, options.seconds, setup.sharing
+            asked = options.seed, options.instances, _shown_by(show), options.seconds, setup.sharing
             runner = Runner(self.problem, store, pool, *asked, self._spot_check(store))
             if options.guided:
-                guide = Guide(runner, self._outline, logbook.changes)
+                guide = Guide(runner, self._outline, logbook.changes, logbook.turns)
                 for stage in guide.stages():
                     logbook.add(stage)
                     if stage.name == options.stop_after:
                         trials, offer = store.trials().iloc[: runner.count], logbook.offer()
+                        logbook.done()
                         return SearchResult(setup, trials, {}, math.nan, None, lambda: None, logbook.stages, offer)
             best = guide.choice() if options.guided else self._method(runner, self.space, budget)
         result = self._result(runner, best, setup, folder is not None)
         if options.guided:
             logbook.add(guide.conclusion(result.comparison))
+            logbook.done()
             result.stages = logbook.stages
         return result
 
@@ -116,7 +135,7 @@ class Search:
         if best is None:
             raise AllFailedError(f"All {runner.count} trials failed. The first error: {runner.first_error}")
         best, model = self._sound([best] if self._options.guided else [best, *runner.leaders], setup.random_state)
-        params = {name: best.values[name] for name in self.space}
+        params = {name: best.values[name] for name in self.space} | best.values  # a proposal may have added some
         tested = len(self._train) < len(self._whole)
         # Where a test fits fresh instances side by side, there is room for the final fit too.
         at_once = tested and self._fresh and self._options.workers > 1

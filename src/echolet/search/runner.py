@@ -7,7 +7,7 @@ from contextlib import closing
 
 from echolet.reservoirs.kernel import WIDTHS
 from echolet.reservoirs.lanes import full_batches
-from echolet.runs.space import Params
+from echolet.runs.space import Params, Space
 from echolet.search.problem import Outcome, Problem
 from echolet.search.sameness import SpotCheck
 from echolet.search.store import Store
@@ -69,6 +69,12 @@ class Runner:
         if self.count <= self._stored:  # reading a round back says nothing of how long the next will take
             self._last_round = max(self._last_round, self._earlier_pace * len(trials))
         return trials
+
+    def sample(self, candidates: Iterable[Params], stage: str, space: Space | None) -> list[Trial]:
+        return self.run(candidates, stage)
+
+    def skip_to(self, number: int) -> None:
+        self.count = max(self.count, number)
 
     def score(self, trials: Sequence[Trial], instances: int) -> None:
         """Bring each trial up to this many instances, unless it has failed."""

@@ -10,7 +10,7 @@ from echolet.search.problem import Outcome
 
 AFRESH = "Nothing was changed. Use another folder, or start afresh with overwrite=True (--overwrite)."
 _FIRST_SCORES = 4  # are always computed again. Two functions seldom agree on even one.
-_ROUNDING = 1e-6  # relative, by which another processor or BLAS may move a score
+ROUNDING = 1e-6  # relative, by which another processor or BLAS may move a score
 
 
 class AnotherRunError(ValueError):
@@ -75,7 +75,7 @@ class SpotCheck:
         return self._seen <= _FIRST_SCORES or is_extreme
 
     def compare(self, stored: Outcome, again: Outcome) -> None:
-        if not math.isclose(stored.loss, again.loss, rel_tol=_ROUNDING):
+        if not math.isclose(stored.loss, again.loss, rel_tol=ROUNDING):
             raise AnotherRunError(
                 f"a trial that {_told(stored)} then {_told(again)} now, so its {' or its '.join(self._code)} "
                 "computed something else"

@@ -35,11 +35,20 @@ def describe_folds(cv: Any) -> str:
     return f"{len(cv)} given folds, checksum {_digest(b'|'.join(parts))}"
 
 
-def describe_loss(loss: Loss) -> str:
-    if (code := getattr(loss.function, "__code__", None)) is None:
-        return loss.name
+def describe_function(function: Any) -> str:
+    """A checksum of its code, if it has any."""
+    if (code := getattr(function, "__code__", None)) is None:
+        return ""
     constants = [each for each in code.co_consts if isinstance(each, int | float)]
-    return f"{loss.name}, checksum {_digest(code.co_code + repr((constants, code.co_names)).encode())}"
+    return f"checksum {_digest(code.co_code + repr((constants, code.co_names)).encode())}"
+
+
+def describe_loss(loss: Loss) -> str:
+    return ", ".join(filter(None, [loss.name, describe_function(loss.function)]))
+
+
+def describe_space(space: Space) -> str:
+    return ", ".join(f"{name}: {each}".replace(", step=None", "") for name, each in space.items())
 
 
 def identify(
@@ -49,7 +58,7 @@ def identify(
         "data": data.describe(),
         "test": f"{len(data) - len(train):,} rows",
         "model": describe_model(model),
-        "space": ", ".join(f"{name}: {each}".replace(", step=None", "") for name, each in space.items()),
+        "space": describe_space(space),
         "folds": describe_folds(cv),
         "loss": describe_loss(loss),
         **{name: str(value) for name, value in rest.items()},

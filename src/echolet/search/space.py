@@ -48,9 +48,15 @@ def default_space(spec: SearchSpec, method: str, sized: bool, earlier: Space | N
     return space
 
 
-def checked_space(model: Tunable, space: Mapping[str, Any]) -> Space:
+def as_space(space: Any, bare: bool = False) -> Space:
+    """With ``bare``, a single value stands for a choice of one."""
     if not isinstance(space, Mapping) or not space:
         raise ValueError(f"space={space!r} is not allowed: it must map at least one name to a distribution or a list.")
+    return {name: _distribution(name, given, bare) for name, given in space.items()}
+
+
+def checked_space(model: Tunable, given: Any, bare: bool = False) -> Space:
+    space = as_space(given, bare)
     names = [own_name(str(name)) for name in space]
     known = [name for name in parameter_names(type(model)) + parameter_names(Reservoir) if name != "reservoir"]
     known += [name for name in model.get_params() if name.startswith("readout__")]
@@ -62,14 +68,16 @@ def checked_space(model: Tunable, space: Mapping[str, Any]) -> Space:
     deviation = getattr(model.reservoir, "entry_deviation", None)
     if "spectral_radius" in names and ("entry_deviation" in names or deviation is not None):
         raise ValueError("spectral_radius has no effect when entry_deviation is set. Search only one of the two.")
-    return {name: _distribution(name, given) for name, given in space.items()}
+    return space
 
 
-def _distribution(name: str, given: Any) -> Distribution:
+def _distribution(name: str, given: Any, bare: bool) -> Distribution:
     if isinstance(given, Distribution):
         return given
     if isinstance(given, list | range | np.ndarray):
         return Choice(given)  # type: ignore[arg-type]
+    if bare and (given is None or np.isscalar(given)):
+        return Choice([given])
     hint = f"LogUniform{given!r} for a range, or {list(given)!r}" if isinstance(given, tuple) else f"[{given!r}]"
     raise ValueError(f"The space gives {name} as {given!r}. It takes a distribution or a list of choices: {hint}.")
 

@@ -41,11 +41,20 @@ class Store(Database):
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
+        """It keeps other writers waiting. One within another is part of that."""
+        if self._db.in_transaction:
+            yield
+            return
         with self._errors():
             if self._on_disk and not self._has_checksum:
                 self._add_checksum()
             with self._db:
+                self._db.execute("BEGIN IMMEDIATE")
                 yield
+
+    def version(self) -> int:
+        """It changes when another connection has written."""
+        return int(self._value("PRAGMA data_version"))
 
     def _put(self, table: str, key: dict[str, Any], rest: tuple[Any, ...]) -> None:
         """Add or replace the row with this ``key``. It is hashed as it reads back, since SQLite converts values."""
@@ -58,7 +67,31 @@ class Store(Database):
         before = hash_sum(self._db.execute(select, row[: len(key)]))
         self._db.execute(replace, row)
         after = hash_sum(self._db.execute(select, row[: len(key)]))
-        self._db.execute("UPDATE checksum SET value = (value + ?) % ?", ((after - before) % MODULUS, MODULUS))
+        self._move_checksum(after - before)
+
+    def _move_checksum(self, change: int) -> None:
+        if self._on_disk:
+            self._db.execute("UPDATE checksum SET value = (value + ?) % ?", (change % MODULUS, MODULUS))
+
+    def drop_fact(self, name: str) -> None:
+        with self.transaction():
+            self._move_checksum(-hash_sum(self._rows("SELECT * FROM facts WHERE name = ?", name)))
+            self._db.execute("DELETE FROM facts WHERE name = ?", (name,))
+
+    def has_stage(self, stage: str) -> bool:
+        return bool(self._rows("SELECT 1 FROM trials WHERE stage = ? LIMIT 1", stage))
+
+    def rename_stage(self, stage: str, name: str) -> None:
+        place = 1 + MEASURES.index("stage")
+        for number, *rest in self._rows("SELECT * FROM trials WHERE stage = ?", stage):
+            self._put("trials", {"number": number}, (*rest[:place], name, *rest[place + 1 :]))
+
+    def add_ticket(self, number: int, text: str) -> None:
+        self._put("tickets", {"number": number}, (text,))
+
+    def tickets(self) -> list[Any]:
+        columns = "number, params, stage, r2, seconds, error, value"
+        return self._rows(f"SELECT {columns} FROM trials JOIN tickets USING (number) ORDER BY number")
 
     def set_facts(self, **facts: Any) -> None:
         with self.transaction():

@@ -1,9 +1,11 @@
 """One candidate and its scores so far."""
 
 import math
+import numbers
 import statistics
 from dataclasses import dataclass, field
 
+from echolet.runs.aims import Limits
 from echolet.runs.space import Params
 from echolet.search.problem import Outcome
 
@@ -18,6 +20,7 @@ class Trial:
     needs: int  # the instances of a full score
     finds_ridge: bool = False
     outcomes: list[Outcome] = field(default_factory=list)
+    measures: dict[str, float] = field(default_factory=dict)  # that an objective gave beside its loss
 
     @property
     def values(self) -> Params:
@@ -36,15 +39,17 @@ class Trial:
 
     @property
     def status(self) -> str:
+        if not self.outcomes:
+            return "waiting"
         return "failed" if self.error else "complete" if self.instances >= self.needs else "screened"
 
     @property
     def loss(self) -> float:
-        return sum(outcome.loss for outcome in self.outcomes) / self.instances
+        return sum(outcome.loss for outcome in self.outcomes) / self.instances if self.outcomes else math.nan
 
     @property
     def r2(self) -> float:
-        return sum(outcome.r2 for outcome in self.outcomes) / self.instances
+        return sum(outcome.r2 for outcome in self.outcomes) / self.instances if self.outcomes else math.nan
 
     @property
     def loss_error(self) -> float:
@@ -56,3 +61,11 @@ class Trial:
     @property
     def seconds(self) -> float:
         return sum(outcome.seconds for outcome in self.outcomes)
+
+    def figure(self, name: str) -> float:
+        """A measure or a parameter by its column's name. NaN if it is no number."""
+        value = getattr(self, name) if name in ("loss", "r2", "seconds") else (self.values | self.measures).get(name)
+        return float(value) if isinstance(value, numbers.Real) else math.nan
+
+    def is_within(self, limits: Limits) -> bool:
+        return all(least <= self.figure(name) <= most for name, (least, most) in limits.items())

@@ -13,7 +13,7 @@ from echolet.search.trial import Trial
 
 
 def narrow(
-    space: Space, trials: Sequence[Trial], limits: Space, *, freeze: bool
+    space: Space, trials: Sequence[Trial], limits: Space, regulariser: str | None, *, freeze: bool
 ) -> tuple[Space, list[Line], list[Decision]]:
     """The next space, the lines to sample along in it, and the reasons."""
     cloud, proposal, decisions = ranges.cloud(space, trials), dict(space), []
@@ -21,7 +21,7 @@ def narrow(
         best = [trials[row].params[name] for row in cloud.best]
         effect = cloud.influence(name) if freeze and cloud.can_judge else None
         evidence = {"p_value": effect.p_value, "share": effect.share} if effect else {}
-        if effect and not effect.found and name != "ridge":
+        if effect and not effect.found and name != regulariser:
             value = ranges.typical(each, best)
             proposal[name] = Choice([value])
             sentence = (
@@ -31,12 +31,12 @@ def narrow(
             )
             decisions.append(Decision("freeze", [name], {"value": value, **evidence}, sentence))
             continue
-        proposal[name], kind, reason = _range(name, each, cloud, best, limits[name])
+        proposal[name], kind, reason = _range(name, each, cloud, best, limits[name], name == regulariser)
         lead = f"{name} matters ({_p(effect.p_value)}), and" if effect and effect.found else name
         sentence = f"{lead} {reason.format(ranges.described(proposal[name]))}."
         decisions.append(Decision(kind, [name], ranges.as_facts(proposal[name]) | evidence, sentence))
     logs = [name for name in cloud.ordered if isinstance(proposal[name], LogUniform)]
-    lines = cloud.lines(sorted(logs, key=lambda name: name == "ridge"))  # the ridge follows, and never leads
+    lines = cloud.lines(sorted(logs, key=lambda name: name == regulariser))  # it follows, and never leads
     for line in lines:
         sentence = (
             f"Among the best trials {line.follower} goes as {line.leader} to the power {line.slope:.2g} "
@@ -51,10 +51,10 @@ def _p(value: float) -> str:
 
 
 def _range(
-    name: str, each: Distribution, cloud: Cloud, best: list, limit: Distribution
+    name: str, each: Distribution, cloud: Cloud, best: list, limit: Distribution, stays_free: bool
 ) -> tuple[Distribution, str, str]:
     if isinstance(each, Choice):
-        if name == "ridge":
+        if stays_free:
             return each, "keep", "stays free among {}"
         return Choice([value for value in each.values if value in best]), "narrow", "keeps {}, as in the best 10%"
     own = cloud.coordinates[name]
@@ -62,7 +62,7 @@ def _range(
     searched = ranges.coordinates(each, ranges.bounds(each)) if ranged else (own.min(), own.max())
     start, end, side = cloud.cover(name, *map(float, searched))
     kept = ranges.between(each, start, end, limit, best)
-    if kept == each or (name == "ridge" and is_fixed(kept)):
+    if kept == each or (stays_free and is_fixed(kept)):
         return each, "keep", "keeps its range, {}, since the best 10% give no reason to cut it"
     if side:
         edge, which = (0, "lower") if side < 0 else (1, "upper")
@@ -72,12 +72,12 @@ def _range(
     return kept, "narrow", "narrows to the range {}, which covers the best 10% with a margin"
 
 
-def pick(space: Space, trials: Sequence[Trial]) -> tuple[Params, Params, list[Decision]]:
-    """Values picked by each cloud's shape, the best trial's values, and the reasons. The ridge is the best trial's."""
+def pick(space: Space, trials: Sequence[Trial], regulariser: str | None) -> tuple[Params, Params, list[Decision]]:
+    """Values picked by each cloud's shape, the best trial's values, and the reasons. The regulariser is not picked."""
     cloud = ranges.cloud(space, trials)
     leader = trials[cloud.best[0]].params
     picked, decisions = dict(leader), []
-    names = [name for name in cloud.coordinates if name != "ridge"]
+    names = [name for name in cloud.coordinates if name != regulariser]
     for name in names:
         shape = "unordered"
         if name in cloud.ordered:
@@ -91,7 +91,7 @@ def pick(space: Space, trials: Sequence[Trial]) -> tuple[Params, Params, list[De
         )
         decisions.append(Decision("pick", [name], {"value": picked[name], "shape": shape}, sentence))
     for pair, effect in cloud.interactions().items():
-        if "ridge" not in pair:  # it is searched again, so it cannot be left at a bad value
+        if regulariser not in pair:  # it is searched again, so it cannot be left at a bad value
             values = {name: leader[name] for name in pair}
             picked |= values
             sentence = (

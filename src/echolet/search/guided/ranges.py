@@ -92,10 +92,15 @@ def around(each: Distribution, value: Any, decades: float) -> Distribution:
     return between(each, start, start + decades, each, [value])
 
 
+def is_small(space: Space, count: int) -> bool:
+    """Whether so many trials can go through all of it."""
+    return math.prod(len(each.values) if isinstance(each, Choice) else math.inf for each in space.values()) <= count
+
+
 def sample(space: Space, count: int, rng: np.random.Generator, lines: Sequence[Line] = ()) -> list[Params]:
     """Random candidates, every other one along the lines; or all there are, if the space is that small."""
-    choices = [each.values for each in space.values() if isinstance(each, Choice)]
-    if len(choices) == len(space) and math.prod(map(len, choices)) <= count:
+    if is_small(space, count):
+        choices = [each.values for each in space.values() if isinstance(each, Choice)]
         return [dict(zip(space, values, strict=True)) for values in itertools.product(*choices)]
     candidates = [draw(space, point) for point in rng.random((count, len(space)))]
     for params in candidates[1::2]:

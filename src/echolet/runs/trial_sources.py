@@ -56,6 +56,8 @@ def read_trials(source: Any, *, stage: str | None = None, loss: str = "loss", sc
         source = read_run(source, RunRecord)
     if isinstance(source, RunRecord):
         return _from_result(source, stage, loss, score)
+    if isinstance(source, str | os.PathLike) and Path(source).is_file():
+        source = pd.read_csv(source, sep=None, engine="python", encoding="utf-8-sig")
     if isinstance(source, pd.DataFrame):
         return _from_table(_of_stage(source, stage), loss, score)
     if stage is not None:
@@ -65,8 +67,8 @@ def read_trials(source: Any, *, stage: str | None = None, loss: str = "loss", sc
     if hasattr(source, "get_trials") and hasattr(source, "directions"):
         return _from_study(source, loss, score)
     raise ValueError(
-        f"A {type(source).__name__} holds no trials. Give a SearchResult, a run folder, a DataFrame, an Optuna study "
-        "or a ReservoirPy results folder."
+        f"A {type(source).__name__} holds no trials. Give a SearchResult, a run folder, a DataFrame, a CSV file, "
+        "an Optuna study or a ReservoirPy results folder."
     )
 
 
@@ -129,9 +131,11 @@ def _from_table(
 def _from_result(result: RunRecord, stage: str | None, loss: str, score: str | None) -> Trials:
     if any(each.name == stage and not each.trials for each in result.stages):
         raise ValueError(f"Stage {stage} ran no trials, so there is nothing to draw.")
-    table = _of_stage(result.trials, stage)
+    own = next((each.trials for each in result.stages if each.name == stage), None)
+    table = _of_stage(result.trials, stage) if own is None else result.trials.loc[own]
     names = list(table.columns[: table.columns.get_loc("loss")])
-    trials = _from_table(table, loss, score, names)
+    scored = table.dropna(axis=1, how="all") if result.setup.aims else table  # an objective need not give R^2
+    trials = _from_table(scored, loss, score, [name for name in names if name in scored])
     trials = replace(trials, space=result.setup.space, loss_name=result.setup.loss_name if loss == "loss" else loss)
     if record := next((each for each in result.stages if each.name == stage), None):
         space = result.setup.space | record.space
@@ -187,7 +191,7 @@ def _distribution(given: Any) -> Any:
 
 def _from_reservoirpy(folder: Path, loss: str, score: str | None) -> Trials:
     if not folder.is_dir():
-        raise ValueError(f"{folder} is not a folder. To draw a file of trials, read it into a DataFrame.")
+        raise ValueError(f"{folder} is neither a folder nor a file.")
     files = sorted((folder / "results" if (folder / "results").is_dir() else folder).glob("*.json"))
     if not files:
         raise ValueError(f"{folder} holds neither an Echolet run nor ReservoirPy's results.")
