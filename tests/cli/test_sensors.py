@@ -120,3 +120,17 @@ def test_a_released_model_still_has_its_blanks_filled(command):
 
 def test_a_regressors_options_are_refused_in_a_forecast(command):
     assert "are for --task regress" in command("tune", "co2", "--horizon", 3, "--members", 2).err
+
+
+def test_the_report_draws_the_band_that_was_scored(command):
+    table = well()
+    table.assign(level=table.level[::5]).to_csv("well.csv")
+    assert command("tune", "well.csv", *TUNE).status == 0
+    comparison = el.load_run("run").comparison
+    (curves,) = comparison.curves
+    known = ~np.isnan(curves.lines["measured"])
+    assert list(curves.x) == list(table[comparison.times[0] : comparison.times[-1]].index)
+    assert_allclose(curves.lines["estimate"][known], comparison.predicted.ravel())
+    (lower, upper), measured = curves.band[:, known], curves.lines["measured"][known]
+    assert np.mean((lower <= measured) & (measured <= upper)) == pytest.approx(comparison.coverage)
+    assert "Estimate of level" in Path("run/report.html").read_text()

@@ -28,6 +28,7 @@ from echolet.models.regressor.inlet import Inlet, Trail
 from echolet.models.regressor.outset import Outset
 from echolet.models.regressor.position import NO_FEEDBACK, Position, respond, routing, teaching
 from echolet.models.regressor.probe import Probe
+from echolet.models.regressor.showing import estimate_curves
 from echolet.models.regressor.startup import Startup, side_by_side
 from echolet.models.regressor.statistics import SufficientStatistics
 from echolet.models.regressor.task import Preprocessing, Regression
@@ -249,6 +250,13 @@ class RegressorFit(Evaluable):
 
     def baselines(self, seen: Dataset, data: Dataset, times: Array) -> dict[str, Array]:
         return baselines(self.without_gaps(seen), self.without_gaps(data), times, self.washout)
+
+    def curves(self, data: Dataset, test: TestSet, answers: dict[str, Array]) -> list[Curves]:
+        def banded(rows: Array) -> tuple[Array, Array]:
+            outputs = self.with_members.predictions(data, rows)[:, 0]
+            return outputs[:, : self.count], self.quantiles(outputs, edges(LEVEL))
+
+        return estimate_curves(data, test.times, banded) if self.uncertainty and not len(self.feedback.size) else []
 
     def explaining_curves(self) -> list[Curves]:
         return self.explanation().curves() if self.probe else []
