@@ -1,4 +1,4 @@
-"""How much of the variation in the loss each parameter explains, by the guided method's measure."""
+"""How much of the variation in the loss each parameter accounts for."""
 
 import math
 from dataclasses import dataclass
@@ -7,9 +7,15 @@ import numpy as np
 import pandas as pd
 
 from echolet._support.text import listed
+from echolet._support.threads import one_blas_thread
+from echolet.runs.cube import Cube, holds
 from echolet.runs.distributions import Choice
+from echolet.runs.gaussian_process import Kernel, Posterior, modelled, warped
 from echolet.runs.rules import FEWEST_TRIALS, Cloud
-from echolet.runs.space import Space
+from echolet.runs.space import Space, restored, varied
+
+_DRAWS = 1000  # from the space, over which a model of the loss is averaged
+_LEAST_SHARE = 0.01
 
 
 @dataclass(frozen=True)
@@ -20,10 +26,11 @@ class Influence:
     trials: int
     stage: str | None
     adaptive: bool
+    modelled: bool = False  # the shares are those of a model of the loss, and there are no p-values
 
     @classmethod
     def of(cls, trials: pd.DataFrame, space: Space, stage: str | None, adaptive: bool) -> "Influence":
-        """The rules use only the order of a parameter's values. A failed trial may lack a ridge that it sought."""
+        """By the guided rules, which use only the order of a parameter's values."""
         trials = trials[trials.status != "waiting"]
         values, unordered = {}, set()
         for name in (name for name in space if name in trials and trials[name].map(repr).nunique() > 1):
@@ -45,10 +52,36 @@ class Influence:
         table = pd.DataFrame([vars(cloud.influence(name)) for name in values], list(values))
         return cls(table.sort_values("share", ascending=False), cloud.count, stage, adaptive)
 
+    @classmethod
+    def by_model(cls, trials: pd.DataFrame, space: Space) -> "Influence":
+        """For trials that gather where the loss is low, and so hide the very parameters that led there.
+
+        A Gaussian process is fitted to them. A share is of how far it moves when that parameter alone is drawn anew.
+        """
+        ended, axes = trials[trials.status != "waiting"], varied(space)
+        params = [restored(row, axes) for row in ended[list(axes)].to_dict("records")] if len(ended) else []
+        inside = [place for place, own in enumerate(params) if holds(axes, own)]
+        losses = ended.loss.to_numpy(float)[inside]
+        if np.isfinite(losses).sum() < max(FEWEST_TRIALS, 3 * len(axes)) or len(np.unique(losses)) < 2:
+            raise ValueError(f"Influence takes {FEWEST_TRIALS} trials whose losses vary, and three for each parameter.")
+        cube, rows = Cube(axes), modelled(np.argsort(np.argsort(losses, kind="stable")))
+        features = cube.features(np.array([cube.point(params[inside[row]]) for row in rows]))
+        first, second = np.random.default_rng(0).random((2, _DRAWS, cube.dimensions))
+        with one_blas_thread():
+            values = warped(losses[rows])
+            model = Posterior(Kernel.fitted(features, values), features, values, features[:0])
+            moved = [model(cube.features(np.where(axis, second, first)))[0] for axis in np.eye(len(axes), dtype=bool)]
+            effects = np.mean((moved - model(cube.features(first))[0]) ** 2, axis=1) + 1e-300
+        shares = effects / effects.sum()
+        table = pd.DataFrame({"found": shares >= _LEAST_SHARE, "p_value": math.nan, "share": shares}, list(axes))
+        return cls(table.sort_values("share", ascending=False), len(inside), None, adaptive=True, modelled=True)
+
     def sentence(self) -> str:
         shares = listed([f"{name} {share:.0%}" for name, share in self.table.share.items()])
         text = f"Of the variation in the losses' ranks, each parameter alone explains: {shares}."
-        if self.adaptive:
-            return f"{text} That describes the region where the search went. The guided method tests the whole space."
+        if self.modelled:
+            return (
+                f"In a model of the loss over the whole space, the parameters' shares of its variation are: {shares}."
+            )
         idle = list(self.table.index[~self.table.found])
         return f"{text} No influence was found of {listed(idle)}." if idle else text

@@ -88,7 +88,10 @@ class RunRecord:
         """A guided run is judged on stage A, its only stage of independent wide draws."""
         method, trials = self.setup.method, self.trials
         if method != "guided":
-            return Influence.of(trials, self.setup.space, None, method == "auto" or (trials.stage == "imported").any())
+            adaptive = method == "auto" or bool((trials.stage == "imported").any())
+            if adaptive and self.setup.aims:
+                return Influence.by_model(trials, self.setup.space)
+            return Influence.of(trials, self.setup.space, None, adaptive)
         first = trials.loc[self.stages[0].trials] if self.stages else trials[trials.stage.isin(["A", "imported"])]
         return Influence.of(first, self.setup.space, "A", bool((first.stage == "imported").any()))
 

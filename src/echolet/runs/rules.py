@@ -60,16 +60,14 @@ class Cloud:
         self._ranked = np.argsort(losses, kind="stable")[: np.isfinite(losses).sum()]
         self.best = self._ranked[: max(_FEWEST_BEST, math.ceil(self.count / 10))]
         self._ranks = stats.rankdata(losses) - (self.count + 1) / 2
+        self._positions = {name: 2 * stats.rankdata(own) / (self.count + 1) - 1 for name, own in coordinates.items()}
         self._terms = {name: self._curve(name) for name in coordinates}
-
-    def _position(self, name: str) -> Array:
-        return 2 * stats.rankdata(self.coordinates[name]) / (self.count + 1) - 1
 
     def _curve(self, name: str) -> Array:
         own = self.coordinates[name]
         if name in self.unordered:
             return (own[:, None] == np.unique(own)[1:]).astype(float)
-        return self._position(name)[:, None] ** np.arange(1, _DEGREE + 1)
+        return self._positions[name][:, None] ** np.arange(1, _DEGREE + 1)
 
     def _fit(self, terms: list[Array]) -> tuple[Array, int]:
         """The residuals of the ranks, and the degrees of freedom that are left."""
@@ -93,7 +91,7 @@ class Cloud:
     def _product(self, first: str, second: str, level: float) -> Effect:
         """Other products are allowed for if trials suffice, since a strong one would lend itself to the rest."""
         pairs = itertools.combinations(self.ordered, 2)
-        products = {frozenset(pair): self._position(pair[0]) * self._position(pair[1]) for pair in pairs}
+        products = {frozenset(pair): self._positions[pair[0]] * self._positions[pair[1]] for pair in pairs}
         own, curves = products.pop(frozenset((first, second))), list(self._terms.values())
         room = self._fit(curves)[1] - len(products) > 2 * _FEWEST_SPARE
         return self._gain([*curves, *products.values()] if room else curves, own, level)

@@ -11,17 +11,14 @@ from scipy.stats import qmc
 
 from echolet._support.arrays import Array
 from echolet.runs.aims import Aims
+from echolet.runs.cube import Cube, holds
+from echolet.runs.gaussian_process import Kernel, Posterior, log_expected_improvement, modelled, warped
 from echolet.runs.space import Params, Space
-from echolet.search.objectives.cube import Cube, holds
-from echolet.search.objectives.gaussian_process import Kernel, Posterior, log_expected_improvement
 from echolet.search.trial import Trial
 
 _FEWEST_SPREAD, _MOST_SPREAD = 10, 24  # first trials, which cover the space evenly: three for each parameter
-_MODELLED = 150  # trials: the best half of so many, and others from across the run
 _MOST_PENDING = 64
 _REFIT = 1.2  # the kernel is fitted again whenever the trials have grown by this factor
-_CAP = 0.8  # the quantile of the losses from which on all count alike
-_FLOOR = 1.5  # of the gap from the best loss to the median: how far below the best the logarithm's zero lies, at most
 _WIDE, _NEAR, _REFINED = 150, 150, 60  # candidates: anywhere, around the best trials, and in each refinement
 _LEADERS = 5
 _STEPS = (0.003, 0.3)  # the least and the most deviation of a step from a leader
@@ -79,7 +76,7 @@ class Bayesian:
         if not self._aims.front:
             return losses
         others = [[sign * trial.figure(name) for trial in told] for name, sign in self._aims.front.items()]
-        columns = np.array([_warped(losses), *(_warped(np.array(own), capped=False) for own in others)])
+        columns = np.array([warped(losses), *(warped(np.array(own), capped=False) for own in others)])
         shares = (columns - columns.min(axis=1, keepdims=True)) / np.ptp(columns, axis=1, keepdims=True).clip(1e-300)
         weighted = random.dirichlet(np.ones(len(columns)))[:, None] * shares
         return np.where(np.isfinite(losses), weighted.max(axis=0) + _TIE * weighted.sum(axis=0), np.inf)
@@ -88,15 +85,15 @@ class Bayesian:
         self, told: list[Trial], points: Array, waiting: Array, costs: Array, allowed: Array, ranks: Array
     ) -> Callable[[Array], Array]:
         """The logarithm of a candidate's expected improvement, times its chance to keep the limits."""
-        features, pending, rows = self._cube.features(points), self._cube.features(waiting), _modelled(ranks)
+        features, pending, rows = self._cube.features(points), self._cube.features(waiting), modelled(ranks)
         settled = int(_REFIT ** np.floor(np.log(len(told)) / np.log(_REFIT)))  # trials that a kernel is fitted on
 
         def model(name: str, values: Array, warp: Callable[[Array], Array]) -> Posterior:
-            first = _modelled(np.argsort(np.argsort(values[:settled], kind="stable")))
+            first = modelled(np.argsort(np.argsort(values[:settled], kind="stable")))
             kernel = self._kernel(name, features[first], warp(values[first]))
             return Posterior(kernel, features[rows], warp(values[rows]), pending)
 
-        loss, bounds = model("loss", costs, _warped), []
+        loss, bounds = model("loss", costs, warped), []
         best = loss.expected[np.append(allowed[rows], np.full(len(pending), not self._aims.limits))].min(initial=np.inf)
         for name, ends in self._aims.limits.items():
             values = np.array([trial.figure(name) for trial in told])
@@ -133,23 +130,6 @@ class _Even:
     def __call__(self, values: Array) -> Array:
         values = np.where(np.isfinite(values), values, self._unknown)
         return np.log(values) if self._logarithmic else values
-
-
-def _warped(costs: Array, capped: bool = True) -> Array:
-    """Logarithms with the worst capped, so that a few trials which diverged or failed do not shape the model."""
-    known = np.unique(costs[np.isfinite(costs)])
-    if len(known) < 2:
-        return (~np.isfinite(costs)).astype(float)
-    floor = _FLOOR * (np.median(known) - known[0])
-    floor = min(floor, known[0]) if known[0] > 0 else floor
-    return np.log(np.fmin(costs, np.quantile(known, _CAP if capped else 1)) - known[0] + floor)
-
-
-def _modelled(ranks: Array) -> Array:
-    best, others = np.flatnonzero(ranks < _MODELLED // 2), np.flatnonzero(ranks >= _MODELLED // 2)
-    if len(ranks) > _MODELLED:  # most from the start of the run, when it still looked everywhere
-        others = others[np.unique((np.linspace(0, 1, _MODELLED // 2) ** 2 * (len(others) - 1)).astype(int))]
-    return np.sort(np.append(best, others))
 
 
 def _around(leaders: Array, count: int, random: np.random.Generator) -> Array:

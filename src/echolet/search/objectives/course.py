@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from echolet._support.threads import one_blas_thread
 from echolet.runs.setup import Setup
 from echolet.search.guided.logbook import Logbook, Steering
 from echolet.search.guided.outline import outline
@@ -26,7 +27,8 @@ class Course:
         self._folder, self.stop_after = folder, stop_after
         self._bayesian = Bayesian(setup.space, setup.aims, setup.random_state)
         self.outline = outline(setup.space, self.aims.roles, default=False, trials=None, per_stage=self.aims.per_stage)
-        self._open: tuple[int, Round] | None = None  # with the ledger's readings when it was found
+        self._open: Round | None = None
+        self._found_at: tuple[int, str | None] | None = None  # the ledger's readings then, and ``stop_after``
         self.fault: str | None = None  # why the stages cannot go on
 
     def ask(self, spare: bool) -> Trial | None:
@@ -36,7 +38,8 @@ class Course:
             round = self.open_round()
             return round.ask(setup, spare) if round else None
         if setup.method == "auto":
-            params, stage = self._bayesian.propose(self.ledger.trials, number)
+            with one_blas_thread():
+                params, stage = self._bayesian.propose(self.ledger.trials, number)
         else:
             point = np.random.default_rng([setup.random_state, number]).random(len(setup.space))
             params, stage = draw(setup.space, point), "random"
@@ -49,22 +52,24 @@ class Course:
         self.open_round()
         self.logbook().accept(steering, self.stop_after)
         self.ledger.forget()  # its trials may be of other stages now
-        self._open = None
+        self._found_at = None
 
     def open_round(self) -> Round | None:
         """Any stage whose results are in is ended."""
         if self.setup.method != "guided":
             return None
-        if self._open and self._open[0] == self.ledger.readings and self._open[1].results() is None:
-            return self._open[1]
+        now = self.ledger.readings, self.stop_after
+        if self._found_at == now and (self._open is None or self._open.results() is None):
+            return self._open
         self._open = self.fault = None
         try:
             self._go_through_stages()
         except StillOpen as still:
-            self._open = self.ledger.readings, still.round
+            self._open = still.round
         except StageFailedError as error:
             self.fault = str(error)
-        return self._open and self._open[1]
+        self._found_at = now
+        return self._open
 
     def close_early(self) -> None:
         round = self.open_round()
@@ -73,7 +78,7 @@ class Course:
         if (numbers := round.results(early=True)) is None:
             raise ValueError(f"Stage {round.stage} has too few results to decide on.")
         self._desk().close(round, numbers)
-        self._open = None
+        self._found_at = None
 
     def _desk(self) -> Desk:
         return Desk(self.ledger, self.setup.random_state, self.aims.limits)

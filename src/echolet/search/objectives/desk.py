@@ -11,10 +11,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from echolet.runs.aims import Limits
+from echolet.runs.cube import holds
 from echolet.runs.setup import Setup
 from echolet.runs.space import Params, Space, varied
 from echolet.search.guided.outline import FEWEST_PER_STAGE
-from echolet.search.objectives.cube import holds
 from echolet.search.objectives.ledger import IMPORTED, Ledger, Ticket
 from echolet.search.space import draw
 from echolet.search.trial import Trial

@@ -1,4 +1,4 @@
-"""Gaussian process regression on the unit cube, with a Matérn 5/2 kernel and a length for each axis."""
+"""A model of the loss: a Gaussian process on the unit cube, with a Matérn 5/2 kernel and a length for each axis."""
 
 from dataclasses import dataclass
 
@@ -13,6 +13,9 @@ from echolet._support.arrays import Array
 _LENGTH, _SIGNAL, _NOISE = (-1.0, 1.3), (0.0, 1.5), (-6.0, 3.0)
 _BOUNDS = (-4.5, 4.5), (-4.0, 5.0), (-12.0, 1.0)
 _ITERATIONS = 25
+_MODELLED = 150  # trials: the best half of so many, and others from across the run
+_CAP = 0.8  # the quantile of the losses from which on all count alike
+_FLOOR = 1.5  # of the gap from the best loss to the median: how far below the best the logarithm's zero lies, at most
 _FAR = -6.0  # deviations short of an improvement, past which its expectation is taken from the asymptote
 
 
@@ -92,3 +95,21 @@ def log_expected_improvement(means: Array, deviations: Array, best: float) -> Ar
     near = gaps.clip(_FAR)
     density = np.exp(-(near**2) / 2) / (2 * np.pi) ** 0.5
     return np.log(deviations * (near * special.ndtr(near) + density)) - (gaps**2 - near**2) / 2
+
+
+def warped(costs: Array, capped: bool = True) -> Array:
+    """Logarithms with the worst capped, so that a few trials which diverged or failed do not shape the model."""
+    known = np.unique(costs[np.isfinite(costs)])
+    if len(known) < 2:
+        return (~np.isfinite(costs)).astype(float)
+    floor = _FLOOR * (np.median(known) - known[0])
+    floor = min(floor, known[0]) if known[0] > 0 else floor
+    return np.log(np.fmin(costs, np.quantile(known, _CAP if capped else 1)) - known[0] + floor)
+
+
+def modelled(ranks: Array) -> Array:
+    """The trials that a model is fitted on, given each one's rank."""
+    best, others = np.flatnonzero(ranks < _MODELLED // 2), np.flatnonzero(ranks >= _MODELLED // 2)
+    if len(ranks) > _MODELLED:  # most from the start of the run, when it still looked everywhere
+        others = others[np.unique((np.linspace(0, 1, _MODELLED // 2) ** 2 * (len(others) - 1)).astype(int))]
+    return np.sort(np.append(best, others))
