@@ -105,7 +105,7 @@ def _end_with(parent: psutil.Process) -> None:
     while parent.is_running() and os.getppid() == parent.pid:
         time.sleep(_WATCH_SECONDS)
     _end_descendants(os.getpid())
-    os._exit(1)
+    psutil.Process().kill()
 
 
 def serve() -> None:

@@ -135,7 +135,7 @@ class Search:
         if best is None:
             raise AllFailedError(f"All {runner.count} trials failed. The first error: {runner.first_error}")
         best, model = self._sound([best] if self._options.guided else [best, *runner.leaders], setup.random_state)
-        params = {name: best.values[name] for name in self.space} | best.values  # a proposal may have added some
+        params = {name: best.values[name] for name in [*self.space, *best.params]}  # a proposal may have added some
         tested = len(self._train) < len(self._whole)
         # Where a test fits fresh instances side by side, there is room for the final fit too.
         at_once = tested and self._fresh and self._options.workers > 1
