@@ -98,7 +98,10 @@ def _on_exponent(exponent: float) -> str:
 
 def _on_starts(echo_state: bool | None, steps: int) -> str:
     if echo_state is None:
-        return f"Runs from different starts are still closing after {steps:,} steps, so the washout must be longer."
+        return (
+            f"Runs from different starts are still closing after {steps:,} steps, so some units remember for longer. "
+            "That matters only as far as the readout relies on them."
+        )
     if echo_state:
         return f"Runs from different starts agree by step {steps:,}, so the state then depends on the input alone."
     return f"Runs from different starts still differ after {steps:,} steps: lower spectral_radius."
