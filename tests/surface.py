@@ -29,6 +29,7 @@ INSIDE = {
     "plan",
     "fit_dataset",
     "fit_instance",
+    "measured_rows",
     "saved_params",
     "fitted_",
     "network_",

@@ -69,6 +69,9 @@ class Toy(BaseEstimator):
     def dataset(self, y, X=None):
         return Dataset((as_table(y, "y"),))
 
+    def measured_rows(self, data):
+        return np.arange(len(data))
+
     def fit_instance(self, data, like):
         return self.fit_dataset(data)
 

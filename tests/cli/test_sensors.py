@@ -8,7 +8,8 @@ from numpy.testing import assert_allclose
 from scipy.signal import lfilter
 
 import echolet as el
-from echolet.data.reading.measurements import has_extra_rows
+from echolet._support.arrays import as_table
+from echolet.models.regressor.sampling import extra_rows
 from echolet.report.rebuilding import rebuilding_lines
 
 TUNE = [
@@ -95,8 +96,9 @@ def test_measurements_may_have_rows_of_their_own(command, every):
 def test_a_blank_row_on_a_step_is_a_gap_and_no_extra_row():
     inputs = well(30)[INPUTS]
     inputs.iloc[[0, 10, 11, 29]] = np.nan
-    assert not has_extra_rows(inputs)
-    assert has_extra_rows(inputs.reindex(inputs.index.union([pd.Timestamp("2015-01-05 09:00")])))
+    assert not extra_rows(as_table(inputs, "X", missing=True)).any()
+    longer = inputs.reindex(inputs.index.union([pd.Timestamp("2015-01-05 09:00")]))
+    assert np.flatnonzero(extra_rows(as_table(longer, "X", missing=True))).tolist() == [0, 5, 30]
 
 
 def test_many_records_come_in_a_long_table(command):

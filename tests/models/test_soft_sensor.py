@@ -1,5 +1,7 @@
 """The default regressor learns a known system from data as it comes: slow, dated, gappy and rarely measured."""
 
+import dataclasses
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -9,6 +11,7 @@ from sensors import CALM, DAYS, GAPPY, NOISE, SPAN, TRAINED, X, Y, dated, error,
 
 import echolet as el
 from echolet.models.regressor import lineages
+from echolet.models.regressor.position import open_loop
 
 pytestmark = pytest.mark.filterwarnings("ignore::echolet.ShortHistoryWarning", "ignore:X has gaps")
 LATER = slice(TRAINED, None)
@@ -250,3 +253,55 @@ def test_the_pulse_and_the_response_are_those_of_the_well():
 def test_the_summary_says_what_the_model_is():
     assert f"{dated().reservoir_.units} units in all. It also hears the time of year" in dated().summary()
     assert el.ESNRegressor(el.Reservoir(20), ridge=1).fit(X, Y).summary() == "The model is one network of 20 units."
+
+
+@pytest.mark.parametrize(("r2", "words"), [(0.854, "85%"), (0.996, "99.6%"), (0.9997, "over 99.9%")])
+def test_the_summary_never_rounds_up_to_the_whole_variance(r2, words):
+    fitted = dated().fitted_
+    uncertainty = dataclasses.replace(fitted.uncertainty, r2=np.array([r2]))
+    assert f"explains {words} of" in dataclasses.replace(fitted, uncertainty=uncertainty).summary()
+
+
+def test_runs_side_by_side_equal_those_made_alone():
+    explanation = dated().fitted_.explanation()
+    versions = [explanation.probe.rows * factor for factor in np.linspace(0.5, 1, 19)]
+    for rows, outputs in zip(versions, explanation._runs(versions, explanation.readout), strict=True):
+        alone = open_loop(dated().fitted_.lanes_at_rest(), explanation.readout, dated().fitted_.scaled(rows))
+        assert_allclose(outputs, alone, atol=1e-9)
+
+
+@pytest.mark.parametrize("members", [0, 2])
+@pytest.mark.filterwarnings("ignore:The model has learned little")
+def test_a_flow_has_no_negative_quantiles_until_one_is_measured(members, tmp_path):
+    flow = (CALM - 0.3).clip(0)
+    small(members=members).fit(X[:TRAINED], np.column_stack([flow, flow + 50])[:TRAINED]).save(tmp_path / "a.echolet")
+    model = el.load(tmp_path / "a.echolet")
+    lower, _ = model.predict_interval(X[LATER])
+    assert np.min(np.asarray(lower), axis=0)[0] == 0
+    assert model.response("rain").min().min() >= 0
+    assert model.fitted_.uncertainty.floor.tolist() == [0, -np.inf]
+    model.partial_fit(X[LATER], np.column_stack([flow - 0.01, flow + 50])[LATER])
+    assert np.min(np.asarray(model.predict_interval(X[:TRAINED])[0])) < 0
+
+
+@pytest.mark.parametrize("members", [0, 1])
+@pytest.mark.parametrize("labelled", [True, False])
+@pytest.mark.filterwarnings("ignore:The model has learned little")
+def test_blank_rows_that_hold_measurements_are_no_steps(members, labelled):
+    readings = Y[::3].shift(9, freq="h")
+    table = pd.concat([X, readings]).sort_index()
+    inputs, level = table[X.columns], table.level if labelled else table.level.to_numpy()
+    expected = small(members=members).fit(X, readings).predict(X).reindex(table.index, method="ffill")
+    model = small(members=members).fit(inputs, level)
+    assert_allclose(model.predict(inputs), expected, atol=1e-9)
+    assert_allclose(model.stream(rule="lms").learn(inputs, level)[10:50], expected[10:50], atol=1e-9)
+
+
+def test_a_test_is_a_share_of_the_measurements_and_must_hold_some():
+    level = Y.where((np.arange(len(Y)) < 1000) & (np.arange(len(Y)) % 2 == 0))
+    for test in 0.2, None:
+        result = el.tune(small(members=1), X, level, trials=1, test=test)
+        assert list(result.comparison.times) == list(level.dropna().index[-100:])
+    for test in 300, (X[LATER], level[LATER]):
+        with pytest.raises(ValueError, match="rows that are kept for the test hold no known target"):
+            el.tune(small(members=1), X, level, trials=1, test=test)

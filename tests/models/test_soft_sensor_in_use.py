@@ -139,12 +139,16 @@ def test_what_an_ensemble_cannot_do_is_refused(parameters, message):
 
 
 def test_the_diagnostics_take_the_joined_network():
-    assert el.diagnostics.stability(dated(), X).lyapunov_exponent < 0
+    found = el.diagnostics.stability(dated(), X)
+    assert found.lyapunov_exponent < 0
+    assert "some units remember for longer" in found.meaning
+    assert "washout" not in found.meaning
 
 
 def test_a_search_beats_the_baselines_and_its_model_can_be_fitted_again():
     result = tuned(small(), PATCHY, Y, test=0.2, trials=3)
     assert "time of year" in result.summary()
+    assert not len(result.comparison.fresh_losses)
     assert result.best_model.score(X, Y) > 0.9
     assert_array_equal(clone(result.best_model).fit(PATCHY, Y).predict(X), result.best_model.predict(X))
 

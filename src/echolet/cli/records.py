@@ -28,8 +28,9 @@ def estimate_table(model: Any, record: "pd.DataFrame", level: float, levels: lis
     import numpy as np
     import pandas as pd
 
-    from echolet.data.reading.measurements import has_extra_rows
+    from echolet._support.arrays import as_table
     from echolet.forecasting.forecast import column_names
+    from echolet.models.regressor.sampling import extra_rows
     from echolet.models.tables import as_frame, fitted_columns
     from echolet.validation.losses import check_level
     from echolet.validation.quantiles import edges
@@ -38,9 +39,9 @@ def estimate_table(model: Any, record: "pd.DataFrame", level: float, levels: lis
     inputs = fitted_columns(record, *fitted.input_layout())
     if not fitted.inlet:  # it has learned nothing to fill gaps with
         inputs = filled(inputs, list(inputs.columns))
-    elif has_extra_rows(inputs):
-        tell("Left out the rows without inputs, some of which lie between the inputs' steps.")
-        inputs = inputs.dropna(how="all")
+    elif (extra := extra_rows(as_table(inputs, "X", missing=True))).any():
+        tell("Left out the rows without inputs that lie between the inputs' steps.")
+        inputs = inputs[~extra]
     elif blanks := int(inputs.isna().to_numpy().sum()):
         tell(f"{blanks:,} input values are missing; the model allows for that.")
     middle = as_frame(model.predict(inputs), 0, "prediction")

@@ -33,13 +33,33 @@ def split_test(model: Tunable, data: Dataset, test: Any) -> tuple[Dataset, Datas
     if isinstance(test, numbers.Integral):
         rows = check_integer("test", test, 1, len(data) - 1)
     elif isinstance(test, numbers.Real):
-        rows = max(1, round(check_number("test", test, 0, 0.95, above=True) * len(data)))
+        rows = rows_of_share(model, data, check_number("test", test, 0, 0.95, above=True))
     else:
-        return data, model.with_test(data, model.dataset(*(test if isinstance(test, tuple) else (test,))))
+        whole = model.with_test(data, model.dataset(*(test if isinstance(test, tuple) else (test,))))
+        _check_testable(model, whole, len(data))
+        return data, whole
     if rows >= len(data):
         raise ValueError(f"test={test} leaves none of the {len(data)} rows to search on.")
     data = data.ending_with(rows)
+    _check_testable(model, data, len(data) - rows)
     return data.head(len(data) - rows), data
+
+
+def rows_of_share(model: Tunable, data: Dataset, share: float) -> int:
+    """The count of last rows that hold this share of the measurements. Inputs may begin or end years from those."""
+    measured = model.measured_rows(data)
+    if not len(measured):
+        raise ValueError("y is NaN in every row, so there is nothing to train on.")
+    tested = max(1, round(share * len(measured)))
+    return len(data) - int(measured[-tested]) if tested < len(measured) else len(data)
+
+
+def _check_testable(model: Tunable, data: Dataset, start: int) -> None:
+    if not (model.measured_rows(data) >= start).any():
+        raise ValueError(
+            f"The {len(data) - start:,} rows that are kept for the test hold no known target. "
+            "Give test as a share, which counts the measurements."
+        )
 
 
 @stored("scores")

@@ -3,9 +3,11 @@
 from collections.abc import Collection
 from typing import Any, Self
 
+import numpy as np
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
+from echolet._support.arrays import Array
 from echolet._support.estimator import Estimator
 from echolet._support.files import PathLike
 from echolet.data.dataset import Dataset
@@ -35,6 +37,9 @@ class Model(Estimator):
 
     def fit_instance(self, data: Dataset, like: Any) -> Any:
         return self.fit_dataset(data)  # type: ignore[attr-defined]
+
+    def measured_rows(self, data: Dataset) -> Array:
+        return np.arange(len(data))
 
     def with_test(self, data: Dataset, test: Dataset) -> Dataset:
         return data.followed_by(test)

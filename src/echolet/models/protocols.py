@@ -276,6 +276,9 @@ class Tunable(Protocol):
     def plan(self, data: Dataset, cv: Any, loss: Loss) -> Plan[Any]:
         """What the engine needs to score reservoirs for this model."""
 
+    def measured_rows(self, data: Dataset) -> Array:
+        """The numbers of the rows that a test's share is taken of."""
+
     def fit_dataset(self, data: Dataset) -> Evaluable:
         """Fit, and return ``fitted_``."""
 

@@ -5,7 +5,6 @@ import re
 import shlex
 from collections.abc import Sequence
 
-from echolet.data.reading.measurements import OWN_TIMES
 from echolet.models.protocols import Forecaster, SequencePredictor
 from echolet.runs.record import RunRecord
 from echolet.runs.setup import describe_model
@@ -47,8 +46,7 @@ def rebuilding_lines(result: RunRecord, targets: list[str]) -> str:
     if len(names) == 2 and next(iter(arguments)) == "y":  # a forecaster's test data continues its series
         lines = ["import pandas as pd", *lines, "data = pd.concat([data, test], ignore_index=data.index.dtype == int)"]
         names.pop()
-    own_rows = ".dropna(how='all')" if OWN_TIMES in result.setup.notes else ""
-    parts = [", ".join(f"{name}[{columns!r}]{own_rows}" for name in names) for columns in arguments.values()]
+    parts = [", ".join(f"{name}[{columns!r}]" for name in names) for columns in arguments.values()]
     return "\n".join([*lines, model, f"model.fit({', '.join(f'[{p}]' if len(names) > 1 else p for p in parts)})"])
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from echolet.data.dataset import Dataset
-from echolet.evaluation.comparison import Comparison, compare, split_test
+from echolet.evaluation.comparison import Comparison, compare, rows_of_share, split_test
 from echolet.models.protocols import Tunable
 from echolet.runs.setup import Setup
 from echolet.runs.space import Params, Space
@@ -168,8 +168,8 @@ class Search:
         models = [self.problem.build(params, seed) for seed in (options.seed, *fresh)]
         if len(self._train) < len(whole):
             return compare(models, whole, len(self._train), loss, "test", options.workers)
-        aside = max(1, len(whole) // _VALIDATED)
         try:
+            aside = rows_of_share(self._model, whole, len(whole) // _VALIDATED / len(whole))
             return compare(models, whole.ending_with(aside), len(whole) - aside, loss, "validation", options.workers)
         except ValueError:  # too few rows
             return None

@@ -2,21 +2,20 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 import echolet as el
+from echolet._support.arrays import as_table
 from echolet.cli.reader import note
 from echolet.cli.records import read_records
 from echolet.cli.tuning.destination import destination
 from echolet.cli.tuning.request import Request
 from echolet.cli.tuning.roles import Roles, forecaster
 from echolet.cli.tuning.running import search_one
-from echolet.data.dataset import Dataset, joined
 from echolet.data.reading.columns import find_columns
-from echolet.data.reading.measurements import OWN_TIMES, has_extra_rows
+from echolet.models.regressor.sampling import extra_rows
 
-_LARGEST_SHARE = 0.95  # that a search takes as its test
+_OWN_TIMES = "Rows without inputs lie between the inputs' steps; a measurement there counts for the step it falls in."
 
 
 def tune_series(request: Request, records: list[pd.DataFrame], options: dict[str, Any]) -> None:
@@ -33,18 +32,7 @@ def tune_series(request: Request, records: list[pd.DataFrame], options: dict[str
     test: Any = request.test_size
     if test is None:
         test = arguments(list(read_records(request.read, request.test, request.id).values()))
-    elif request.task == "regress" and isinstance(test, float) and 0 < test <= _LARGEST_SHARE:
-        test = _share_of_measurements(model.dataset(*data), test)
     search_one(request, model, data, folder, options | {"test": test})
-
-
-def _share_of_measurements(data: Dataset, share: float) -> float:
-    """The count of last rows that hold this share of them. The inputs may begin or end years from the measurements."""
-    measured = np.flatnonzero(~np.isnan(joined(data.targets)).all(axis=1))
-    if len(measured) == len(data) or len(measured) < 2:
-        return share
-    tested = np.clip(round(share * len(measured)), 1, len(measured) - 1)
-    return int(len(data) - measured[-tested])
 
 
 def _model(request: Request, roles: Roles) -> Any:
@@ -60,9 +48,9 @@ def _arguments(table: pd.DataFrame, roles: Roles, task: str) -> tuple[Any, ...]:
     """The data for the model's ``fit``, with a word on what is missing from it."""
     targets, inputs, future = roles.targets, roles.inputs, roles.future
     table = table.rename(columns=dict(zip(find_columns(table, inputs + targets), inputs + targets, strict=True)))
-    if task == "regress" and has_extra_rows(table[inputs]):
-        note(table, OWN_TIMES)
-        return table[inputs].dropna(how="all"), table[targets].dropna(how="all")
+    if task == "regress" and extra_rows(as_table(table[inputs], "X", missing=True)).any():
+        note(table, _OWN_TIMES)
+        return table[inputs], table[targets]
     given = table[targets].loc[: table[targets].last_valid_index() if future else None]  # later rows hold the future
     if blanks := int(given.isna().to_numpy().sum()):
         rule = "the model estimates them" if task == "forecast" else "their rows are not trained on"

@@ -31,4 +31,4 @@ def calibrated(
     held_targets = np.full(targets.shape, np.nan)
     held_targets[held] = targets[held]
     probe = None if task.fed else Probe.of(data, held_targets, judged)
-    return Uncertainty.of(estimates[None], targets[held], None, optimism=1.0), probe
+    return Uncertainty.of(estimates[None], targets[held], None, optimism=1.0).floored_for(targets), probe

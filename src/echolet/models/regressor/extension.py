@@ -29,6 +29,8 @@ def extended(fitted: RegressorFit, data: Dataset, continues: bool) -> RegressorF
     else:
         data = fitted.without_gaps(data)
     fitted = dataclasses.replace(fitted, missing_targets=missing, seen=fitted.seen and fitted.seen.widened(data))
+    if fitted.uncertainty:
+        fitted = dataclasses.replace(fitted, uncertainty=fitted.uncertainty.after(joined(data.targets)))
     if fitted.ensemble:
         return _with_ensemble(fitted, taken_in(fitted, fitted.ensemble, data, start), data, trail, continues)
     assert fitted.statistics

@@ -40,6 +40,8 @@ from echolet.storage.registry import stored
 from echolet.validation.losses import LEVEL, coverage
 from echolet.validation.quantiles import edges
 
+_MOST, _NEARLY_ALL = 0.99, 0.999  # shares of the variance, past which whole percents and tenths would round to 100
+
 
 @stored("regression")
 @dataclass(frozen=True)
@@ -262,13 +264,13 @@ class RegressorFit(Evaluable):
         return self.explanation().curves() if self.probe else []
 
     def explanation(self) -> Explanation:
-        if not (self.probe and self.inlet and isinstance(self.readout, Readout)):
+        if not (self.probe and self.uncertainty and self.inlet and isinstance(self.readout, Readout)):
             raise ValueError(
                 "This model kept no held-out rows to measure its inputs on. A fit keeps them if its start is guarded, "
                 "it has no feedback, and there are rows enough."
             )
         parts = self.reservoir, self.rest().state, self.readout, self.washout, self.outputs.labels(self.count)
-        return Explanation(self.probe, self.inlet, self.scaling, *parts)
+        return Explanation(self.probe, self.inlet, self.scaling, *parts, self.uncertainty.floor)
 
     def remarks(self) -> list[str]:
         said = []
@@ -294,7 +296,7 @@ class RegressorFit(Evaluable):
     def held_out_in_words(self) -> str:
         assert self.uncertainty
         shares = [
-            f"{max(r2, 0):.0%} of the variance of {name}"
+            f"{_share_in_words(r2)} of the variance of {name}"
             for r2, name in zip(self.uncertainty.r2, self.outputs.labels(self.count), strict=True)
         ]
         return f"On held-out stretches of its training data it explains {listed(shares)}."
@@ -317,3 +319,10 @@ class RegressorFit(Evaluable):
             return np.hstack([inputs, teaching(self.feedback, outputs[:-1], last[:, 0])])
 
         return closed if len(self.feedback.size) else None
+
+
+def _share_in_words(share: float) -> str:
+    """It is never rounded up to the whole."""
+    if share > _NEARLY_ALL:
+        return f"over {_NEARLY_ALL:.1%}"
+    return f"{share:.1%}" if share > _MOST else f"{max(share, 0):.0%}"

@@ -8,6 +8,7 @@ from echolet._support.arrays import Array, Layout, Table, carry_forward, check_s
 from echolet.data.dataset import Dataset, joined
 from echolet.engine.scaling import Scaling
 from echolet.models.regressor.pace import LONGEST_MEMORY, Pace
+from echolet.models.regressor.sampling import extra_rows, step_numbers
 from echolet.storage.registry import stored
 
 _TRAIL_VALUES = 100_000
@@ -68,6 +69,9 @@ class Inlet:
 
     def filled(self, table: Table, earlier: Trail | None = None) -> tuple[Array, Array, Trail]:
         """The rows from the ``earlier`` ones to the table's last, the places of its own among them, and their trail."""
+        if (extra := extra_rows(table)).any():
+            rows, places, trail = self.filled(table[np.flatnonzero(~extra)], earlier)
+            return rows, places[step_numbers(extra)], trail
         pace, before = self.pace, earlier.time if earlier else None
         times = pace.times(table.index)
         places = pace.places(times, len(table), before)

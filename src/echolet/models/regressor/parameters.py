@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from echolet._support.arrays import Array
 from echolet._support.checks import check_choice, check_flag, check_integer, check_number, is_auto
 from echolet._support.threads import one_blas_thread
 from echolet.data.dataset import Dataset, joined
@@ -42,7 +43,6 @@ from echolet.validation.losses import Loss
 
 _CONDITIONING = 0.002  # so that ten decades of ridge are worth 2% of the loss
 _MEMBERS, _TUNED_MEMBERS, _MOST_MEMBERS = 3, 12, 100
-_FRESH_ENSEMBLES = 2  # that show how much of a test score is luck
 _COMPLETE = 0.9  # of the measured rows, which must hold all outputs for a single reservoir: it learns from no others
 _BLANK_RIDGE = 1.0  # in place of "auto", where there are no rows to choose it on
 
@@ -67,6 +67,9 @@ class RegressorParameters(Model):
 
     def dataset(self, X: Any = None, y: Any = None, sample_weight: Any = None) -> Dataset:
         return measured_pairs(X, y, sample_weight)
+
+    def measured_rows(self, data: Dataset) -> Array:
+        return np.flatnonzero(~np.isnan(joined(data.targets)).all(axis=1))
 
     def search_spec(self, data: Dataset, names: Collection[str], cv: Any, loss: Any) -> SearchSpec:
         """All candidates share the prepared data, so it has to hold the targets if any of them is to hear those."""
@@ -170,7 +173,8 @@ class RegressorParameters(Model):
             raise ValueError("An ensemble is validated on five blocks of its own, so it takes no cv. Set members=0.")
         model = clone(self).set_params(reservoir=clone(self._blueprint(members).member), members=members)
         own = Loss.of("nrmse" if loss is None else loss)
-        return SearchSpec(model, data, "5 blocks", own, RANGES, has_ridge=False, cautious=True, fresh=_FRESH_ENSEMBLES)
+        # The members already average out the luck of the draw, and a fresh instance would cost as much as the search.
+        return SearchSpec(model, data, "5 blocks", own, RANGES, has_ridge=False, cautious=True, fresh=0)
 
     def _usual_reservoir(self) -> Reservoir:  # type: ignore[override]
         return usual_member() if self._members() else Reservoir(min(Reservoir().units, self._most_units()))

@@ -9,8 +9,10 @@ import numpy as np
 from echolet._support.arrays import Array, carry_forward
 from echolet.engine.closed_loop import ClosedLoop, Lesson, Routing, taps
 from echolet.engine.scaling import Scaling
+from echolet.engine.task import Readout
 from echolet.models.regressor.inlet import Trail
-from echolet.reservoirs.lanes import Lanes
+from echolet.reservoirs.kernel import WIDTHS
+from echolet.reservoirs.lanes import Lanes, Network
 from echolet.storage.registry import stored
 
 NO_FEEDBACK = Scaling(np.empty(0), np.empty(0))
@@ -71,3 +73,17 @@ def open_loop(lanes: Lanes, readout: Any, inputs: Array, extras: int | None = No
     """The outputs of one lane that is fed none of them. ``extras`` may be left to a linear readout."""
     extras = readout.coef.shape[1] - lanes.wiring.features if extras is None else extras
     return np.concatenate([readout(features) for _, features in feature_blocks(lanes, inputs, extras)])
+
+
+def open_loops(network: Network, readout: Readout, states: Array, inputs: Array) -> Array:
+    """The outputs (runs, steps, outputs) from ``states`` (runs, units), for ``inputs`` (steps, channels, runs).
+
+    The runs share one pass, so they must fit the widest kernel. Spare lanes repeat them.
+    """
+    steps, channels, runs = inputs.shape
+    by_lane = np.arange(min(width for width in WIDTHS if width >= runs)) % runs
+    extras = readout.coef.shape[1] - network.wiring.features
+    loop = ClosedLoop(network.lanes(states[by_lane]), routing(channels, extras, NO_FEEDBACK), [readout] * len(by_lane))
+    signals = np.zeros((1 + steps, channels, len(by_lane)))
+    signals[1:] = inputs[..., by_lane]
+    return loop.run(signals, steps)[:runs]

@@ -8,20 +8,57 @@ import pandas as pd
 
 from echolet._support.arrays import Array, Table, as_tables
 from echolet.data.calendars.labels import as_times, paired_places
+from echolet.data.calendars.timeline import regular_grid
 from echolet.data.dataset import Dataset
+from echolet.data.rows import beside
 from echolet.models.pairs import paired
 from echolet.models.regressor.pace import times_of
+
+_FEWEST_ROWS = 3  # that show a step
 
 
 def measured_pairs(X: Any, y: Any, sample_weight: Any = None) -> Dataset:
     inputs = None if X is None else as_tables(X, "X", missing=True)
     targets = as_tables(y, "y", missing=True)
-    if not inputs or len(inputs) != len(targets) or all(own is None for own in map(_row_dates, inputs, targets)):
+    if not inputs or len(inputs) != len(targets):
+        return paired(inputs, targets, sample_weight)
+    inputs, targets = map(list, zip(*map(_without_extra_rows, inputs, targets), strict=True))
+    if all(own is None for own in map(_row_dates, inputs, targets)):
         return paired(inputs, targets, sample_weight)
     measured = paired(None, targets, sample_weight)
     weights = np.split(measured.row_weights, measured.starts[1:])
     targets, weights = map(list, zip(*map(_at_rows_of, inputs, measured.targets, weights), strict=True))
     return paired(inputs, targets, None if sample_weight is None else weights)
+
+
+def extra_rows(inputs: Table) -> Array:
+    """Marks the blank rows that only hold a measurement's time. A blank row on a step of the others is a gap."""
+    blank, none = np.isnan(inputs.values).all(axis=1), np.zeros(len(inputs), bool)
+    if inputs.index is None or not _FEWEST_ROWS <= (~blank).sum() < len(inputs):
+        return none
+    dates = as_times(inputs.index)
+    if not isinstance(dates, pd.DatetimeIndex) or dates.hasnans:
+        return none
+    given = dates[~blank].unique().sort_values()
+    steps = regular_grid(given)
+    between = ~dates.isin(given if steps is None else steps)
+    if not (between & (given[0] < dates) & (dates < given[-1])).any():
+        return none
+    return np.asarray(blank & (between | dates.isin(given)))
+
+
+def step_numbers(extra: Array) -> Array:
+    """For each row, oldest first, the number of the step in which it falls: its place among the rows not ``extra``."""
+    return (np.cumsum(~extra) - 1).clip(0)
+
+
+def _without_extra_rows(inputs: Table, targets: Table) -> tuple[Table, Table]:
+    """The targets keep those rows' dates."""
+    if not (extra := extra_rows(inputs)).any():
+        return inputs, targets
+    if targets.index is None:
+        targets = dataclasses.replace(beside(targets, inputs, ("y", "X")), index=inputs.index)
+    return inputs[np.flatnonzero(~extra)], targets
 
 
 def _at_rows_of(inputs: Table, targets: Table, weights: Array) -> tuple[Table, Array]:

@@ -83,7 +83,7 @@ def ensemble_fit(given: Dataset, lineages: Lineages) -> RegressorFit:
         readout=readout,
         outset=Outset(rest, memory, _trail(material)),
         ensemble=ensemble,
-        uncertainty=Uncertainty.of(held_out, targets, members, _OPTIMISM),
+        uncertainty=Uncertainty.of(held_out, targets, members, _OPTIMISM).floored_for(joined(given.targets)),
         probe=Probe.of(material.window, held_targets, judged),
     )
 

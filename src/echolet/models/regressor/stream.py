@@ -24,7 +24,7 @@ from echolet.models.regressor.fitted import RegressorFit
 from echolet.models.regressor.parameters import RegressorParameters
 from echolet.models.regressor.position import Position, run_loop, teaching
 from echolet.models.regressor.rules import Rule
-from echolet.models.regressor.sampling import measured_pairs
+from echolet.models.regressor.sampling import extra_rows, measured_pairs, step_numbers
 from echolet.readouts.online import Moments
 from echolet.reservoirs.stream import one_row
 from echolet.storage import archive
@@ -165,6 +165,7 @@ class RegressorStream:
             raise ValueError(f"A stream takes one sequence at a time, not {len(data.targets)}. Call reset() between.")
         predicted = self._learn(data.inputs[0], data.targets[0], data.row_weights)
         (given,) = as_tables(y if X is None else X, "X", missing=True)
+        predicted = predicted[step_numbers(extra_rows(oldest_first(given)))] if X is not None else predicted
         return answer(predicted, self._begun().fitted.outputs, given)
 
     def learn_step(self, u: Any, target: Any) -> Any:
@@ -181,7 +182,7 @@ class RegressorStream:
         running = self._begun()
         self._warned = self._warned or bool(running.fitted.seen and running.fitted.seen.check(inputs))
         outputs = running.run(inputs)
-        if not self._told_of_gaps and (rows := int(np.isnan(inputs.values).any(axis=1).sum())):
+        if not self._told_of_gaps and (rows := int(np.isnan(inputs.values[~extra_rows(inputs)]).any(axis=1).sum())):
             message = f"X has gaps in {counted(rows, 'row')}. The outputs there and after rest on expected inputs."
             warn(message, DataWarning)
             self._told_of_gaps = True

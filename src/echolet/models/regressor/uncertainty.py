@@ -1,5 +1,6 @@
 """A regressor's quantiles, from its errors on whole stretches that it was not trained on."""
 
+import dataclasses
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,8 @@ _SCORES = np.linspace(-2.5, 2.5, 21)  # normal ones, at which the errors' quanti
 _TAIL = 4  # of those at either end, whose slope goes on beyond them
 _EVEN = 0.25  # of the mean error, which is expected at any row
 _TINY = 1e-300
+# An output that was never negative ends at 0 if this share of its values lies within so many deviations of 0.
+_LOWEST_SHARE, _NEAR_ZERO = 0.05, 0.5
 
 
 @stored("uncertainty")
@@ -27,6 +30,7 @@ class Uncertainty:
     r2: Array  # on the held-out rows
     members: Readout | None  # their readouts side by side, if there are several
     tail: int = _TAIL
+    nonnegative: tuple[int, ...] = ()  # the outputs that end at 0, as a river's flow does
 
     def __post_init__(self) -> None:
         outputs = len(self.lowest)
@@ -50,6 +54,22 @@ class Uncertainty:
         r2 = 1 - unexplained / np.maximum(np.nanvar(targets / size, axis=0), _TINY)
         return cls(np.array(weights), lowest, _SCORES, np.array(quantiles), r2, members)
 
+    def floored_for(self, targets: Array) -> "Uncertainty":
+        """With a floor of 0 for the outputs whose values, these being all of them, come close to it and never pass."""
+        relative = targets / (np.nanmax(np.abs(targets), axis=0) + _TINY)
+        is_near = np.nanquantile(relative, _LOWEST_SHARE, axis=0) <= _NEAR_ZERO * np.nanstd(relative, axis=0)
+        return dataclasses.replace(self, nonnegative=tuple(np.flatnonzero(is_near).tolist())).after(targets)
+
+    def after(self, targets: Array) -> "Uncertainty":
+        """Without the floor of any output that is negative in these rows."""
+        kept = tuple(output for output in self.nonnegative if not (targets[:, output] < 0).any())
+        return dataclasses.replace(self, nonnegative=kept)
+
+    @property
+    def floor(self) -> Array:
+        """The least value that each output can have."""
+        return np.where(np.isin(np.arange(len(self.lowest)), self.nonnegative), 0, -np.inf)
+
     def around(self, middle: Array, deviations: Array, levels: Array) -> Array:
         """(rows, outputs, levels)"""
         sizes = np.sum(_terms(middle, deviations, self.lowest) * self.weights, axis=-1)
@@ -60,7 +80,7 @@ class Uncertainty:
             usual = np.ptp(own) / np.ptp(self.scores)
             low, high = (max(np.ptp(own[end]) / np.ptp(self.scores[end]), usual) for end in ends)
             standard.append(np.interp(wanted, self.scores, own) + beyond * np.where(beyond < 0, low, high))
-        return middle[..., None] + sizes[..., None] * np.array(standard)
+        return np.maximum(middle[..., None] + sizes[..., None] * np.array(standard), self.floor[:, None])
 
 
 def _terms(middle: Array, deviations: Array, lowest: Array) -> Array:
