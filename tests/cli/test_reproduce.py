@@ -2,19 +2,26 @@ import json
 import re
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
+from numpy.testing import assert_allclose
+from scipy.integrate import solve_ivp
 
 import echolet as el
 from echolet import theory
+from echolet.papers.authors_data import loose_lorenz, stepped_mackey_glass
 from echolet.papers.search import PAPER, Reproduction, _problem
 
 
 def test_search(command):
-    small = ("--trials-per-stage", 8, "--sizes", "10,12", "--repeats", 1, "--workers", 1)
+    small = ("--data", "authors", "--trials-per-stage", 8, "--sizes", "10,12", "--repeats", 1, "--workers", 1)
     ran = command("reproduce", "search", *small, "--out", "paper")
     assert ran.status == 0, ran.err
     assert all(words in ran.out for words in ("0.00978", "orders of magnitude", "Claim 1", "Claim 2", "Claim 3"))
+    at_papers_values = re.search(r"here is (\S+) on Lorenz and (\S+) on Mackey-Glass", ran.out).groups()
+    for found, task in zip(at_papers_values, PAPER, strict=True):
+        assert PAPER[task]["test NRMSE"] / 3 < float(found) < PAPER[task]["test NRMSE"] * 3
     for task in ("lorenz", "mackey-glass"):
         result = el.load_run(f"paper/{task}")
         assert (result.setup.search_rows, result.comparison.rows, result.setup.instances) == (6010, 2000, 5)
@@ -26,7 +33,7 @@ def test_search(command):
     assert set(titles[6]) == {"spectral_radius", "leak_rate", "ridge", "connectivity", "input_connectivity"}
 
 
-@pytest.mark.parametrize("words", [("--sizes", "many"), ("--sizes", "0"), ("--repeats", 0)])
+@pytest.mark.parametrize("words", [("--sizes", "many"), ("--sizes", "0"), ("--repeats", 0), ("--data", "mine")])
 def test_bad_options(command, words):
     ran = command("reproduce", "search", *words)
     assert ran.status == 1
@@ -38,6 +45,23 @@ def test_the_folds_hold_the_papers_two_thousand_rows(units):
     folds = _problem("Lorenz", units).plan({}).folds
     assert [(len(train), len(held)) for train, held in folds] == [(2000, 2000)] * 3
     assert folds[0][0][0] == units
+
+
+def test_the_authors_series_are_those_of_their_library():
+    """The values are ReservoirPy 0.2.3's."""
+    assert_allclose(stepped_mackey_glass(501)[[1, 100, 500]], [1.115328885113, 1.253701323296, 0.935688238696])
+    expected = [[1.107218922459, 1.798299561443, 0.965170681088], [-9.776998097096, -7.934731410215, 30.815759280599]]
+    assert_allclose(loose_lorenz(300)[[1, 200]], expected)
+
+
+def test_the_authors_lorenz_strays_from_the_equations_at_each_step():
+    def field(time, point):
+        x, y, z = point
+        return 10 * (y - x), x * (28 - z) - y, x * y - 8 / 3 * z
+
+    series = loose_lorenz(800)[700:]
+    exact = [solve_ivp(field, (0, 0.03), point, "DOP853", rtol=1e-10, atol=1e-10).y[:, -1] for point in series[:-1]]
+    assert 3e-5 < np.std((series[1:] - exact) / np.ptp(series, axis=0)) < 1e-3
 
 
 def test_the_open_questions(command):

@@ -13,6 +13,7 @@ app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Run a paper
 
 @app.command(cls=OnceOnly)
 def search(
+    data: Annotated[str, typer.Option(help="accurate, or authors for series made as the paper's were.")] = "accurate",
     trials_per_stage: Annotated[int, typer.Option(help="Also the budget of each search that tests a claim.")] = 125,
     sizes: Annotated[str, typer.Option(help="The sizes of stage D. The smallest is searched.")] = "100,200,400,800",
     repeats: Annotated[int, typer.Option(help="Seeds for the claims on grids and on the radius.")] = 5,
@@ -30,7 +31,7 @@ def search(
     from echolet.papers.search import reproduce_search
 
     budget: dict[str, Any] = {"trials_per_stage": trials_per_stage, "sizes": units, "repeats": repeats}
-    reproduction = reproduce_search(**budget, path=out, workers=workers, random_state=seed, announce=tell)
+    reproduction = reproduce_search(data=data, **budget, path=out, workers=workers, random_state=seed, announce=tell)
     show(reproduction.summary())
     folder = out or Path("search-figures")
     folder.mkdir(parents=True, exist_ok=True)

@@ -1,9 +1,10 @@
 """Hinaut and Trouvain's experiment (ICANN 2021, "Which Hype for My New Task?"), and a measure of each of its claims."""
 
+import functools
 import itertools
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +14,12 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from echolet._support.arrays import Array
-from echolet._support.checks import check_integer
+from echolet._support.checks import check_choice, check_integer
 from echolet._support.files import PathLike
+from echolet._support.text import listed
 from echolet.data import lorenz, mackey_glass
 from echolet.models.regressor.estimator import ESNRegressor
+from echolet.papers.authors_data import LORENZ_STEP, loose_lorenz, stepped_mackey_glass
 from echolet.report.dependence import dependence_plot
 from echolet.reservoirs import Reservoir
 from echolet.reservoirs.kernel import WIDTHS
@@ -58,22 +61,31 @@ DYNAMICS: Space = {
     "leak_rate": LogUniform(1e-3, 1),
     "ridge": LogUniform(1e-9, 1e-3),
 }
+GENERATORS: dict[str, dict[str, Callable[[int], Array]]] = {
+    "accurate": {"Lorenz": functools.partial(lorenz, step=LORENZ_STEP), "Mackey-Glass": mackey_glass},
+    "authors": {"Lorenz": loose_lorenz, "Mackey-Glass": stepped_mackey_glass},
+}
+_PAPER_LINKS = {"connectivity": 0.6, "input_connectivity": 0.5}  # as the authors froze them
 _LINKS = ("connectivity", "input_connectivity")
 _SHARES = (0.01, 0.03, 0.1, 0.3, 1.0)
 _FAR = 20  # steps ahead in the task that needs memory, which the paper's two hardly do
 _NOT_COMPARABLE = """\
 Only orders of magnitude compare. The paper states neither its data scaling nor its bias: here each channel
-is scaled to [-1, 1], the bias is Echolet's default, and the readout sees only the states. The series come from other
-generators. The washout comes before the folds of 2,000 rows, and stays at the smallest size, where the paper's grows
-with the size. The paper gives no range for the input scaling: here it is 0.1 to 10. Echolet decides by rules where the
-authors judge by eye. Of the paper's values in the table, only the input scaling on Mackey-Glass is in its supplement.
+is scaled to [-1, 1], the bias is Echolet's default, and the readout sees only the states. The washout comes
+before the folds of 2,000 rows, and stays at the smallest size, where the paper's grows with the size. The paper gives
+no range for the input scaling: here it is 0.1 to 10. Echolet decides by rules where the authors judge by eye.
+Of the paper's values in the table, only the input scaling on Mackey-Glass is in its supplement.
 The others come from a summary of its main text, and were not checked against that text."""
+_DATA_IN_WORDS = {
+    "accurate": "The series are integrated accurately, so Lorenz lacks the noise of the authors'. See --data authors.",
+    "authors": "The series are made as the authors' were, so Lorenz holds the noise of a loose integrator.",
+}
 
 
-def paper_data(task: str, ahead: int = 1, washout: int = 0) -> tuple[Array, Array]:
+def paper_data(task: str, ahead: int = 1, washout: int = 0, data: str = "accurate") -> tuple[Array, Array]:
     """The inputs and targets of "Lorenz" or "Mackey-Glass": a washout, the steps of the folds, and the test's."""
     steps = washout + SEARCH_STEPS + TEST_STEPS + ahead
-    series = lorenz(steps, step=0.03) if task == "Lorenz" else mackey_glass(steps)
+    series = GENERATORS[check_choice("data", data, tuple(GENERATORS))][task](steps)
     seen = series[: washout + SEARCH_STEPS]
     series = 2 * (series - seen.min(axis=0)) / np.ptp(seen, axis=0) - 1
     return series[:-ahead], series[ahead:]
@@ -88,10 +100,25 @@ def paper_space(sizes: Sequence[int] = SIZES) -> Space:
     return {**DYNAMICS, "input_scaling": LogUniform(0.1, 10), **links, "units": Choice(sorted(sizes))}
 
 
-def paper_search(task: str, space: Space, units: int, **options: Any) -> SearchResult:
+def paper_search(task: str, space: Space, units: int, data: str = "accurate", **options: Any) -> SearchResult:
     """``tune`` under the paper's protocol. ``units`` is the size that is searched at."""
     protocol: dict[str, Any] = {"cv": CircularFolds(3), "instances": INSTANCES, "test": TEST_STEPS}
-    return tune(paper_model(units), *paper_data(task, washout=units), space=space, **protocol, **options)
+    return tune(paper_model(units), *paper_data(task, washout=units, data=data), space=space, **protocol, **options)
+
+
+def loss_at_papers_values(task: str, data: str) -> float:
+    """The mean test NRMSE of a few instances with the parameters that the authors chose."""
+    chosen = PAPER[task]
+    units = chosen["units"]
+    gains = {name: chosen[name] for name in ("spectral_radius", "leak_rate", "input_scaling")}
+    inputs, targets = paper_data(task, washout=units, data=data)
+    truth, losses = targets[-TEST_STEPS:].reshape(TEST_STEPS, -1), []
+    for seed in range(INSTANCES):
+        reservoir = Reservoir(units, **gains, random_state=seed).set_params(**_PAPER_LINKS)
+        model = paper_model(units).set_params(reservoir=reservoir, ridge=chosen["ridge"])
+        predicted = model.fit(inputs[:-TEST_STEPS], targets[:-TEST_STEPS]).predict(inputs)[-TEST_STEPS:]
+        losses.append(Loss("nrmse").score(truth, predicted.reshape(truth.shape))[0])
+    return float(np.mean(losses))
 
 
 @dataclass(frozen=True)
@@ -106,11 +133,17 @@ class Reproduction:
     searches : DataFrame
         For each task and seed, the best loss of a ``grid``, of ``random`` search, and of that with the radius
         ``capped`` at 1, all of ``trials`` candidates; and the ``radius`` that the uncapped search found.
+    data : {"accurate", "authors"}
+        How the series were made.
+    at_papers_values : dict
+        For each task, the test NRMSE on these series of the parameters that the authors chose.
     """
 
     results: dict[str, SearchResult]
     connectivity: pd.DataFrame
     searches: pd.DataFrame
+    data: str = "accurate"
+    at_papers_values: dict[str, float] = field(default_factory=dict)
 
     def table(self) -> pd.DataFrame:
         """Echolet's values beside the paper's."""
@@ -140,7 +173,9 @@ class Reproduction:
     def summary(self) -> str:
         """The decisions, the table and the claims as plain text."""
         parts = [f"{task}. {stage.summary()}" for task, result in self.results.items() for stage in result.stages]
-        parts += [_text(self.table()), _NOT_COMPARABLE]
+        same = listed([f"{loss:.3g} on {task}" for task, loss in self.at_papers_values.items()])
+        parts += [_text(self.table()), f"With the paper's own values, the test NRMSE here is {same}."]
+        parts += [_DATA_IN_WORDS[self.data], _NOT_COMPARABLE]
         parts.append(f"Claim 1: connectivity hardly matters.\n{_text(self.connectivity)}")
         trials, tasks = self.searches.trials.iloc[0], self.searches.groupby("task", sort=False)
         claims = {
@@ -158,8 +193,8 @@ def _text(table: pd.DataFrame) -> str:
     return str(table.to_string(float_format="{:.3g}".format))
 
 
-def _problem(task: str, units: int, ahead: int = 1) -> Problem:
-    model, (inputs, targets) = paper_model(units), paper_data(task, ahead, units)
+def _problem(task: str, units: int, data: str = "accurate", ahead: int = 1) -> Problem:
+    model, (inputs, targets) = paper_model(units), paper_data(task, ahead, units, data)
     return Problem(model, model.dataset(inputs[:-TEST_STEPS], targets[:-TEST_STEPS]), CircularFolds(3), Loss("nrmse"))
 
 
@@ -173,8 +208,10 @@ def _losses(problem: Problem, candidates: Sequence[Params], seed: int, threads: 
     return np.mean(list(threads.map(instance, range(INSTANCES))), axis=0)
 
 
-def _sweeps(task: str, result: SearchResult, units: int, threads: ThreadPoolExecutor) -> dict[Any, dict[str, float]]:
-    problem, rows = _problem(task, units), {}
+def _sweeps(
+    task: str, result: SearchResult, problem: Problem, threads: ThreadPoolExecutor
+) -> dict[Any, dict[str, float]]:
+    rows = {}
     chosen = {name: result.trials[name][result.stages[2].chosen].item() for name in result.best_params}
     shares = {d.names[0]: d.facts["share"] for d in result.stages[0].decisions if "share" in d.facts}
     for name in ("spectral_radius", "leak_rate", *_LINKS):
@@ -201,6 +238,7 @@ def _searches(problem: Problem, budget: int, seed: int, threads: ThreadPoolExecu
 
 def reproduce_search(
     *,
+    data: str = "accurate",
     trials_per_stage: int = 125,
     sizes: Sequence[int] = SIZES,
     repeats: int = 5,
@@ -212,7 +250,8 @@ def reproduce_search(
     """Run the guided search on both tasks, each in a folder of ``path`` if given, and measure the three claims.
 
     The claims on grids and on the radius take ``repeats`` seeds, and the largest cubic grid within ``trials_per_stage``
-    (at least 8 points) sets their budget. ``announce`` is told of each step as it begins.
+    (at least 8 points) sets their budget. ``announce`` is told of each step as it begins. With ``data="authors"`` the
+    series are made as the paper's were, and otherwise by an accurate integrator.
     """
     repeats = check_integer("repeats", repeats, 1, 1000)
     space = paper_space([check_integer("sizes", size, 1, SEARCH_STEPS // 2) for size in sizes])
@@ -222,14 +261,15 @@ def reproduce_search(
         announce(f"Running the stages on {task}.")
         folder = None if path is None else Path(path) / task.lower()
         options = {"trials_per_stage": trials_per_stage, "workers": workers, "random_state": random_state}
-        results[task] = paper_search(task, space, units, method="guided", path=folder, **options)
+        results[task] = paper_search(task, space, units, data, method="guided", path=folder, **options)
     with threadpool_limits(1), ThreadPoolExecutor(workers or joblib.cpu_count()) as threads:
         for task, ahead in (("Lorenz", 1), ("Mackey-Glass", 1), ("Mackey-Glass", _FAR)):
             label = task if ahead == 1 else f"{task}, {ahead} ahead"
             announce(f"Measuring the claims on {label}.")
+            problem = _problem(task, units, data, ahead)
             if ahead == 1:
-                sweeps |= _sweeps(task, results[task], units, threads)
-            problem = _problem(task, units, ahead)
+                sweeps |= _sweeps(task, results[task], problem, threads)
             for seed in range(random_state, random_state + repeats):
                 searches.append({"task": label, "seed": seed, **_searches(problem, trials_per_stage, seed, threads)})
-    return Reproduction(results, pd.DataFrame(sweeps).T, pd.DataFrame(searches))
+    at_papers_values = {task: loss_at_papers_values(task, data) for task in PAPER}
+    return Reproduction(results, pd.DataFrame(sweeps).T, pd.DataFrame(searches), data, at_papers_values)
