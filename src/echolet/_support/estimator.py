@@ -44,6 +44,14 @@ class Estimator(BaseEstimator):
         """The parameters as a file holds them."""
         return self.get_params(deep=False)
 
+    @classmethod
+    def restored(cls, params: dict[str, Any], fitted: Any, functions: Any) -> Self:
+        """From what a file holds, and the functions that it cannot."""
+        estimator = cls(**params)
+        if fitted is not None:
+            estimator.fitted_ = fitted
+        return estimator
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_fitted")
 

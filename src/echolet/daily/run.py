@@ -7,7 +7,7 @@ model first. So whenever a process is killed, the same call again finishes its w
 import contextlib
 import copy
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -30,8 +30,9 @@ from echolet.data.reading.long import LongTable
 from echolet.evaluation.comparison import NETWORK, Comparison
 from echolet.evaluation.scorecard import Scorecard, difference_in_words
 from echolet.forecasting.as_of import time_name
-from echolet.models.loading import Latest, load, read_latest
+from echolet.models.loading import Latest, read_latest, read_model
 from echolet.models.running import DailyUse
+from echolet.reservoirs.functions import Function, Functions
 from echolet.runs.reading import read_comparison
 from echolet.search.folder import unfinished
 from echolet.search.many_folder import ManyFolder, holds_many
@@ -45,9 +46,16 @@ _LONGEST_GAP_HORIZONS, _LONGEST_GAP_ROWS = 10, 100  # that one table may skip: t
 _LONGEST_GAP_MONTHS, _FEW_ROWS = 10, 3  # likewise, since a year holds few weeks or months
 
 
-def open_run(path: PathLike, *, physics: Callable[..., Any] | None = None) -> "DailyRun":
+def open_run(
+    path: PathLike,
+    *,
+    physics: Function = None,
+    node: Function = None,
+    activation: Function = None,
+    topology: Function = None,
+) -> "DailyRun":
     """The folder that ``tune`` or ``tune_many`` wrote for a forecaster, to be kept up to date from now on."""
-    return DailyRun(Path(path), physics)
+    return DailyRun(Path(path), Functions(physics, node, activation, topology, required=True))
 
 
 class DailyRun:
@@ -59,22 +67,22 @@ class DailyRun:
         As it stands after the run's updates and refits. What is done to it directly is not stored.
     """
 
-    def __init__(self, folder: Path, physics: Callable[..., Any] | None) -> None:
+    def __init__(self, folder: Path, functions: Functions) -> None:
         if not (holds_many(folder) or (folder / RUN_FILE).is_file()):
             raise ValueError(f"{folder} is not a run's folder. Write one with tune.")
-        self.folder, self._physics, self._record = folder, physics, Record(folder)
+        self.folder, self._functions, self._record = folder, functions, Record(folder)
         self._read()
 
     def _read(self) -> None:
         self._stamp = self._current_stamp()
         if self._stamp:
-            self._latest = read_latest(self.folder, self._physics)
+            self._latest = read_latest(self.folder, self._functions)
         elif notice := ManyFolder(self.folder).unfinished() if holds_many(self.folder) else unfinished(self.folder):
             raise ValueError(notice)
         elif holds_many(self.folder):
-            self._latest = Latest(ManyFolder(self.folder, self._physics).model())
+            self._latest = Latest(ManyFolder(self.folder, self._functions).model())
         else:
-            self._latest = Latest(load(self.folder, physics=self._physics))
+            self._latest = Latest(read_model(self.folder, self._functions))
         if not isinstance(getattr(self._latest.model, "fitted_", None), DailyUse):
             raise ValueError(f"{self.folder} holds a model that does not forecast.")
 

@@ -19,7 +19,7 @@ from echolet._support.checks import check_flag, check_integer, check_number
 from echolet._support.text import counted
 from echolet._support.threads import one_blas_thread
 from echolet.reservoirs import Reservoir
-from echolet.reservoirs.parameters import MAX_UNITS
+from echolet.reservoirs.weights import MAX_UNITS
 from echolet.theory.ensembles import IID, Symmetric
 from echolet.theory.moments import moment_matrix
 from echolet.theory.sampling import HeavyTailWarning, sample_moment_matrix, sample_squared_distance

@@ -69,7 +69,7 @@ def _along_run(system: System, rng: np.random.Generator) -> tuple[float, float]:
         size = linalg.norm(change[:, 0], check_finite=False)
         change /= size or 1.0
         growth.append(size)
-        flat.append(np.count_nonzero(np.abs(slope) < _FLAT_SLOPE * system.steepest))
+        flat.append(np.count_nonzero(system.steepness(slope) < _FLAT_SLOPE))
     settled = slice(max(1, len(growth) // 10), None)
     return float(np.log(growth[settled]).mean()), float(np.mean(flat[settled]) / system.units)
 

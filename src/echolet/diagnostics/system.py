@@ -15,7 +15,8 @@ from echolet.data.rows import oldest_first
 from echolet.diagnostics.measured import is_measured
 from echolet.models.protocols import Evaluable, PanelForecaster, Tunable
 from echolet.reservoirs import Reservoir
-from echolet.reservoirs.activations import name_of, slope
+from echolet.reservoirs.functions import name_of
+from echolet.reservoirs.reservoir import unaltered
 from echolet.reservoirs.tangent import Tangent
 
 STEPS = 2000  # the longest driven run
@@ -35,7 +36,7 @@ class System:
 
     @functools.cached_property
     def _tangent(self) -> Tangent:
-        return Tangent(self._reservoir)
+        return Tangent.of(self._reservoir)
 
     @property
     def activation(self) -> str:
@@ -91,10 +92,9 @@ class System:
             yield from self._tangent.slopes(before.T, heard.T, states.T).T
             last, done = states[-1], done + len(states)
 
-    @functools.cached_property
-    def steepest(self) -> float:
-        """The activation's largest slope."""
-        return float(np.abs(slope(self._reservoir.network_.wiring.activation, np.linspace(-5, 5, 101))).max())
+    def steepness(self, slopes: Array) -> Array:
+        """Each unit's slope at one step, as a share of the largest that it can have."""
+        return self._tangent.steepness(slopes)
 
     def carry(self, changes: Array, slopes: Array | float = 1.0) -> Array:
         """Small changes of the state (units, count), one step later."""
@@ -123,7 +123,7 @@ def as_system(subject: Any, data: Any, random_state: int | None, needs_data: boo
         subject = load(subject)
     fed_back, warm_up = None, 0
     if isinstance(subject, Reservoir):
-        reservoir, drive = _of_reservoir(subject, data)
+        reservoir, drive = _of_reservoir(unaltered(subject), data)
     elif isinstance(subject, Tunable):
         fitted: Evaluable = subject.fitted_  # type: ignore[attr-defined]
         if needs_data and isinstance(fitted, PanelForecaster):

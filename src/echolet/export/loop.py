@@ -37,7 +37,7 @@ def _renewed(reservoir: Reservoir, state: Node, heard: Node) -> Node:
     """The units after a step, and then the inputs that the polynomials remember."""
     wiring, gains = reservoir.network_
     if not isinstance(wiring.activation, str):
-        raise ValueError("A model with an activation function of your own cannot be exported. Use a named one.")
+        raise ValueError("A model with a node or an activation of your own cannot be exported. Use a named one.")
     parts = []
     if wiring.units:
         units, leak = state[: wiring.units], gains.leaks(wiring.units)

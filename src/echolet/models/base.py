@@ -13,6 +13,7 @@ from echolet._support.files import PathLike
 from echolet.data.dataset import Dataset
 from echolet.models.protocols import SearchSpec
 from echolet.reservoirs import Reservoir
+from echolet.reservoirs.reservoir import unaltered
 from echolet.storage import archive
 from echolet.validation.folds import RollingFolds, checked_folds
 from echolet.validation.losses import Loss
@@ -58,4 +59,4 @@ class Model(Estimator):
     def _reservoir(self) -> Reservoir:
         if self.reservoir is not None and not isinstance(self.reservoir, Reservoir):
             raise ValueError(f"reservoir={self.reservoir!r} is not allowed: pass an echolet.Reservoir, or None.")
-        return self._usual_reservoir() if self.reservoir is None else self.reservoir
+        return self._usual_reservoir() if self.reservoir is None else unaltered(self.reservoir)

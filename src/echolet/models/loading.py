@@ -1,6 +1,5 @@
 """Opening a saved model."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from echolet.models.regressor.stream import RegressorStream, StreamState
 from echolet.models.separate import SeparateForecasters
 from echolet.models.sequences.base import PooledModel
 from echolet.models.simulator.estimator import ESNSimulator
+from echolet.reservoirs.functions import Function, Functions
 from echolet.storage import archive
 from echolet.storage.registry import stored
 
@@ -29,38 +29,46 @@ class Latest:
     tables: tuple[str, ...] = ()  # a digest of each that it has read
 
 
-def load(path: PathLike, *, physics: Callable[..., Any] | None = None) -> Any:
+def load(
+    path: PathLike,
+    *,
+    physics: Function = None,
+    node: Function = None,
+    activation: Function = None,
+    topology: Function = None,
+) -> Any:
     """The model or the stream in a file written by ``save``, or a run folder's model as it stands after any updates.
 
-    A file holds no code, so a forecaster that was fitted with ``physics`` needs the same function again.
+    A file holds no code, so a model that was fitted with ``physics``, a ``node`` or an ``activation`` of your own
+    needs the same function again. It needs a function that was its ``topology`` only to be fitted again.
 
     Raises
     ------
     ValueError
         If the file is absent, damaged, or from a newer Echolet.
     """
+    return read_model(path, Functions(physics, node, activation, topology, required=True))
+
+
+def read_model(path: PathLike, functions: Functions) -> Any:
     if Path(path).is_dir():
         folder = current(Path(path))
         path = folder / (LATEST_FILE if (folder / LATEST_FILE).exists() else MODEL_FILE)
-    return read_model(path, physics, complete=True)
-
-
-def read_model(file: PathLike, physics: Callable[..., Any] | None, complete: bool) -> Any:
-    """Unless it has to be ``complete``, a model may lack its physics until it is run."""
-    model = archive.read(file)
+    model = archive.read(path, functions)
     if isinstance(model, StreamState):
         return RegressorStream(model)
-    return _checked(model.model if isinstance(model, Latest) else model, file, physics, complete)
+    return _checked(model.model if isinstance(model, Latest) else model, path, functions)
 
 
-def read_latest(folder: Path, physics: Callable[..., Any] | None) -> Latest:
-    if not isinstance(latest := archive.read(folder / LATEST_FILE), Latest):
+def read_latest(folder: Path, functions: Functions) -> Latest:
+    if not isinstance(latest := archive.read(folder / LATEST_FILE, functions), Latest):
         raise ValueError(f"{folder / LATEST_FILE} was not written by an update.")
-    _checked(latest.model, folder / LATEST_FILE, physics, complete=True)
+    _checked(latest.model, folder / LATEST_FILE, functions)
     return latest
 
 
-def _checked(model: Any, file: PathLike, physics: Callable[..., Any] | None, complete: bool) -> Any:
+def _checked(model: Any, file: PathLike, functions: Functions) -> Any:
+    physics, complete = functions.physics, functions.required
     if not isinstance(model, _MODELS) or not model.__sklearn_is_fitted__():
         raise ValueError(f"{file} holds no fitted model.")
     if isinstance(model, ESNForecaster):

@@ -168,7 +168,16 @@ def _apply(code: Code, number: Any, start: Any, stop: Any, total: Any) -> None:
         with build.if_then(build.icmp_signed("==", number, INT64(NAMES.index(name)))), code.loop(start, stop) as at:
             code.store(function(code.load(total, at.index, 1)), total, at.index)
     with build.if_then(build.icmp_signed(">=", number, INT64(len(NAMES)))):
-        build.call(build.inttoptr(number, ir.FunctionType(ir.VoidType(), [INT64, INT64]).as_pointer()), [start, stop])
+        address = build.load(build.inttoptr(number, INT64.as_pointer()))
+        callback = build.inttoptr(address, ir.FunctionType(ir.VoidType(), [INT64] * 3).as_pointer())
+        build.call(callback, [number, start, stop])
+
+
+@emitted
+def tanh_of_strips(code: Code, strips: Any, values: Any, out: Any) -> None:
+    with code.loop(INT64(0), strips) as strip:
+        place = code.index(strip.index, STRIP)
+        code.store(_tanh(code, code.load(values, place, STRIP)), out, place)
 
 
 def _with_activation(code: Code, is_tanh: Any, emit: Callable[[Callable[[Any], Any]], None]) -> None:

@@ -12,7 +12,9 @@ from scipy import sparse
 from echolet._support.arrays import Array
 from echolet._support.limits import check_memory
 from echolet.reservoirs import kernel
-from echolet.reservoirs.activations import Activation, KernelActivation
+from echolet.reservoirs.activations import Activation, Callback, KernelActivation
+from echolet.reservoirs.node import Node
+from echolet.reservoirs.node_calls import NodeCalls
 from echolet.reservoirs.weights import Weights
 
 _BAND = 2560  # values of z that fit a first-level cache, with room to spare
@@ -30,6 +32,7 @@ class Gains:
     bias: float
     upward: float = 1.0  # between layers
     learned: Array | None = field(default=None, compare=False)  # (2, units): plasticity's slopes and offsets
+    node: tuple[float, ...] = ()  # the numbers among a node equation's parameters
 
     def leaks(self, units: int) -> Array:
         return np.repeat(self.leak, units // np.size(self.leak))
@@ -42,9 +45,10 @@ class Wiring:
     layout changes no sum.
     """
 
-    def __init__(self, weights: Weights, activation: Activation) -> None:
+    def __init__(self, weights: Weights, activation: Activation | Node) -> None:
         self.units, self.channels = weights.input.shape  # ``channels`` counts the fed ones too
         self.activation = activation
+        self.node_calls = NodeCalls(activation, weights) if isinstance(activation, Node) else None
         self.fed = weights.fed
         self.architecture = weights.architecture
         layers, past = self.architecture.layers, self.architecture.span * self.channels
@@ -100,7 +104,7 @@ class Wiring:
             return units, first + self.places[matrix.indices], matrix.data
 
         feed = np.column_stack([weights.input, weights.bias])
-        fed, channel = feed.nonzero()
+        fed, channel = (feed * (self.node_calls is None)).nonzero()  # a node gets its drive apart from the rest
         blocks = [of(recurrent, 0), (fed, self.padded + channel, feed[fed, channel])]
         if weights.upward is not None:
             blocks.append(of(weights.upward, self.padded + feed.shape[1]))
@@ -193,9 +197,18 @@ class Lanes:
         if states is not None:
             self._x[wiring.places] = states.T
             z[: wiring.padded] = self._x * recurrent[: self.count]
-        self.activation = KernelActivation(wiring.activation, total)
+        self.activation = KernelActivation(self._activation(gains, total, z))
         fixed = tuple(links), wiring.features, wiring.places, self.activation.number, leak, recurrent, input_gain
         self.machine = *fixed, total, self._x, z, self._seen, self._parts
+
+    def _activation(self, gains: Sequence[Gains], total: Array, z: Array) -> str | Callback:
+        wiring = self.wiring
+        if wiring.node_calls:
+            heard = z[wiring.padded : wiring.padded + wiring.channels + 1]
+            return wiring.node_calls.callback([gain.node for gain in gains], total, self._x, heard)
+        return (
+            Callback.of_activation(wiring.activation, total) if callable(wiring.activation) else str(wiring.activation)
+        )
 
     def _assemble(self, gains: Sequence[Gains], rule: tuple[float, float], tiles: Array) -> kernel.Parts:
         wiring, rows = self.wiring, self.wiring.places[: self.wiring.units]

@@ -1,12 +1,11 @@
 """A reservoir's parameters, and checking them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from echolet._support.checks import check_choice, check_flag, check_integer, check_number
 from echolet._support.estimator import Estimator
@@ -14,10 +13,10 @@ from echolet._support.limits import check_memory
 from echolet.reservoirs.activations import Activation, checked_activation
 from echolet.reservoirs.architecture import Architecture
 from echolet.reservoirs.lanes import Gains
+from echolet.reservoirs.node import Node
 from echolet.reservoirs.topologies import TOPOLOGIES, Graph
-from echolet.reservoirs.weights import INPUT_DISTRIBUTIONS, LINKS, Blueprint, Given
+from echolet.reservoirs.weights import INPUT_DISTRIBUTIONS, LINKS, MAX_UNITS, Blueprint, Given, given_matrix
 
-MAX_UNITS = 20_000
 MAX_MONOMIALS = 5000  # each of a fit's several Gram matrices then takes 200 MB
 _MAX_DEGREE = 20
 _MAX_LAYERS = 1000
@@ -45,6 +44,8 @@ class ReservoirParameters(Estimator):
     input_connectivity: float = 1.0
     inputs_per_unit: int | None = None
     activation: Activation = "tanh"
+    node: Callable[..., Any] | None = None
+    node_params: Mapping[str, Any] | None = None
     topology: Any = "sparse"
     entry_deviation: float | None = None
     input_distribution: str = "uniform"
@@ -71,26 +72,6 @@ class ReservoirParameters(Estimator):
 
 def is_matrix(value: Any) -> bool:
     return isinstance(value, list | tuple) or np.ndim(value) > 0
-
-
-def _given(name: str, value: Any, shape: tuple[int, ...] | None = None) -> Given:
-    """Without a ``shape``, any square one will do. An axis of length 1 may be left out."""
-    try:
-        array = value if sparse.issparse(value) else np.asarray(value)
-    except ValueError:  # rows of unequal length
-        array = np.asarray(None)
-    if array.dtype.kind not in "biuf":
-        raise ValueError(f"{name} must be an array of real numbers, and this {type(value).__name__} is not one.")
-    if shape is None:
-        if array.ndim != 2 or array.shape[0] != array.shape[1] or not 0 < array.shape[0] <= MAX_UNITS:
-            raise ValueError(f"{name} has the shape {array.shape}. It must be square, of 1 to {MAX_UNITS:,} rows.")
-        shape = array.shape
-    elif [n for n in array.shape if n != 1] != [n for n in shape if n != 1]:
-        raise ValueError(f"{name} has the shape {array.shape}, but the units and the input's channels need {shape}.")
-    matrix = sparse.csr_array(array.reshape((shape[0], math.prod(shape[1:]))), dtype=float, copy=True)
-    if not np.isfinite(matrix.data).all():
-        raise ValueError(f"{name} holds NaN or infinity.")
-    return Given.of(matrix)
 
 
 def _check_replaced(own: ReservoirParameters) -> None:
@@ -129,12 +110,31 @@ def _architecture(own: ReservoirParameters, channels: int) -> Architecture:
     return built
 
 
-def _graph(own: ReservoirParameters, units: int, topology: str | Given) -> Graph:
+def _equation(own: ReservoirParameters, units: int) -> tuple[Activation | Node, tuple[float, ...]]:
+    if own.node is None:
+        if own.node_params:
+            raise ValueError("node_params are those of a node equation, and node is None.")
+        return checked_activation(own.activation, max(units, 1)), ()
+    for name in "activation", "layers", "parallel", "plasticity":
+        if getattr(own, name) != getattr(ReservoirParameters, name):
+            raise ValueError(f"{name} cannot be set together with node, whose equation is that of the whole reservoir.")
+    if not units:
+        raise ValueError("A node equation needs units, and units is 0.")
+    return Node.of(own.node, own.node_params)
+
+
+def _graph(own: ReservoirParameters, units: int, topology: Any) -> Graph:
     connectivity = LINKS / max(units, LINKS)
     if own.connectivity is not None:
         connectivity = check_number("connectivity", own.connectivity, 0, 1, above=True)
         if connectivity < 1 and not (isinstance(topology, str) and TOPOLOGIES[topology].takes_connectivity):
-            which = repr(topology) if isinstance(topology, str) else "a matrix"
+            which = (
+                repr(topology)
+                if isinstance(topology, str)
+                else "your own topology"
+                if callable(topology)
+                else "a matrix"
+            )
             raise ValueError(
                 f"connectivity={connectivity} needs topology='sparse' or 'small_world': {which} has its own links."
             )
@@ -172,12 +172,14 @@ def resolve(own: ReservoirParameters, channels: int, fed: int = 0) -> tuple[Blue
     _check_replaced(own)
     built = _architecture(own, channels + fed)
     units = check_integer("units", own.units, 0 if built.delays else own._fewest_units, MAX_UNITS)
-    topology: str | Given
-    if own.weights is None and not is_matrix(own.topology):
+    topology: str | Given | Callable[..., Any]
+    if callable(own.topology):
+        topology = own.topology
+    elif own.weights is None and not is_matrix(own.topology):
         topology = check_choice("topology", own.topology, TOPOLOGIES)
     else:
         name = "topology" if own.weights is None else "weights"
-        topology = _given(name, getattr(own, name))
+        topology = given_matrix(name, getattr(own, name))
         if units not in (ReservoirParameters.units, topology.matrix.shape[0]):
             raise ValueError(f"units={units} does not match {name}, whose shape is {topology.matrix.shape}.")
         units = topology.matrix.shape[0]
@@ -187,18 +189,19 @@ def resolve(own: ReservoirParameters, channels: int, fed: int = 0) -> tuple[Blue
             f"units, layers, parallel, squares and delays make {width:,} features, and the limit is {MAX_UNITS:,}."
         )
     hearing = units * built.parallel, channels
+    equation, numbers = _equation(own, units * reservoirs)
     blueprint = Blueprint(
         _graph(own, units, topology),
         topology,
         check_number("input_connectivity", own.input_connectivity, 0, 1, above=True),
         check_choice("input_distribution", own.input_distribution, INPUT_DISTRIBUTIONS),
         unit_radius=own.entry_deviation is None and own.weights is None,
-        activation=checked_activation(own.activation),
+        activation=equation,
         inputs_per_unit=_inputs_per_unit(own),
         fed=fed,
         architecture=built,
-        input=None if own.input_weights is None else _given("input_weights", own.input_weights, hearing),
-        bias=None if own.bias is None else _given("bias", own.bias, (units * reservoirs,)),
+        input=None if own.input_weights is None else given_matrix("input_weights", own.input_weights, hearing),
+        bias=None if own.bias is None else given_matrix("bias", own.bias, (units * reservoirs,)),
     )
     advice = "Lower units, or use a sparse topology."
     check_memory(blueprint.weight_bytes(channels), f"Drawing the weights of {blueprint.units:,} units", advice)
@@ -215,6 +218,7 @@ def resolve(own: ReservoirParameters, channels: int, fed: int = 0) -> tuple[Blue
         tuple(scalings),
         check_number("bias_scaling", own.bias_scaling, 0) if own.bias is None else 1.0,
         check_number("layer_scaling", own.layer_scaling, 0),
+        node=numbers,
     )
     return blueprint, gains
 

@@ -1,6 +1,7 @@
 """The reservoir as users meet it."""
 
 import dataclasses
+from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -11,13 +12,18 @@ from sklearn.utils import Tags, TransformerTags
 from echolet._support.arrays import Array, Layout, as_tables, holds_sequences
 from echolet._support.checks import check_integer
 from echolet.data.rows import oldest_first
+from echolet.reservoirs.functions import RUN_BY_STEPS, Absent, FunctionError, Functions, name_of
 from echolet.reservoirs.lanes import Network, Wiring
+from echolet.reservoirs.node import PREFIX
 from echolet.reservoirs.parameters import ReservoirParameters, resolve
 from echolet.reservoirs.plasticity import adapted
 from echolet.reservoirs.radius import spectral_radius
 from echolet.reservoirs.stream import ReservoirStream
 from echolet.reservoirs.topologies import TOPOLOGIES
 from echolet.reservoirs.weights import Weights, draw_weights
+
+_RUNNING = "fit", "transform", "fit_transform", "stream"
+_PROBED_SIZES = 0.1, 0.3, 1, 3, 10
 
 
 class Draw(NamedTuple):
@@ -53,10 +59,17 @@ class Reservoir(ReservoirParameters):
     inputs_per_unit : int, optional
         Or else, how many channels each unit hears. With a few, a unit follows one interaction among many inputs.
     activation : {"tanh", "linear", "relu", "sigmoid", "sine", "softsign"} or a function
-        The function f. Your own takes a NumPy array and acts on each value. It is slower, and only pickle can store it.
-    topology : str, or a square matrix
+        The function f. Your own takes a NumPy array and acts on each value. It is slower.
+    node : function, optional
+        Your own equation in the place of ``f(...)``: ``node(state, recurrent, drive, **node_params)`` returns the next
+        state, given ``x[t-1]``, ``weights_ @ x[t-1]`` and ``input_weights_ @ u[t] + bias_``.
+        It is compiled if numba can.
+    node_params : dict, optional
+        Values for its further parameters, which a search names ``node__<name>``. A value that is a function of
+        ``(units, rng)`` draws an array for each instance.
+    topology : str, a square matrix, or a function of (units, rng) that draws one
         "sparse", "iid", "symmetric", "orthogonal", "ring", "delay_line", "delay_line_feedback", "cycle_jumps" or
-        "small_world". A matrix sets ``units`` and is scaled like the others. Where there is no cycle, as in a delay
+        "small_world". A matrix sets ``units``. All are scaled alike. Where there is no cycle, as in a delay
         line, ``spectral_radius`` sets the weight of the strongest link.
     jump : int, optional
         The length of the jumps in "cycle_jumps". Unless given, the square root of ``units``.
@@ -100,7 +113,7 @@ class Reservoir(ReservoirParameters):
         tables = list(map(oldest_first, as_tables(X, "X")))
         restart = np.concatenate([np.arange(len(table)) == 0 for table in tables])
         drive = np.concatenate([table.values for table in tables])
-        self.fitted_ = drawn(self, drive, restart, tables[0].layout).fitted_
+        self.fitted_ = _drawn(self, drive, restart, tables[0].layout).fitted_
         return self
 
     def transform(self, X: Any) -> Any:
@@ -116,6 +129,59 @@ class Reservoir(ReservoirParameters):
         """A stream at rest, whose outputs are the states."""
         layout = self.fitted_.layout
         return ReservoirStream(self.network_, layout)
+
+    def set_params(self, **params: Any) -> Self:
+        """Change parameters, the node's too (``node__gain``). They take effect at the next ``fit``."""
+        super().set_params(**{name: value for name, value in params.items() if not name.startswith(PREFIX)})
+        if own := {name.removeprefix(PREFIX): value for name, value in params.items() if name.startswith(PREFIX)}:
+            self.node_params = {**(self.node_params or {}), **own}
+        return self
+
+    @property
+    def compiled_(self) -> bool:
+        """Whether its steps run without Python. Those of a node that numba cannot compile are much slower."""
+        wiring, gains = self.network_
+        return wiring.node_calls.is_compiled(gains.node) if wiring.node_calls else isinstance(wiring.activation, str)
+
+    def saved_params(self) -> dict[str, Any]:
+        """A function gives way to its name, and to the states that tell it from another."""
+
+        def saved(name: str, value: Any) -> Any:
+            if not callable(value) or isinstance(value, Absent):
+                return value
+            is_run = name in RUN_BY_STEPS and self.__sklearn_is_fitted__()
+            return Absent(name, name_of(value), self._probed() if is_run else None)
+
+        params = {name: saved(name, value) for name, value in super().saved_params().items()}
+        if isinstance(self.node_params, Mapping):
+            params["node_params"] = {name: saved(PREFIX + name, value) for name, value in self.node_params.items()}
+        return params
+
+    @classmethod
+    def restored(cls, params: dict[str, Any], fitted: Any, functions: Functions) -> Self:
+        absent = {name: value for name, value in params.items() if isinstance(value, Absent)}
+        given = {name: own for name in absent if (own := getattr(functions, name)) is not None}
+        run = [own for name, own in absent.items() if name in RUN_BY_STEPS and fitted is not None]
+        for each in run:
+            if functions.required and each.parameter not in given:
+                each()
+        try:
+            reservoir = super().restored(params | given, fitted, functions)
+            for each in (each for each in run if each.parameter in given and each.states is not None):
+                if not np.allclose(reservoir._probed(), each.states, rtol=1e-9, atol=1e-12, equal_nan=True):  # type: ignore[arg-type]
+                    raise ValueError("its answers differ.")
+        except (ValueError, KeyError, TypeError) as error:
+            if not given:
+                raise
+            raise FunctionError(
+                f"{' or '.join(given)} is not the function that this model was fitted with: {error}"
+            ) from None
+        return reservoir
+
+    def _probed(self) -> Array:
+        """Its states on a few inputs of rising size."""
+        inputs = np.random.default_rng(0).uniform(-1, 1, (len(_PROBED_SIZES), self.network_.wiring.channels))
+        return self.network_.lanes().run(inputs * np.array(_PROBED_SIZES)[:, None])[0]
 
     @property
     def weights_(self) -> sparse.csr_array | Array:
@@ -192,6 +258,26 @@ class NoReservoir(Reservoir):
 
 def drawn(reservoir: Reservoir, drive: Array, restart: Array | None, layout: Layout, fed: int = 0) -> Reservoir:
     """A fitted copy for this drive, whose last ``fed`` channels are outputs. Only plasticity reads its values."""
+    return _drawn(unaltered(reservoir), drive, restart, layout, fed)
+
+
+def unaltered(reservoir: Reservoir) -> Reservoir:
+    """Models and diagnostics run the weights themselves, so they would pass over a method that a user has replaced."""
+    own = [vars(reservoir), *(vars(kind) for kind in type(reservoir).__mro__ if _is_users(kind))]
+    for name in (name for name in vars(Reservoir) if name in _RUNNING or (name.endswith("_") and name[0] != "_")):
+        if any(name in each for each in own):
+            raise ValueError(
+                f"{type(reservoir).__name__} has its own {name}, which a model or a diagnostic would not call. "
+                "Write the equation as Reservoir(node=...), and weights of your own as topology=..."
+            )
+    return reservoir
+
+
+def _is_users(kind: type) -> bool:
+    return kind not in Reservoir.__mro__ and kind is not NoReservoir
+
+
+def _drawn(reservoir: Reservoir, drive: Array, restart: Array | None, layout: Layout, fed: int = 0) -> Reservoir:
     own = clone(reservoir)
     seed = None if own.random_state is None else check_integer("random_state", own.random_state, 0)
     channels = drive.shape[1] - fed

@@ -3,8 +3,10 @@
 import copy
 import functools
 import hashlib
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -14,9 +16,12 @@ from echolet._support.arrays import Array
 from echolet._support.threads import one_blas_thread
 from echolet.reservoirs.activations import Activation
 from echolet.reservoirs.architecture import Architecture
+from echolet.reservoirs.functions import name_of
+from echolet.reservoirs.node import Node, drawn_by
 from echolet.reservoirs.radius import spectral_radius
 from echolet.reservoirs.topologies import TOPOLOGIES, Generator, Graph
 
+MAX_UNITS = 20_000
 LINKS = 10  # that a unit has by default from its own reservoir, and from the layer below
 _BYTES_PER_LINK = 120
 _KEPT_DRAWS, _KEPT_BYTES = 32, 2**20
@@ -37,16 +42,36 @@ class Given:
         return cls(matrix, hashlib.sha256(content.tobytes()).hexdigest())
 
 
+def given_matrix(name: str, value: Any, shape: tuple[int, ...] | None = None) -> Given:
+    """Without a ``shape``, any square one will do. An axis of length 1 may be left out."""
+    try:
+        array = value if sparse.issparse(value) else np.asarray(value)
+    except ValueError:  # rows of unequal length
+        array = np.asarray(None)
+    if array.dtype.kind not in "biuf":
+        raise ValueError(f"{name} must be an array of real numbers, and this {type(value).__name__} is not one.")
+    if shape is None:
+        if array.ndim != 2 or array.shape[0] != array.shape[1] or not 0 < array.shape[0] <= MAX_UNITS:
+            raise ValueError(f"{name} has the shape {array.shape}. It must be square, of 1 to {MAX_UNITS:,} rows.")
+        shape = array.shape
+    elif [n for n in array.shape if n != 1] != [n for n in shape if n != 1]:
+        raise ValueError(f"{name} has the shape {array.shape}, but the units and the input's channels need {shape}.")
+    matrix = sparse.csr_array(array.reshape((shape[0], math.prod(shape[1:]))), dtype=float, copy=True)
+    if not np.isfinite(matrix.data).all():
+        raise ValueError(f"{name} holds NaN or infinity.")
+    return Given.of(matrix)
+
+
 @dataclass(frozen=True)
 class Blueprint:
     """The parameters that change the matrices or the kernel. Reservoirs that agree on them can share a batch."""
 
     graph: Graph
-    topology: str | Given
+    topology: str | Given | Callable[..., Any]
     input_connectivity: float
     input_distribution: str
     unit_radius: bool  # W is scaled to radius 1; otherwise its entries keep deviation 1, or stay as given
-    activation: Activation
+    activation: Activation | Node
     fed: int  # input channels past the user's, for outputs that are fed back
     architecture: Architecture
     input: Given | None
@@ -62,6 +87,8 @@ class Blueprint:
         """About the most memory that drawing the weights and laying them out takes."""
         if isinstance(self.topology, Given):
             links = self.topology.matrix.nnz / self.graph.units
+        elif callable(self.topology):
+            links = LINKS  # nothing is known of them yet
         else:
             links = self.graph.units * (1 if TOPOLOGIES[self.topology].dense else self.graph.connectivity)
         return _BYTES_PER_LINK * self.units * (links + channels)
@@ -79,6 +106,7 @@ class Weights:
     architecture: Architecture = field(default_factory=Architecture)
     upward: sparse.csr_array | None = None  # (units, units), from each layer to the next
     learned: Array | None = None  # (2, units): the slopes and the offsets from plasticity
+    drawn: dict[str, Array] = field(default_factory=dict)  # the arrays among a node equation's parameters
 
     def __post_init__(self) -> None:
         units = len(self.bias)
@@ -127,6 +155,10 @@ def _recurrent(rng: Generator, blueprint: Blueprint) -> sparse.csr_array:
     radius: Callable[[sparse.csr_array], float]
     if isinstance(blueprint.topology, Given):
         matrix, radius = blueprint.topology.matrix, spectral_radius
+    elif callable(blueprint.topology):
+        units, name = blueprint.graph.units, f"What topology={name_of(blueprint.topology)} returned"
+        matrix = given_matrix(name, drawn_by(blueprint.topology, units, rng), (units, units)).matrix
+        radius = spectral_radius
     else:
         topology = TOPOLOGIES[blueprint.topology]
         matrix, radius = topology.draw(rng, blueprint.graph), topology.radius
@@ -147,7 +179,8 @@ def _upward(rng: Generator, blueprint: Blueprint) -> sparse.csr_array:
 
 def draw_weights(blueprint: Blueprint, channels: int, seed: int | None) -> Weights:
     """``channels`` leaves out the blueprint's fed ones. Small draws are kept, since many short fits repeat them."""
-    if seed is None or callable(blueprint.activation) or not 0 < blueprint.weight_bytes(channels) <= _KEPT_BYTES:
+    has_code = callable(blueprint.topology) or not isinstance(blueprint.activation, str)
+    if seed is None or has_code or not 0 < blueprint.weight_bytes(channels) <= _KEPT_BYTES:
         return _draw(blueprint, channels, seed)
     return copy.deepcopy(_kept(blueprint, channels, seed))
 
@@ -158,7 +191,7 @@ def _draw(blueprint: Blueprint, channels: int, seed: int | None) -> Weights:
     if units == 0:  # a linear baseline, or polynomials alone
         return Weights(sparse.csr_array((0, 0)), feed, np.empty(0), fed, built)
     # One stream a matrix, so that changing one of them leaves the others as they were.
-    for_recurrent, for_input, for_bias, for_fed, for_upward = np.random.default_rng(seed).spawn(5)
+    for_recurrent, for_input, for_bias, for_fed, for_upward, for_node = np.random.default_rng(seed).spawn(6)
     with one_blas_thread():
         blocks = [_recurrent(for_recurrent, blueprint) for _ in range(built.layers * built.parallel)]
     draw = INPUT_DISTRIBUTIONS[blueprint.input_distribution]
@@ -172,7 +205,9 @@ def _draw(blueprint: Blueprint, channels: int, seed: int | None) -> Weights:
         feed[: size * built.parallel, :channels] = blueprint.input.matrix.toarray()
     bias = for_bias.uniform(-1, 1, units) if blueprint.bias is None else blueprint.bias.matrix.toarray().ravel()
     recurrent = sparse.csr_array(sparse.block_diag(blocks, format="csr")) if blocks[1:] else blocks[0]
-    return Weights(recurrent, feed, bias, fed, built, _upward(for_upward, blueprint) if built.layers > 1 else None)
+    upward = _upward(for_upward, blueprint) if built.layers > 1 else None
+    drawn = blueprint.activation.drawn(units, for_node) if isinstance(blueprint.activation, Node) else {}
+    return Weights(recurrent, feed, bias, fed, built, upward, drawn=drawn)
 
 
 _kept = functools.lru_cache(_KEPT_DRAWS)(_draw)

@@ -2,10 +2,9 @@
 
 import json
 import math
-from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from echolet._support.files import PathLike
 from echolet._support.run_files import (
@@ -16,6 +15,7 @@ from echolet._support.run_files import (
     current,
 )
 from echolet.evaluation.comparison import Comparison
+from echolet.reservoirs.functions import Functions
 from echolet.runs.database import Database
 from echolet.runs.record import RunRecord
 from echolet.runs.space import restored
@@ -24,7 +24,7 @@ from echolet.runs.stages import NAMES, pending
 _Record = TypeVar("_Record", bound=RunRecord)
 
 
-def read_run(path: PathLike, kind: type[_Record], physics: Callable[..., Any] | None = None) -> _Record:
+def read_run(path: PathLike, kind: type[_Record], functions: Functions | None = None) -> _Record:
     from echolet.models.loading import read_model  # every kind of model, which a search does not need
 
     folder = current(Path(path))
@@ -42,7 +42,7 @@ def read_run(path: PathLike, kind: type[_Record], physics: Callable[..., Any] | 
     if choice is None or choice[3] != len(trials):
         result = kind(setup, trials, {}, math.nan, None, lambda: None, stages, pending(stages, changes))
     else:
-        model = read_model(folder / MODEL_FILE, physics, complete=False)
+        model = read_model(folder / MODEL_FILE, functions or Functions())
         result = kind(setup, trials, choice[0], choice[1], model, lambda: choice[2], stages)
     result.series = _series_of(folder.resolve())
     whole_run = folder if result.series is None else folder.resolve().parent.parent

@@ -4,9 +4,11 @@ import inspect
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from scipy import sparse
 
 from echolet._support.estimator import Estimator
+from echolet.reservoirs.functions import name_of
 from echolet.runs.aims import Aims
 from echolet.runs.space import Space
 from echolet.storage.registry import stored
@@ -58,8 +60,9 @@ def describe_model(model: Any) -> str:
         if hasattr(value, "get_params"):  # scikit-learn's own, which may have no defaults
             return f"{type(value).__name__}({', '.join(f'{k}={v!r}' for k, v in value.get_params(deep=False).items())})"
         if callable(value):
-            name = getattr(value, "__name__", "")
-            return name if name.isidentifier() else "function"
+            return name_of(value) if hasattr(value, "__name__") else "function"
+        if isinstance(value, dict) and any(callable(each) or isinstance(each, np.ndarray) for each in value.values()):
+            return f"{{{', '.join(f'{key!r}: {text(each)}' for key, each in value.items())}}}"
         value = value.toarray() if sparse.issparse(value) else value.to_numpy() if hasattr(value, "to_numpy") else value
         return repr(value.tolist() if hasattr(value, "tolist") else value)
 

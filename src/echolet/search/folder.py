@@ -2,7 +2,7 @@
 
 import dataclasses
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
@@ -26,6 +26,7 @@ from echolet._support.run_files import (
 from echolet._support.table_files import write_table
 from echolet.forecasting.series.history import MissingFutureError
 from echolet.models.running import DailyUse
+from echolet.reservoirs.functions import Function, Functions
 from echolet.runs.database import Database
 from echolet.runs.reading import read_run
 from echolet.runs.setup import Setup
@@ -163,9 +164,16 @@ def write_summary(folder: Path, result: SearchResult, remarks: Sequence[str] = (
     write_text(folder / SUMMARY_FILE, json.dumps(strict, indent=2, ensure_ascii=False) + "\n")
 
 
-def load_run(path: PathLike, *, physics: Callable[..., Any] | None = None) -> SearchResult:
-    """The result in a run folder. The run may be unfinished, or still going. ``physics`` is as in ``load``."""
-    return read_run(path, SearchResult, physics)
+def load_run(
+    path: PathLike,
+    *,
+    physics: Function = None,
+    node: Function = None,
+    activation: Function = None,
+    topology: Function = None,
+) -> SearchResult:
+    """The result in a run folder. The run may be unfinished, or still going. The functions are as in ``load``."""
+    return read_run(path, SearchResult, Functions(physics, node, activation, topology))
 
 
 def unfinished(folder: Path) -> str | None:

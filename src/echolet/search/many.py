@@ -20,6 +20,7 @@ from echolet._support.run_files import RUN_FILE
 from echolet._support.threads import checked_workers
 from echolet.data.reading.long import ID, TARGET, TIME, LongTable, split_frame
 from echolet.models.protocols import TunableForecaster, TunablePanel
+from echolet.reservoirs.functions import Functions
 from echolet.runs.setup import describe_model
 from echolet.search.entry import tune
 from echolet.search.many_folder import ManyFolder, open_many
@@ -173,9 +174,9 @@ def tune_table(job: Job, table: LongTable, workers: int | None, sitting: Sitting
         results: dict[Hashable, SearchResult] = {}
         tune_the_rest(results.__setitem__)
         return _unless_empty(result_from(results.__getitem__))
-    physics = getattr(job.model, "physics", None)
+    functions = Functions.of(job.model)
     with open_many(sitting.folder, job.identity(), sitting.overwrite) as place:
-        folder = ManyFolder(place, physics)
+        folder = ManyFolder(place, functions)
         finished = _finished(folder, job, frames)
         entries.update(finished)
         folder.begin(table.id, list(table.series), job.identity())
@@ -183,7 +184,7 @@ def tune_table(job: Job, table: LongTable, workers: int | None, sitting: Sitting
         result = result_from(folder.load)
         folder.conclude(result, changed=len(result) > len(finished))
         sitting.finish(_unless_empty(result), place)
-    return result_from(ManyFolder(sitting.folder, physics).load)
+    return result_from(ManyFolder(sitting.folder, functions).load)
 
 
 def _unless_empty(result: ManyResult) -> ManyResult:

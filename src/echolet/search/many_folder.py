@@ -1,9 +1,10 @@
 """The folder of many series: a run for each, and the combined tables."""
 
+import dataclasses
 import hashlib
 import json
 import re
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
@@ -20,9 +21,10 @@ from echolet._support.run_files import (
     current,
 )
 from echolet._support.table_files import write_table
-from echolet.models.loading import load
+from echolet.models.loading import read_model
 from echolet.models.separate import SeparateForecasters
-from echolet.search.folder import load_run
+from echolet.reservoirs.functions import Functions
+from echolet.runs.reading import read_run
 from echolet.search.folder import outputs as run_outputs
 from echolet.search.many_result import Entry, ManyResult
 from echolet.search.replacement import check_not_in_daily_use, drafting, locked
@@ -42,9 +44,8 @@ def holds_many(path: PathLike) -> bool:
 
 
 class ManyFolder:
-    def __init__(self, path: PathLike, physics: Callable[..., Any] | None = None) -> None:
-        """``physics`` is as in ``load``."""
-        self.path, self._physics = current(Path(path)), physics
+    def __init__(self, path: PathLike, functions: Functions | None = None) -> None:
+        self.path, self._functions = current(Path(path)), functions or Functions()
 
     def run(self, id: Hashable) -> Path:
         return self.path / SERIES_FOLDER / folder_name(id)
@@ -53,7 +54,7 @@ class ManyFolder:
         return (self.run(id) / RUN_FILE).is_file()
 
     def load(self, id: Hashable) -> SearchResult:
-        return load_run(self.run(id), physics=self._physics)
+        return read_run(self.run(id), SearchResult, self._functions)
 
     def add(self, id: Hashable, files: dict[str, bytes]) -> None:
         """The store comes last, since it marks the series as done."""
@@ -125,7 +126,8 @@ class ManyFolder:
         record = self.record()
         if not (ids := list(filter(self.holds, record["series"]))):
             raise ValueError(f"No series of {self.path} has been tuned.")
-        return SeparateForecasters.of({id: load(self.run(id), physics=self._physics) for id in ids}, record["id"])
+        functions = dataclasses.replace(self._functions, required=True)
+        return SeparateForecasters.of({id: read_model(self.run(id), functions) for id in ids}, record["id"])
 
     def result(self) -> ManyResult:
         """As far as the run has come. The ids are text."""

@@ -16,6 +16,7 @@ from echolet.engine.plan import Plan, Ridge, as_ridge, score_batch
 from echolet.models.protocols import Tunable
 from echolet.reservoirs import Reservoir
 from echolet.reservoirs.lanes import Gains, Wiring
+from echolet.reservoirs.node import PREFIX
 from echolet.reservoirs.parameters import resolve
 from echolet.reservoirs.weights import Blueprint, draw_weights
 from echolet.runs.space import Params, Space, own_name
@@ -79,7 +80,12 @@ class Problem:
         model = copy.copy(self.model)  # scikit-learn's clone and set_params would cost a tenth of a small trial
         model.reservoir = copy.copy(model.reservoir)
         for name, value in params.items():
-            setattr(model.reservoir if own_name(name) in parameter_names(Reservoir) else model, own_name(name), value)
+            if own_name(name).startswith(PREFIX):
+                model.reservoir.set_params(**{own_name(name): value})
+            else:
+                setattr(
+                    model.reservoir if own_name(name) in parameter_names(Reservoir) else model, own_name(name), value
+                )
         if own := {name.removeprefix("readout__"): v for name, v in params.items() if name.startswith("readout__")}:
             vars(model)["readout"] = clone(vars(model)["readout"]).set_params(**own)
         return model

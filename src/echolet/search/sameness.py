@@ -46,6 +46,7 @@ def check_same(earlier: dict[str, str], asked: dict[str, str]) -> None:
 def users_code(model: Any, cv: Any, loss: Any) -> list[str]:
     """The arguments that hold code from outside Echolet. No description tells what that computes."""
     parts = {"loss": loss, "folds (cv)": cv, **model.get_params()}
+    parts |= parts.get("reservoir__node_params") or {}
     code = {name: part for name, part in parts.items() if callable(part) or _is_splitter(part)}
     return [name for name, part in code.items() if not str(getattr(part, "__module__", "")).startswith("echolet.")]
 

@@ -11,6 +11,7 @@ from echolet._support.checks import check_names
 from echolet._support.estimator import parameter_names
 from echolet.models.protocols import SearchSpec, Tunable
 from echolet.reservoirs import Reservoir
+from echolet.reservoirs.node import PREFIX, defaults_of
 from echolet.reservoirs.parameters import searchable
 from echolet.reservoirs.weights import Given
 from echolet.runs.distributions import Choice, Distribution, LogUniform
@@ -60,6 +61,8 @@ def checked_space(model: Tunable, given: Any, bare: bool = False) -> Space:
     names = [own_name(str(name)) for name in space]
     known = [name for name in parameter_names(type(model)) + parameter_names(Reservoir) if name != "reservoir"]
     known += [name for name in model.get_params() if name.startswith("readout__")]
+    if (node := getattr(model.reservoir, "node", None)) is not None:
+        known += [PREFIX + name for name in defaults_of(node)]
     check_names(names, known, "The model in this space")
     if "random_state" in names:
         raise ValueError("random_state cannot be searched: each trial is scored on the same seeds, from tune's own.")

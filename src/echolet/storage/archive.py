@@ -24,6 +24,7 @@ from echolet._support.estimator import Estimator
 from echolet._support.files import PathLike, replacing
 from echolet._support.limits import check_memory
 from echolet._support.outputs import check_format
+from echolet.reservoirs.functions import FunctionError, Functions
 from echolet.storage import indexes
 from echolet.storage.field_types import check_field_types
 from echolet.storage.migrations import FORMAT, migrated
@@ -76,7 +77,9 @@ def _sparse(values: Array, columns: Array, starts: Array, width: int | None = No
     return matrix
 
 
-def _decode(fields: dict[str, Any], file: zipfile.ZipFile, unread: dict[str, zipfile.ZipInfo], format: int) -> Any:
+def _decode(
+    fields: dict[str, Any], file: zipfile.ZipFile, unread: dict[str, zipfile.ZipInfo], format: int, functions: Functions
+) -> Any:
     """An entry is read once at most, so that what is loaded is no larger than the file."""
     builders: dict[str, Callable[..., Any]] = {
         "float": lambda text: float(text),
@@ -92,10 +95,7 @@ def _decode(fields: dict[str, Any], file: zipfile.ZipFile, unread: dict[str, zip
     kind = CLASSES[name]
     fields = migrated(name, fields, format, CLASSES)
     if issubclass(kind, Estimator):
-        estimator = kind(**fields["params"])
-        if fields["fitted"] is not None:
-            estimator.fitted_ = fields["fitted"]
-        return estimator
+        return kind.restored(fields["params"], fields["fitted"], functions)
     check_field_types(kind, fields)
     return kind(**fields)
 
@@ -119,7 +119,7 @@ def _check_expansion(file: zipfile.ZipFile, size: int) -> None:
         raise ValueError(f"its {size:,} bytes would expand to {claimed:,}, and Echolet's files are not compressed")
 
 
-def unpack(stream: BinaryIO, name: str) -> Any:
+def unpack(stream: BinaryIO, name: str, functions: Functions | None = None) -> Any:
     """``name`` is what to call the stream in an error."""
     size = stream.seek(0, io.SEEK_END)
     check_memory(2 * size, f"Loading {name}", "Load it on a larger machine.")
@@ -129,8 +129,12 @@ def unpack(stream: BinaryIO, name: str) -> Any:
             header = json.loads(file.read("format.json"))
             if check_integer("format", header["format"], 1) <= FORMAT:
                 unread = {each.filename: each for each in file.infolist()}
-                decode = functools.partial(_decode, file=file, unread=unread, format=header["format"])
+                decode = functools.partial(
+                    _decode, file=file, unread=unread, format=header["format"], functions=functions or Functions()
+                )
                 return json.loads(file.read("content.json"), object_hook=decode)
+    except FunctionError:
+        raise
     except Exception as error:  # damage can surface as almost any error of zipfile, json, NumPy or pandas
         raise ValueError(f"{name} is damaged, or was not saved by Echolet: {repr(error)[:300]}") from error
     raise ValueError(
@@ -145,8 +149,8 @@ def write(path: PathLike, value: Any) -> None:
         pack(stream, value)
 
 
-def read(path: PathLike) -> Any:
+def read(path: PathLike, functions: Functions | None = None) -> Any:
     if not Path(path).is_file():
         raise ValueError(f"There is no file {path}.")
     with open(path, "rb") as stream:
-        return unpack(stream, str(path))
+        return unpack(stream, str(path), functions)

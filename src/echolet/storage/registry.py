@@ -21,6 +21,7 @@ from echolet.readouts.online import Moments
 from echolet.readouts.sklearn import SklearnReadout
 from echolet.reservoirs import Reservoir
 from echolet.reservoirs.architecture import Architecture
+from echolet.reservoirs.functions import Absent
 from echolet.reservoirs.reservoir import NoReservoir
 from echolet.reservoirs.weights import Weights
 from echolet.storage.migrations import FORMAT, migrated
@@ -83,6 +84,7 @@ for _name, _kind in {
     "dataset": Dataset,
     "driven ensemble": DrivenEnsemble,
     "driven members": Members,
+    "function": Absent,
     "holidays": Holidays,
     "layout": Layout,
     "member": Member,

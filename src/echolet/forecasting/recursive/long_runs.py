@@ -35,7 +35,7 @@ def lyapunov_spectrum(
 ) -> Array:
     """The first member's largest exponents from the end of ``past``, by Benettin's method of repeated QR."""
     loop, embedding = predictor.loops(past)[0], predictor.embedding
-    changes = _Changes(loop, Tangent(predictor.members[0].reservoir))
+    changes = _Changes(loop, Tangent.of(predictor.members[0].reservoir))
     count = embedding.channels if count is None else count
     if count > changes.size:
         raise ValueError(f"count={count} is more than the {changes.size} variables of this closed loop.")

@@ -17,7 +17,7 @@ from echolet.models.notices import ShortHistoryWarning
 from echolet.models.regressor.estimator import ESNRegressor
 from echolet.models.regressor.fitted import RegressorFit
 from echolet.reservoirs import Reservoir
-from echolet.reservoirs.activations import name_of
+from echolet.reservoirs.functions import name_of
 from echolet.reservoirs.reservoir import Draw
 from echolet.reservoirs.weights import Weights
 
@@ -113,7 +113,7 @@ def to_reservoirpy(model: ESNRegressor) -> Any:
     library, nodes = _library()
     if not isinstance(fitted.readout, Readout):
         raise ValueError(f"The readout {type(fitted.readout.estimator).__name__} cannot be converted, only ridge.")
-    for name, plain in (("layers", 1), ("squares", False), ("delays", 0)):
+    for name, plain in (("node", None), ("layers", 1), ("squares", False), ("delays", 0)):
         if getattr(own, name) != plain:
             raise ValueError(f"{name}={getattr(own, name)} cannot be converted: ReservoirPy's Reservoir has none.")
     if fitted.inlet and fitted.inlet.pace.cycles:
