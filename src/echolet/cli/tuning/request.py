@@ -29,7 +29,7 @@ class Request:
         typer.Option(
             help="forecast (with --horizon), regress (with --inputs), simulate, classify or regress-sequences."
         ),
-    ] = "auto"
+    ] = "forecast"
     inputs: Annotated[Columns, typer.Option(metavar="COLUMN", help="Other columns to use. Repeat for several.")] = None
     future: Annotated[Columns, typer.Option(metavar="COLUMN", help="An input whose future is known.")] = None
     id: Annotated[
@@ -69,10 +69,10 @@ class Request:
 
     def __post_init__(self) -> None:
         looks_ahead = self.horizon is not None or self.strategy or self.future
-        if self.task == "auto":
-            self.task = "regress" if self.inputs and not (looks_ahead or self.shared) else "forecast"
-            if self.task == "regress":
-                tell("There is no --horizon, so the target is estimated from the inputs alone (--task regress).")
+        is_open = getattr(self.context.get_parameter_source("task"), "name", "") == "DEFAULT"
+        if is_open and self.inputs and not (looks_ahead or self.shared):
+            self.task = "regress"
+            tell("There is no --horizon, so the target is estimated from the inputs alone (--task regress).")
         task = check_choice("--task", self.task, ("forecast", "simulate", "regress", "classify", "regress-sequences"))
         if task != "regress" and (self.members is not None or self.max_units is not None):
             raise ValueError(f"--members and --max-units are for --task regress, not for --task {task}.")
