@@ -25,3 +25,12 @@ def test_stop_edit_and_go_on(command, sales):
     assert "You changed leak_rate" in command(*GUIDED).out
     assert json.loads(Path("run/summary.json").read_text())["best_params"]["leak_rate"] == 0.25
     assert not file.exists()
+
+
+def test_add_trials_and_branch(command, sales):
+    sales.to_csv("sales.csv")
+    command(*GUIDED, "--stop-after", "A")
+    assert "search wide (9 trials)" in command(*GUIDED, "--stop-after", "A", "--more-trials", 3).out
+    Path("change.toml").write_text("leak_rate = 0.25")
+    assert "You changed leak_rate" in command(*GUIDED, "--back-to", "A", "--proposal", "change.toml").out
+    assert json.loads(Path("run/summary.json").read_text())["best_params"]["leak_rate"] == 0.25

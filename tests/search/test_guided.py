@@ -184,8 +184,8 @@ def test_late_changes(guided, tmp_path):
     guided(path=tmp_path, stop_after="C")
     with pytest.raises(ValueError, match="Stage D varies only"):
         guided(path=tmp_path, proposal={"leak_rate": [0.1, 0.2]})
-    with pytest.raises(ValueError, match="bias_scaling"):
-        guided(path=tmp_path, proposal={"bias_scaling": [0.1]})
+    with pytest.raises(ValueError, match="bias_scalling"):
+        guided(path=tmp_path, proposal={"bias_scalling": [0.1]})
     with pytest.raises(ValueError, match="leak_rate"):
         guided(path=tmp_path, proposal={"leak_rate": [7]})
     assert guided(path=tmp_path, proposal={"units": [10]}, stop_after="D").proposal["units"] == Choice([10])

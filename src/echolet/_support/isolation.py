@@ -2,7 +2,7 @@
 
 import os
 import pickle
-import queue
+import signal
 import subprocess
 import sys
 import threading
@@ -18,6 +18,7 @@ import psutil
 from echolet._support.processes import python_command
 
 _WATCH_SECONDS = 1.0  # between looks at whether the parent still lives
+_COPY_IDLE_SECONDS = 3.0  # after which a copy ends a process, since no one tells a remote worker that a search is over
 
 
 class LostCallError(Exception):
@@ -27,9 +28,9 @@ class LostCallError(Exception):
 class Isolated:
     """It may be called from several threads, each of which gets a process. A process serves many calls."""
 
-    def __init__(self, packed: bytes, seconds: float | None) -> None:
-        self._packed, self._seconds = packed, seconds
-        self._idle: queue.SimpleQueue[subprocess.Popen[bytes]] = queue.SimpleQueue()
+    def __init__(self, packed: bytes, seconds: float | None, idle_seconds: float | None = None) -> None:
+        self._packed, self._seconds, self._idle_seconds = packed, seconds, idle_seconds
+        self._idle: dict[subprocess.Popen[bytes], threading.Timer] = {}  # each with the timer that retires it
         self._started: list[subprocess.Popen[bytes]] = []
         self.close = weakref.finalize(self, _end_all, self._started)
 
@@ -38,33 +39,40 @@ class Isolated:
         return cls(cloudpickle.dumps(function), seconds)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Isolated, (self._packed, self._seconds)
+        return Isolated, (self._packed, self._seconds, _COPY_IDLE_SECONDS)
 
     def __call__(self, *arguments: Any) -> Any:
         try:
-            child = self._idle.get_nowait()
-        except queue.Empty:
+            child, retiring = self._idle.popitem()
+            retiring.cancel()
+        except KeyError:
             child = self._start()
-        timer = threading.Timer(self._seconds or threading.TIMEOUT_MAX, _end, [child])
-        timer.daemon, start = True, time.monotonic()
+        start, timer = time.monotonic(), _timer(self._seconds, _end, child)
         timer.start()
         try:
             reply = _exchange(child, cloudpickle.dumps(arguments))
         except (EOFError, OSError, pickle.UnpicklingError):
-            _end(child)
+            _end_all([child])
             is_late = self._seconds and time.monotonic() - start >= self._seconds
             cause = f"was stopped after {self._seconds:g} s" if is_late else f"ended its process ({child.wait()})"
             raise LostCallError(f"The call {cause}.") from None
         finally:
             timer.cancel()
         timer.join()
-        if child.poll() is None:
-            self._idle.put(child)
+        if child.returncode is None:
+            self._idle[child] = retiring = _timer(self._idle_seconds, self._retire, child)
+            if self._idle_seconds:
+                retiring.start()
         return reply
+
+    def _retire(self, child: "subprocess.Popen[bytes]") -> None:
+        if self._idle.pop(child, None):
+            _end_all([child])
 
     def _start(self) -> "subprocess.Popen[bytes]":
         command = python_command("from echolet._support.isolation import serve; serve()")
-        self._started.append(child := subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE))
+        child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True)
+        self._started.append(child)
         try:
             fault = _exchange(child, self._packed)
         except (EOFError, OSError):
@@ -74,6 +82,12 @@ class Isolated:
         return child
 
 
+def _timer(seconds: float | None, action: Callable[..., None], child: "subprocess.Popen[bytes]") -> threading.Timer:
+    timer = threading.Timer(seconds or threading.TIMEOUT_MAX, action, [child])
+    timer.daemon = True
+    return timer
+
+
 def _exchange(child: Any, request: bytes) -> Any:
     pickle.dump(request, child.stdin)
     child.stdin.flush()
@@ -81,17 +95,22 @@ def _exchange(child: Any, request: bytes) -> Any:
 
 
 def _end(child: "subprocess.Popen[bytes]") -> None:
-    """With any program that it has started."""
-    if child.poll() is None:
-        _end_descendants(child.pid)
-        child.kill()
+    if child.returncode is None:  # until it has been waited for, its number is no other process's
+        _end_family(child.pid)
         child.wait()
 
 
-def _end_descendants(pid: int) -> None:
+def _end_family(pid: int) -> None:
+    """A process and any program that it has started. Once it has crashed, only its group still leads to those."""
     with suppress(psutil.Error):
         for each in psutil.Process(pid).children(recursive=True):
-            each.kill()
+            with suppress(psutil.Error):
+                each.kill()
+    with suppress(OSError):
+        if sys.platform == "win32":
+            os.kill(pid, signal.SIGTERM)
+        else:
+            os.killpg(pid, signal.SIGKILL)
 
 
 def _end_all(children: "list[subprocess.Popen[bytes]]") -> None:
@@ -104,8 +123,7 @@ def _end_all(children: "list[subprocess.Popen[bytes]]") -> None:
 def _end_with(parent: psutil.Process) -> None:
     while parent.is_running() and os.getppid() == parent.pid:
         time.sleep(_WATCH_SECONDS)
-    _end_descendants(os.getpid())
-    psutil.Process().kill()
+    _end_family(os.getpid())
 
 
 def serve() -> None:
@@ -125,6 +143,7 @@ def serve() -> None:
     except Exception as error:
         return send(f"{type(error).__name__}: {error}")
     send(None)
-    with suppress(EOFError, KeyboardInterrupt):
+    with suppress(EOFError, KeyboardInterrupt, BrokenPipeError):
         while True:
             send(function(*pickle.loads(pickle.load(requests))))
+    _end_family(os.getpid())

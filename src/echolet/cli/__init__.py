@@ -20,6 +20,7 @@ from echolet.cli import (
     report,
     reproduce,
     separation,
+    study,
     tune,
 )
 from echolet.cli.repeats import OnceOnly
@@ -38,6 +39,7 @@ for _module in (tune, forecast, backtest, predict, export, report, diagnose, sep
     app.command(_name, cls=OnceOnly)(getattr(_module, _name))
 for _command in daily.update, daily.status, daily.refit:
     app.command(_command.__name__, cls=OnceOnly)(_command)
+app.add_typer(study.app, name="study")
 app.add_typer(reproduce.app, name="reproduce")
 
 

@@ -13,17 +13,24 @@ from echolet.runs.space import Params, Space, varied
 _HALVINGS = 30
 
 
-def holds(space: Space, params: Params) -> bool:
-    """Whether these parameters give each of the space's a value of its kind. A number may lie outside its range."""
+def placed(space: Space, params: Params, number: int) -> Params | None:
+    """A trial's parameters as a point of the space, or None if they lie outside it.
 
-    def suits(each: Distribution, value: Any) -> bool:
-        if isinstance(each, Choice):
-            return value in each.values
-        return (
-            isinstance(value, numbers.Real) and np.isfinite(float(value)) and (not each.logarithmic or float(value) > 0)
-        )
+    An imported trial lacks a parameter that its objective never asked for. Any value would have given the same loss,
+    so one is drawn, with the trial's ``number`` as the seed.
+    """
+    own = {name: params.get(name) for name in space}
+    unused = [name for name, each in space.items() if own[name] is None and not _allows(each, None)]
+    if unused:
+        shares = np.random.default_rng(number).random(len(unused)).tolist()
+        own |= {name: space[name].quantile(share) for name, share in zip(unused, shares, strict=True)}
+    return own if all(_allows(each, own[name]) for name, each in space.items()) else None
 
-    return all(name in params and suits(each, params[name]) for name, each in space.items())
+
+def _allows(each: Distribution, value: Any) -> bool:
+    if isinstance(each, Choice):
+        return value in each.values
+    return isinstance(value, numbers.Real) and each.quantile(0.0) <= value <= each.quantile(1.0)
 
 
 class Cube:

@@ -123,6 +123,7 @@ class Database:
             params = pd.DataFrame([json.loads(text) for text in table.pop("params")], table.index)
             measures = pd.DataFrame([json.loads(text)["measures"] for _, text in tickets], [own for own, _ in tickets])
             table = params.join(table.astype(dict.fromkeys(["loss", "r2", "loss_error", "seconds", "elapsed"], float)))
-            return table.join(measures.astype(float), rsuffix=" (measure)") if measures.size else table
+            measures = measures.rename(columns={name: f"{name} (measure)" for name in table})
+            return table.join(measures.astype(float)) if measures.size else table
         except (ValueError, TypeError, AttributeError, KeyError) as error:  # in a file that has no checksum
             raise self._damaged(f"a trial cannot be read ({error})") from None

@@ -8,7 +8,7 @@ import pandas as pd
 
 from echolet._support.text import listed
 from echolet._support.threads import one_blas_thread
-from echolet.runs.cube import Cube, holds
+from echolet.runs.cube import Cube, placed
 from echolet.runs.distributions import Choice
 from echolet.runs.gaussian_process import Kernel, Posterior, modelled, warped
 from echolet.runs.rules import FEWEST_TRIALS, Cloud
@@ -59,13 +59,14 @@ class Influence:
         A Gaussian process is fitted to them. A share is of how far it moves when that parameter alone is drawn anew.
         """
         ended, axes = trials[trials.status != "waiting"], varied(space)
-        params = [restored(row, axes) for row in ended[list(axes)].to_dict("records")] if len(ended) else []
-        inside = [place for place, own in enumerate(params) if holds(axes, own)]
+        table = ended.reindex(columns=list(axes))
+        params = [placed(axes, restored(row, axes), number) for number, row in table.to_dict("index").items()]
+        inside = [place for place, own in enumerate(params) if own]
         losses = ended.loss.to_numpy(float)[inside]
         if np.isfinite(losses).sum() < max(FEWEST_TRIALS, 3 * len(axes)) or len(np.unique(losses)) < 2:
             raise ValueError(f"Influence takes {FEWEST_TRIALS} trials whose losses vary, and three for each parameter.")
         cube, rows = Cube(axes), modelled(np.argsort(np.argsort(losses, kind="stable")))
-        features = cube.features(np.array([cube.point(params[inside[row]]) for row in rows]))
+        features = cube.features(np.array([cube.point(params[inside[row]] or {}) for row in rows]))
         first, second = np.random.default_rng(0).random((2, _DRAWS, cube.dimensions))
         with one_blas_thread():
             values = warped(losses[rows])

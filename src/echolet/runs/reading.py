@@ -59,7 +59,7 @@ def objective_record(store: Database, kind: type[_Record]) -> _Record:
     else:
         chosen = None if (allowed := record.contenders()).empty else int(allowed.loss.idxmin())
     if chosen is not None:
-        record.best_params = restored(store.params(chosen), setup.space)
+        record.best_params = restored(store.params(chosen), setup.space, *changes.values())
         record.best_loss = float(record.trials.loss[chosen])
     return record
 

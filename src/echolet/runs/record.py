@@ -15,7 +15,7 @@ from echolet.models.protocols import SequencePredictor
 from echolet.runs.aims import Aims, checked_directions, checked_limits, limits_in_words, pareto_front, within
 from echolet.runs.influence import Influence
 from echolet.runs.setup import Setup
-from echolet.runs.space import Params, Space, own_name, varied
+from echolet.runs.space import Params, Space, own_name, restored, varied
 from echolet.runs.stages import NAMES, Stage, following
 
 _UNSCORED = {"failed": "failed", "waiting": "await a result"}
@@ -83,6 +83,14 @@ class RunRecord:
         sizes = [name for name in varied(self.setup.space) if own_name(name) == (self._aims.roles.size or "units")]
         usual = self._aims.front or dict.fromkeys(sizes[:1] or ["seconds"], 1)
         return pareto_front(trials, checked_directions(against) or usual) if len(trials) else trials
+
+    def params_of(self, trial: int) -> Params:
+        """The parameters of the trial with this number, such as a row of the front, each with its own type."""
+        if trial not in self.trials.index:
+            raise ValueError(f"There is no trial {trial!r} among the run's {self._counted()}.")
+        (row,) = self.trials.loc[[trial]].iloc[:, : self.trials.columns.get_loc("loss")].to_dict("records")
+        params = restored(row, self.setup.space, *(stage.space for stage in self.stages))
+        return {name: value for name, value in params.items() if value is not None or name in self.setup.space}
 
     def influence(self) -> Influence:
         """A guided run is judged on stage A, its only stage of independent wide draws."""

@@ -1,6 +1,7 @@
 """A search space, and the parameters that are drawn from it."""
 
 import json
+import math
 from typing import Any
 
 from echolet.runs.distributions import Choice, Distribution, Integer, LogNormal, LogUniform, Normal, Uniform
@@ -26,12 +27,19 @@ def varied(space: Space) -> Space:
     return {name: each for name, each in space.items() if not is_fixed(each)}
 
 
-def restored(params: Params, space: Space) -> Params:
-    """With each choice as the space has it, where JSON or a table has changed its type."""
+def restored(params: Params, *spaces: Space) -> Params:
+    """With each value as the spaces have it, where JSON or a table has changed its type. NaN stands for None."""
+    return {name: _restored(value, [own[name] for own in spaces if name in own]) for name, value in params.items()}
 
-    def own(each: Distribution | None, value: Any) -> Any:
-        choices = each.values if isinstance(each, Choice) else ()
-        same = [choice for choice in choices if json.dumps(choice, default=repr) == json.dumps(value, default=repr)]
+
+def _restored(value: Any, distributions: list[Distribution]) -> Any:
+    choices = [choice for each in distributions if isinstance(each, Choice) for choice in each.values]
+    if isinstance(value, float) and math.isnan(value):
+        return None
+    if choices:
+        text = json.dumps(value, default=repr)
+        same = [choice for choice in choices if json.dumps(choice, default=repr) == text]
         return [*same, *(choice for choice in choices if choice == value), value][0]
-
-    return {name: own(space.get(name), value) for name, value in params.items()}
+    if isinstance(value, float) and value.is_integer() and distributions:
+        return int(value) if isinstance(distributions[-1].quantile(0.5), int) else value
+    return value

@@ -1,8 +1,10 @@
 """Trials from a run, a table, an Optuna study or a ReservoirPy folder, in one form."""
 
+import io
 import json
 import math
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -57,9 +59,10 @@ def read_trials(source: Any, *, stage: str | None = None, loss: str = "loss", sc
     if isinstance(source, RunRecord):
         return _from_result(source, stage, loss, score)
     if isinstance(source, str | os.PathLike) and Path(source).is_file():
-        source = pd.read_csv(source, sep=None, engine="python", encoding="utf-8-sig")
+        source = _read_csv(Path(source))
     if isinstance(source, pd.DataFrame):
-        return _from_table(_of_stage(source, stage), loss, score)
+        is_optunas = loss == "loss" and loss not in source and {"value", "state"} <= set(source)
+        return _from_table(_of_stage(source, stage), "value" if is_optunas else loss, score)
     if stage is not None:
         raise ValueError(f"stage={stage!r} is not allowed: only an Echolet run or a table with that column has stages.")
     if isinstance(source, str | os.PathLike):
@@ -70,6 +73,24 @@ def read_trials(source: Any, *, stage: str | None = None, loss: str = "loss", sc
         f"A {type(source).__name__} holds no trials. Give a SearchResult, a run folder, a DataFrame, a CSV file, "
         "an Optuna study or a ReservoirPy results folder."
     )
+
+
+def _read_csv(file: Path) -> pd.DataFrame:
+    """Without blank rows, and without a column that has no name, such as the index that pandas writes."""
+    try:
+        text = file.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise ValueError(f"{file} is not text in UTF-8. Save the trials as such a CSV file.") from None
+    heading, _, rows = text.lstrip().partition("\n")
+    separator = max(",;\t", key=heading.count)
+    decimal = "," if separator != "," and re.search(r"\d,\d", rows) else "."
+    table, cells = (
+        pd.read_csv(io.StringIO(text), sep=separator, decimal=decimal, skipinitialspace=True, dtype=kind)
+        for kind in (None, str)
+    )
+    for name in table.select_dtypes(float):  # pandas may change the last digit, and so miss a choice or a bound
+        table[name] = [float(str(cell).replace(",", ".")) for cell in cells[name]]
+    return table.loc[:, ~table.columns.str.startswith("Unnamed: ")].rename(columns=str.strip).dropna(how="all")
 
 
 def check_column(table: pd.DataFrame, argument: str, name: Any) -> None:
@@ -163,7 +184,10 @@ def _from_study(study: Any, loss: str, score: str | None) -> Trials:
     count = len(study.directions)
     objectives = list(study.metric_names or (["value"] if count == 1 else [f"values_{k}" for k in range(count)]))
     ran = study.get_trials(deepcopy=False)
-    space = {name: each for trial in ran for name, each in trial.distributions.items()}
+    space: dict[str, list[Any]] = {}
+    for trial in ran:
+        for name, each in trial.distributions.items():
+            space.setdefault(name, []).append(each)
     objectives = [f"{name} (objective)" if name in space else name for name in objectives]
     if loss == "loss" and loss not in objectives:
         if count > 1:
@@ -179,14 +203,22 @@ def _from_study(study: Any, loss: str, score: str | None) -> Trials:
     return replace(trials, maximize=maximize, space={name: _distribution(each) for name, each in space.items()})
 
 
-def _distribution(given: Any) -> Any:
-    if hasattr(given, "choices"):
-        return Choice(given.choices)
-    if given.low == given.high:
-        return Choice([given.low])
-    if type(given).__name__ == "IntDistribution":
-        return Integer(given.low, given.high, given.log)
-    return (LogUniform if given.log else Uniform)(given.low, given.high)
+def _distribution(used: list[Any]) -> Any:
+    """One that spans all those which a study has used for a parameter."""
+    last = used[-1]
+    if hasattr(last, "choices"):
+        return Choice(last.choices)
+    low, high = min(each.low for each in used), max(each.high for each in used)
+    is_whole = type(last).__name__ == "IntDistribution"
+    if low == high:
+        return Choice([low])
+    if last.step is None:
+        return (LogUniform if last.log else Uniform)(low, high)
+    if is_whole and last.step == 1:
+        return Integer(low, high, last.log)
+    if math.isclose(low / last.step, round(low / last.step)):
+        return Uniform(low, high, last.step)
+    return Choice([low + count * last.step for count in range(round((high - low) / last.step) + 1)])
 
 
 def _from_reservoirpy(folder: Path, loss: str, score: str | None) -> Trials:

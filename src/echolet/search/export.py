@@ -22,6 +22,8 @@ def to_optuna(table: pd.DataFrame, setup: Setup) -> Any:
     """
     optuna = import_extra("optuna", "optuna", "to_optuna")
     states = optuna.trial.TrialState
+    table = table[table.status != "waiting"]
+    noted = [*_NOTED, *table.columns[table.columns.get_loc("elapsed") + 1 :]]  # with any further measures
     columns, distributions = {}, {}
     for name in table.columns[: table.columns.get_loc("loss")]:
         columns[name], distributions[name] = _converted(optuna, table[name].tolist(), setup.space.get(name))
@@ -42,7 +44,7 @@ def to_optuna(table: pd.DataFrame, setup: Setup) -> Any:
             value=None if failed else row["loss"],
             params=params,
             distributions={name: distributions[name] for name in params},
-            user_attrs={name: row[name] for name in _NOTED if not _blank(row[name])},
+            user_attrs={name: row[name] for name in noted if not _blank(row[name])},
         )
         study.add_trial(trial)
     return study

@@ -60,6 +60,21 @@ def _wire(blueprint: Blueprint, channels: int, seed: int) -> Wiring:
     return Wiring(draw_weights(blueprint, channels, seed), blueprint.activation)
 
 
+def configured(model: Tunable, params: Params) -> Tunable:
+    """A shallow copy with these parameters. scikit-learn's clone and set_params would cost a tenth of a small trial."""
+    model = copy.copy(model)
+    model.reservoir = copy.copy(model.reservoir)
+    for name, value in params.items():
+        if own_name(name).startswith(PREFIX):
+            model.reservoir.set_params(**{own_name(name): value})
+        else:
+            owner = model.reservoir if own_name(name) in parameter_names(Reservoir) else model
+            setattr(owner, own_name(name), value)
+    if own := {name.removeprefix("readout__"): v for name, v in params.items() if name.startswith("readout__")}:
+        vars(model)["readout"] = clone(vars(model)["readout"]).set_params(**own)
+    return model
+
+
 class Problem:
     """In a candidate's parameters, ``ridge`` may be a pair of bounds within which its best value is to be found."""
 
@@ -74,21 +89,7 @@ class Problem:
 
     def build(self, params: Params, seed: int) -> Tunable:
         """An unfitted model with these parameters, whose reservoir is the instance ``seed``."""
-        return clone(self._configure({**params, "random_state": seed}))
-
-    def _configure(self, params: Params) -> Tunable:
-        model = copy.copy(self.model)  # scikit-learn's clone and set_params would cost a tenth of a small trial
-        model.reservoir = copy.copy(model.reservoir)
-        for name, value in params.items():
-            if own_name(name).startswith(PREFIX):
-                model.reservoir.set_params(**{own_name(name): value})
-            else:
-                setattr(
-                    model.reservoir if own_name(name) in parameter_names(Reservoir) else model, own_name(name), value
-                )
-        if own := {name.removeprefix("readout__"): v for name, v in params.items() if name.startswith("readout__")}:
-            vars(model)["readout"] = clone(vars(model)["readout"]).set_params(**own)
-        return model
+        return clone(configured(self.model, {**params, "random_state": seed}))
 
     def plan(self, params: Params) -> Plan[Any]:
         return self._plan(self._preparation(params))
@@ -98,7 +99,7 @@ class Problem:
         return _ParamsKey({k: v for k, v in params.items() if k != "ridge" and k in own})
 
     def _make_plan(self, key: _ParamsKey) -> Plan[Any]:
-        return self._configure(key.params).plan(self.data, self.cv, self.loss)
+        return configured(self.model, key.params).plan(self.data, self.cv, self.loss)
 
     def ridge(self, params: Params) -> Ridge:
         given = params.get("ridge")
@@ -109,7 +110,7 @@ class Problem:
 
     def _resolve_key(self, key: _ParamsKey) -> tuple[Blueprint, Gains]:
         plan = self.plan(key.params)
-        return resolve(self._configure(key.params).reservoir, plan.channels, plan.fed)
+        return resolve(configured(self.model, key.params).reservoir, plan.channels, plan.fed)
 
     def _features(self, params: Params) -> int:
         return self._resolve(params)[0].features(self.plan(params).channels)

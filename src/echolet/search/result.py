@@ -3,19 +3,22 @@
 from pathlib import Path
 from typing import Any
 
+from sklearn.base import clone
+
 from echolet._support.files import PathLike
 from echolet._support.vega import vega_script
 from echolet.runs.record import RunRecord
 from echolet.search.export import to_optuna
+from echolet.search.problem import configured
 
 
 class SearchResult(RunRecord):
-    """Returned by ``tune`` and ``load_run``.
+    """Returned by ``tune``, ``minimize``, ``Study.result`` and ``load_run``.
 
     Attributes
     ----------
     best_model
-        The chosen model, refitted on all the data given. None if the run has not finished.
+        The chosen model, refitted on all the data given. None for an objective, or if the run has not finished.
     best_params : dict
         The chosen value of each searched parameter. Empty if the run has not finished.
     best_loss : float
@@ -32,6 +35,15 @@ class SearchResult(RunRecord):
     series
         Its id, if it is the search for one of many series.
     """
+
+    def model_of(self, trial: int) -> Any:
+        """An unfitted model with the parameters of this trial, such as a row of the front."""
+        if self.best_model is None:
+            raise ValueError("Only a finished run of tune has a model. Take the trial's parameters from params_of.")
+        params = self.params_of(trial)
+        if added := [name for name, value in self.best_params.items() if name not in params and value is not None]:
+            raise ValueError(f"Trial {trial} ran before {added[0]} was added. Build its model from params_of.")
+        return clone(configured(self.best_model, params))
 
     def to_optuna(self) -> Any:
         """The trials as an Optuna study, for Optuna's plots. It needs the ``optuna`` extra."""

@@ -56,6 +56,8 @@ def _tune_each(request: Request, table: LongTable, roles: Roles, options: dict[s
         tell("Each series gets a search of its own. --shared fits one model to them all, in far less time.")
     if request.test_size is None or request.stop_after:
         raise ValueError("With many series, --test must be a share or a row count, and --stop-after is not allowed.")
+    if request.back_to or request.more_trials or request.proposal:
+        raise ValueError("--back-to, --more-trials and --proposal steer one search, and each series has its own.")
     job = Job(forecaster(request, roles), roles.targets, roles.inputs, request.test_size, options)
     folder = destination(request, roles.targets, many=True)
     tell(roles.sentence())

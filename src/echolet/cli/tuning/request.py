@@ -49,6 +49,9 @@ class Request:
     seconds: Annotated[float | None, typer.Option(help="A time limit, earlier sittings included.")] = None
     trials_per_stage: Annotated[int | None, typer.Option(help="Candidates in each guided stage.")] = None
     stop_after: Annotated[str | None, typer.Option(metavar="STAGE", help="End a guided search here.")] = None
+    back_to: Annotated[str | None, typer.Option(metavar="STAGE", help="Run this guided stage again.")] = None
+    more_trials: Annotated[int | None, typer.Option(help="Add so many to the last stage, or to --back-to.")] = None
+    proposal: Annotated[Path | None, typer.Option(metavar="FILE", help="Changes to the next stage's space.")] = None
     folds: Annotated[int | None, typer.Option(help="Validation folds: 3 rolling, or 5 stratified.")] = None
     instances: Annotated[int | None, typer.Option(help="Random reservoirs that score each candidate.")] = None
     loss: Annotated[
@@ -126,6 +129,9 @@ class Request:
             "seconds": self.seconds,
             "trials_per_stage": self.trials_per_stage,
             "stop_after": self.stop_after,
+            "back_to": self.back_to,
+            "more_trials": self.more_trials,
+            "proposal": self.proposal and read_space(self.proposal),
             "cv": self.folds,
             "instances": self.instances,
             "loss": self.loss,

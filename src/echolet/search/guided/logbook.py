@@ -1,6 +1,7 @@
 """Stopping after a stage, and going on as the user steers: with changes, with more trials, or from an earlier stage."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -8,7 +9,8 @@ from typing import Any, Protocol
 from echolet._support.checks import check_choice, check_integer
 from echolet._support.files import write_text
 from echolet._support.run_files import PROPOSAL_FILE
-from echolet.runs.space import Space, own_name, varied
+from echolet.runs.distributions import Choice, Distribution
+from echolet.runs.space import Space, own_name, restored, varied
 from echolet.runs.stages import NAMES, Stage, Turn, following, pending
 from echolet.search.guided.outline import Outline
 from echolet.search.runner import MAX_TRIALS
@@ -103,6 +105,8 @@ class Logbook:
     def read_proposal_file(self) -> None:
         if self._between_stages and (edited := self._edited()):
             self._change(edited)
+        elif self._file and self._store.has_fact("offered"):  # its stage has begun, so an edit would change nothing
+            self._file.unlink(missing_ok=True)
 
     def done(self) -> None:
         """The call has ended, so the same steering again is meant as more of it."""
@@ -112,8 +116,10 @@ class Logbook:
         """What the proposal file holds, if it is that of the next stage."""
         if not (self._file and self._stored and self._next and self._file.exists()):
             return {}
-        offered = self._store.fact("offered", self._next)
-        return self._checked(read_space(self._file)) if offered == self._next else {}
+        if self._store.fact("offered", self._next) != self._next:
+            return {}
+        spaces = self._outline.limits, self._stored[-1].proposal, *self.changes.values()
+        return {name: _as_in(spaces, name, each) for name, each in self._checked(read_space(self._file)).items()}
 
     def _go_back(self, steering: Steering) -> None:
         reached = NAMES[: len(self._stored) + 1]
@@ -186,8 +192,26 @@ class Logbook:
         if space and self._file and self._between_stages and len(self.stages) == len(self._stored):
             self._store.set_facts(offered=self._next)
             heading = f"# The space of stage {following(self.stages[-1].name)}. Edit it, then run the search again.\n"
-            write_text(self._file, heading + space_text(space))
+            if text := _writable_text(space):
+                write_text(self._file, heading + text)
         return space
+
+
+def _as_in(spaces: tuple[Space, ...], name: str, each: Distribution) -> Distribution:
+    """A file has made a list of any tuple."""
+    if not isinstance(each, Choice):
+        return each
+    choices = [own for own in spaces if isinstance(own.get(name), Choice)]
+    return Choice([restored({name: value}, *choices)[name] for value in each.values])
+
+
+def _writable_text(space: Space) -> str:
+    """An entry that a file cannot hold is left out, and so stays as it is."""
+    lines = []
+    for name, each in space.items():
+        with suppress(ValueError):
+            lines.append(space_text({name: each}))
+    return "".join(lines)
 
 
 def _differences(space: Space, original: Space) -> Space:

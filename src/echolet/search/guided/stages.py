@@ -1,6 +1,7 @@
 """Stages A to E. They depend only on the seed, the losses and the user's changes, so running them again resumes."""
 
 import math
+import statistics
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Protocol
 
@@ -79,12 +80,17 @@ class Guide:
     def conclusion_on(self, fresh: Sequence[Trial]) -> Stage:
         """End E with trials of the chosen values on other seeds."""
         self._numbers += [trial.number for trial in fresh]
-        self._test(np.array([trial.loss for trial in fresh]), "seeds", "loss", "")
+        losses = np.array([trial.loss for trial in fresh if not trial.error])
+        failed = len(fresh) - len(losses)
+        if len(losses) < 2:
+            self._decide("skip", [], f"The chosen values failed on {failed} of {len(fresh)} fresh seeds.")
+        else:
+            self._test(losses, "seeds", "loss", f", and {failed} more failed" if failed else "")
         return self._end({}, self._chosen)
 
     def _test(self, losses: Array, unit: str, loss_name: str, where: str) -> None:
         mean = float(losses.mean())
-        deviation = float(losses.std(ddof=1)) if math.isfinite(mean) else math.nan
+        deviation = statistics.stdev(losses.tolist()) if math.isfinite(mean) and len(losses) > 1 else math.nan
         sentence = (
             f"{len(losses)} fresh {unit} have a mean {loss_name} of {mean:.3g}, with a standard "
             f"deviation of {deviation:.2g}{where}."

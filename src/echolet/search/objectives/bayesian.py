@@ -11,7 +11,7 @@ from scipy.stats import qmc
 
 from echolet._support.arrays import Array
 from echolet.runs.aims import Aims
-from echolet.runs.cube import Cube, holds
+from echolet.runs.cube import Cube, placed
 from echolet.runs.gaussian_process import Kernel, Posterior, log_expected_improvement, modelled, warped
 from echolet.runs.space import Params, Space
 from echolet.search.trial import Trial
@@ -40,7 +40,7 @@ class Bayesian:
         if len(trials) < self._spread and cube.dimensions:
             spread = qmc.Sobol(cube.dimensions, seed=self._seed).random(32)
             candidates, stage = spread[len(trials) :], "spread"
-        elif len({trial.loss for trial in told}) < 3:
+        elif not cube.dimensions or len({trial.loss for trial in told}) < 3:
             candidates, stage = random.random((_WIDE, cube.dimensions)), "spread"
         else:
             pending = [trial for trial in trials if not trial.outcomes][-_MOST_PENDING:]
@@ -51,7 +51,8 @@ class Bayesian:
 
     def _point(self, trial: Trial) -> Array | None:
         if trial.number not in self._points:
-            self._points[trial.number] = self._cube.point(trial.params) if holds(self._space, trial.params) else None
+            params = placed(self._space, trial.params, trial.number)
+            self._points[trial.number] = self._cube.point(params) if params else None
         return self._points[trial.number]
 
     def _promising(self, told: list[Trial], pending: list[Trial], random: np.random.Generator) -> Array:

@@ -48,6 +48,7 @@ class Caller:
     def __init__(self, call: Callable[[Params, int], Reply], pool: WorkerPool | None) -> None:
         self._call, self._pool = call, pool
         self.count = pool.count if pool else 1
+        self.is_isolated = isinstance(call, Isolated)
 
     def run(self, jobs: Sequence[Job]) -> Iterator[tuple[int, list[Reply]]]:
         """Each job's position and its replies, as they come."""

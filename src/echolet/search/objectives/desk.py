@@ -11,11 +11,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from echolet.runs.aims import Limits
-from echolet.runs.cube import holds
 from echolet.runs.setup import Setup
-from echolet.runs.space import Params, Space, varied
+from echolet.runs.space import Params, Space
 from echolet.search.guided.outline import FEWEST_PER_STAGE
-from echolet.search.objectives.ledger import IMPORTED, Ledger, Ticket
+from echolet.search.objectives.ledger import Ledger, Ticket
 from echolet.search.space import draw
 from echolet.search.trial import Trial
 
@@ -33,10 +32,8 @@ class Round:
 
     @property
     def trials(self) -> list[Trial]:
-        own, space = self.ledger.rounds[self.key], varied(self.space or {})
-        if self.key != _FIRST_ROUND or not space:
-            return own
-        return [trial for trial in self.ledger.rounds[IMPORTED] if holds(space, trial.params)] + own
+        imported = self.ledger.imported() if self.key == _FIRST_ROUND and self.space else []
+        return imported + self.ledger.rounds[self.key]
 
     def results(self, early: bool = False) -> list[int] | None:
         """The numbers of the trials that it can close with, if it can."""
@@ -79,10 +76,11 @@ class Desk:
     def __init__(self, ledger: Ledger, seed: int, limits: Limits) -> None:
         self.seed, self._ledger, self._limits = seed, ledger, limits
         self._closed: dict[str, list[int]] = ledger.store.fact("rounds", {})
-        self.skip_to(0)
+        self._mark = self._rounds = 0
 
     def skip_to(self, number: int) -> None:
-        self._mark, self._rounds = number, 0
+        if number != self._mark:  # else the user has steered twice with no trial between
+            self._mark, self._rounds = number, 0
 
     def run(self, candidates: Iterable[Params], stage: str) -> list[Trial]:
         return self.sample(candidates, stage, None)

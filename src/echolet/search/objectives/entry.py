@@ -97,13 +97,10 @@ def minimize(
     seconds = None if seconds is None else check_number("seconds", seconds, 0, above=True)
     timeout = None if timeout is None else check_number("timeout", timeout, 0, above=True)
     workers = check_integer("workers", workers, 1)
-    if space is None:
-        setup = _set_up_before(sitting.folder)
-    else:
-        roles = {"size": size, "regulariser": regulariser, "hold": hold}
-        budget = {"instances": instances, "trials": trials, "trials_per_stage": trials_per_stage}
-        terms: dict[str, Any] = {"limits": limits, "front": front, "random_state": random_state, **roles, **budget}
-        setup = objective_setup(space, method, **terms)
+    roles = {"size": size, "regulariser": regulariser, "hold": hold, "trials_per_stage": trials_per_stage}
+    terms: dict[str, Any] = {"instances": instances, "limits": limits, "front": front, "random_state": random_state}
+    terms |= roles | {"method": method}
+    setup = _set_up_before(sitting.folder, terms) if space is None else objective_setup(space, trials=trials, **terms)
     guided = setup.method == "guided"
     if not guided and (stop_after is not None or steering):
         raise ValueError("stop_after, proposal, back_to and more_trials are for method='guided'.")
@@ -127,18 +124,24 @@ def minimize(
         work.finish_waiting()
         work.search(most, seconds or math.inf)
         with course.ledger.writing():
-            course.open_round()
-            course.logbook().done()
+            if course.open_round() is None:  # else the time ran out, and the same call goes on
+                course.logbook().done()
             result = objective_record(store, SearchResult)
         if course.fault or (result.trials.status == "failed").all():
-            raise AllFailedError(course.fault or result.verdict())
+            stored = " The failures are stored. Once the cause is mended, pass overwrite=True." if place else ""
+            again = " To run that stage again, pass back_to." if place else ""
+            raise AllFailedError(course.fault + again if course.fault else result.verdict() + stored)
         if place:
             write_summary(place, result)
     return result
 
 
-def _set_up_before(folder: Path | None) -> Setup:
+def _set_up_before(folder: Path | None, terms: dict[str, Any]) -> Setup:
     setup = folder and stored_setup(current(folder))
     if not (setup and setup.aims):
         raise ValueError("minimize needs a space, or the path of an objective's run that has one.")
+    own = {"method": setup.method, "instances": setup.instances, "random_state": setup.random_state}
+    for name, value in terms.items():
+        if value not in ((minimize.__kwdefaults__ or {})[name], own.get(name)):
+            raise ValueError(f"Without a space, the run goes on as it was set up, so {name}={value!r} cannot be given.")
     return setup

@@ -3,7 +3,6 @@
 import dataclasses
 import json
 import math
-import statistics
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -11,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from echolet._support.replies import Reply
+from echolet.runs.cube import placed
 from echolet.runs.database import COLUMNS
 from echolet.runs.space import Params, Space, restored
 from echolet.search.problem import Outcome
@@ -32,6 +32,11 @@ class Ticket:
     measures: dict[str, float] = field(default_factory=dict)
     called: bool = False  # ``minimize`` got its result, which was not told
     retried: bool = False  # ``minimize`` is calling it once more, after its process had ended
+
+
+def mean_measures(replies: Sequence[Reply]) -> dict[str, float]:
+    names = dict.fromkeys(name for reply in replies for name in reply.measures)
+    return {name: sum(reply.measures.get(name, math.nan) for reply in replies) / len(replies) for name in names}
 
 
 class Ledger:
@@ -66,9 +71,10 @@ class Ledger:
         self.rounds: dict[str | None, list[Trial]] = defaultdict(list)
         self._elapsed, self._changed = self.store.extent()[1], 0.0
         self.readings += 1
+        spaces = self._space, *self.store.fact("changes", {}).values()
         for number, params, stage, r2, seconds, error, text in self.store.tickets():
             ticket = Ticket(**json.loads(text))
-            trial = Trial(number, stage, restored(json.loads(params), self._space), len(ticket.seeds))
+            trial = Trial(number, stage, restored(json.loads(params), *spaces), len(ticket.seeds))
             each = seconds / max(len(ticket.losses), 1)
             trial.outcomes = [
                 Outcome(loss, math.nan if r2 is None else r2, math.nan, each, error) for loss in ticket.losses
@@ -83,6 +89,15 @@ class Ledger:
         self._changed = max(self._changed, ticket.time)
 
     @property
+    def own(self) -> int:
+        """How many trials were not imported."""
+        return len(self.trials) - len(self.rounds[IMPORTED])
+
+    def imported(self) -> list[Trial]:
+        """Those that lie in the space."""
+        return [trial for trial in self.rounds[IMPORTED] if placed(self._space, trial.params, trial.number)]
+
+    @property
     def elapsed(self) -> float:
         since = max(self._changed, self.awake_since)
         return self._elapsed + (max(time.time() - since, 0) if since else 0)
@@ -95,10 +110,9 @@ class Ledger:
 
     def settle(self, trial: Trial, replies: Sequence[Reply]) -> None:
         """A measure is its mean over the seeds."""
-        names = dict.fromkeys(name for reply in replies for name in reply.measures)
-        if taken := [name for name in names if name in trial.params or name in set(COLUMNS) - {"r2"}]:
+        means = mean_measures(replies)
+        if taken := [name for name in means if name in trial.params or name in set(COLUMNS) - {"r2"}]:
             raise ValueError(f"A measure cannot be named {taken[0]!r}, since the trials have such a column already.")
-        means = {name: statistics.fmean(reply.measures.get(name, math.nan) for reply in replies) for name in names}
         r2, ticket = means.pop("r2", math.nan), self.tickets[trial.number]
         trial.outcomes = [Outcome(reply.loss, r2, math.nan, reply.seconds, reply.error) for reply in replies]
         trial.measures = ticket.measures = means
@@ -114,5 +128,7 @@ class Ledger:
     def judged(self, number: int, within: bool) -> Trial:
         """To the guided rules, a trial that breaks a limit has failed."""
         trial = self.trials[number]
+        if trial.stage == IMPORTED:
+            trial = dataclasses.replace(trial, params=placed(self._space, trial.params, number) or trial.params)
         failure = Outcome.failure("It did not keep the limits.")
         return trial if within or trial.error else dataclasses.replace(trial, outcomes=[failure])

@@ -2,20 +2,22 @@
 
 import math
 import time
+import warnings
 from collections.abc import Callable, Sequence
 from contextlib import closing
 
 from echolet._support.replies import Reply
 from echolet.search.objectives.calling import Caller
 from echolet.search.objectives.course import Course
-from echolet.search.objectives.ledger import IMPORTED
+from echolet.search.runner import MAX_TRIALS
 from echolet.search.sameness import ROUNDING, AnotherRunError
 from echolet.search.trial import Trial
 
 _UNSAVED_SECONDS = 0.1  # of quick trials that share one write to the disk
 _QUEUED = 4  # trials for each worker, where the method needs no result to draw the next
 _CHECKED_SECONDS = 60  # a trial that is no slower is always called again, to see that the objective is the same
-_HOPELESS = 30  # trials that all failed with the same error
+_REPEATS = 6  # equal losses that show an objective to have no noise. Two may be chance, if the loss is a count.
+_HOPELESS = 100  # trials that all failed, after which a search with only a time limit does not use it up
 
 
 class ObjectiveSitting:
@@ -30,27 +32,35 @@ class ObjectiveSitting:
             called = [
                 each for each in self._ledger.trials if self._ledger.tickets[each.number].called and not each.error
             ]
-        best = min(called, key=lambda each: each.loss, default=None)
-        if best is None or (best.seconds > _CHECKED_SECONDS and not has_changed):
+        called.sort(key=lambda each: each.loss)
+        if not called or (called[0].seconds > _CHECKED_SECONDS and not has_changed):
             return
-        ticket = self._ledger.tickets[best.number]
+        for trial in [called[0], called[-1]] if has_changed else called[:1]:
+            then, now = self._ledger.tickets[trial.number].losses[0], self._again(trial)
+            if math.isclose(now, then, rel_tol=ROUNDING):
+                continue
+            if all(math.isclose(now, self._again(trial), rel_tol=ROUNDING) for _ in range(_REPEATS - 1)):
+                raise AnotherRunError(
+                    f"trial {trial.number} scored {then:.7g} then and {now:.7g} now, so its objective differs"
+                )
+            if has_changed:
+                warnings.warn(
+                    "The objective's code has changed, and it is too noisy to show whether its losses have. The "
+                    "earlier trials are kept. If they no longer hold, use another path.",
+                    stacklevel=3,
+                )
+            return
 
-        def again() -> float:
-            ((_, (reply,)),) = self._caller.run([(best.params, ticket.seeds[:1])])
-            return reply.loss
-
-        now, then = again(), ticket.losses[0]
-        if not math.isclose(now, then, rel_tol=ROUNDING) and math.isclose(now, again(), rel_tol=ROUNDING):
-            raise AnotherRunError(
-                f"trial {best.number} scored {then:.7g} then and {now:.7g} now, so its objective differs"
-            )
+    def _again(self, trial: Trial) -> float:
+        ((_, (reply,)),) = self._caller.run([(trial.params, self._ledger.tickets[trial.number].seeds[:1])])
+        return reply.loss
 
     def finish_waiting(self) -> None:
         """Those of a sitting that was killed. If that happens again during one alone, it has failed."""
         ledger = self._ledger
         with ledger.writing():
             numbers = [trial.number for trial in ledger.trials if not trial.outcomes]
-        if self._caller.count > 1:
+        if self._caller.is_isolated:
             return self._run(numbers)
         for number in numbers:
             if ledger.tickets[number].retried:
@@ -68,26 +78,35 @@ class ObjectiveSitting:
             self._ledger.tickets[number].retried = retried
             self._ledger.save(self._ledger.trials[number], self._ledger.tickets[number])
 
-    def search(self, trials: float, seconds: float) -> None:
+    def search(self, trials: int, seconds: float) -> None:
         ledger, told = self._ledger, list[tuple[int, list[Reply]]]()
+        is_endless, earlier = trials == MAX_TRIALS and self._course.setup.method != "guided", ledger.own
         while True:
             with ledger.writing():  # the last results and the next trials share a write
                 self._tell(told)
-                own = len(ledger.trials) - len(ledger.rounds[IMPORTED])
-                is_over = (own and ledger.elapsed >= seconds) or (own == _HOPELESS and _all_fail_alike(ledger.trials))
-                count = 0 if is_over else int(min(self._batch(own), trials - own))
-                asked = [trial for _ in range(count) if (trial := self._course.ask(spare=False))]
+                is_hopeless = ledger.own - earlier >= _HOPELESS and all(each.error for each in ledger.trials)
+                is_over = (ledger.own and ledger.elapsed >= seconds) or (is_endless and is_hopeless)
+                count = 0 if is_over else min(self._batch(seconds), trials - ledger.own)
+                fault = self._course.unnamed(ledger.trials) if ledger.own > earlier else None
+                asked = [] if fault else self._ask(count)
+            if fault:
+                raise ValueError(fault)
             if not asked:
                 return
             self._run([trial.number for trial in asked], keep=(told := []))
 
-    def _batch(self, own: int) -> int:
+    def _ask(self, count: int) -> list[Trial]:
+        asked: list[Trial] = []
+        while len(asked) < count and (trial := self._course.ask(spare=False)):
+            asked.append(trial)
+        return asked
+
+    def _batch(self, seconds: float) -> int:
         workers = self._caller.count
-        quick = int(min(_UNSAVED_SECONDS / self._pace, max(own, 1)))
-        count = (
-            workers if self._course.setup.method == "auto" else max(quick, workers * (_QUEUED if workers > 1 else 1))
-        )
-        return min(count, _HOPELESS - own) if own < _HOPELESS and workers == 1 else count
+        if self._course.setup.method == "auto":
+            return workers
+        quick = int(min(_UNSAVED_SECONDS / self._pace, max(self._ledger.own, 1)))
+        return max(quick, workers * (_QUEUED if workers > 1 and math.isinf(seconds) else 1))
 
     def _run(self, numbers: Sequence[int], keep: list[tuple[int, list[Reply]]] | None = None) -> None:
         """The last results, if they have only just come, are left to the caller in ``keep``."""
@@ -121,8 +140,3 @@ class ObjectiveSitting:
                 except ValueError as error:
                     self._ledger.settle(trial, [Reply.failure(str(error))])
         self._show(len(self._ledger.trials), trial.stage)
-
-
-def _all_fail_alike(trials: Sequence[Trial]) -> bool:
-    errors = {trial.error for trial in trials}
-    return len(errors) == 1 and None not in errors

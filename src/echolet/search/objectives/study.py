@@ -1,5 +1,7 @@
 """A search whose trials run elsewhere."""
 
+import dataclasses
+import json
 import os
 import threading
 import time
@@ -25,8 +27,10 @@ from echolet.search.folder import begin_study
 from echolet.search.guided.logbook import Steering
 from echolet.search.objectives.course import Course
 from echolet.search.objectives.importing import bring_in, space_of
+from echolet.search.objectives.ledger import Ticket, mean_measures
 from echolet.search.objectives.terms import objective_setup
 from echolet.search.result import SearchResult
+from echolet.search.runner import MAX_TRIALS
 from echolet.search.store import Store
 
 
@@ -56,6 +60,8 @@ class Study:
         The run's folder. Without one, the study lasts only as long as this object.
     stop_after : {"A", "B", "C", "D", "E"}, optional
         For "guided": this object hands out no trial of a later stage.
+    trials : int, optional
+        How many trials to hand out in all. Give it again to raise it. For "guided" it sizes the stages instead.
     **settings
         ``instances``, ``trials_per_stage``, ``size``, ``regulariser``, ``hold``, ``limits``, ``front`` and
         ``random_state``, as in ``minimize``.
@@ -78,27 +84,39 @@ class Study:
         *,
         path: PathLike | None = None,
         stop_after: str | None = None,
+        trials: int | None = None,
         **settings: Any,
     ) -> None:
         if space is None and (path is None or method is not None or settings):
             raise ValueError("Give a space to set a study up, or only the path of one that has been.")
         self._folder = None if path is None else Path(path).absolute()
         self.stop_after = stop_after
-        asked = None if space is None else objective_setup(space, method or "auto", **settings)
+        trials = None if trials is None else check_integer("trials", trials, 1, MAX_TRIALS)
+        asked = None if space is None else objective_setup(space, method or "auto", trials=trials, **settings)
         if stop_after is not None:
             check_choice("stop_after", stop_after, NAMES)
         self.setup: Setup = begin_study(self._folder, asked)
         if stop_after is not None and self.setup.method != "guided":
             raise ValueError(f"stop_after is for method='guided', not for {self.setup.method!r}.")
         self._connect()
+        if trials and self.setup.method != "guided":
+            self._course.ledger.store.set_facts(budget=trials)
+        elif trials and asked is None:
+            raise ValueError("A guided study's trials were set with its space. To add some, steer it with more_trials.")
 
     @classmethod
     def from_trials(
-        cls, source: Any, space: Mapping[str, Any] | None = None, *, loss: str = "loss", **settings: Any
+        cls,
+        source: Any,
+        space: Mapping[str, Any] | None = None,
+        *,
+        loss: str = "loss",
+        maximize: bool = False,
+        **settings: Any,
     ) -> "Study":
         """A study that begins with the trials of ``source``, as in ``add``. Unless given, its space spans them."""
         study = cls(space or space_of(read_trials(source, loss=loss)), **settings)
-        study.add(source, loss=loss)
+        study.add(source, loss=loss, maximize=maximize)
         return study
 
     def _connect(self) -> None:
@@ -126,10 +144,15 @@ class Study:
             self._course.stop_after = self.stop_after
             yield self._course
 
-    def ask(self) -> Asked | None:
-        """The next trial. It never waits for a result. None once the guided method has ended, or has stopped."""
+    def ask(self, *, spare: bool = True) -> Asked | None:
+        """The next trial, or None if there are no more. It never waits for a result.
+
+        Once a guided stage's trials are all out, it hands out a ``spare`` for a result that may never come.
+        Without that, it returns None until the stage's results are in.
+        """
         with self._writing() as course:
-            trial = course.ask(spare=True)
+            is_spent = course.ledger.own >= course.ledger.store.fact("budget", MAX_TRIALS)
+            trial = None if is_spent else course.ask(spare)
             asked = self._asked(trial.number) if trial else None
         if asked is None and course.fault:
             raise ValueError(f"{course.fault} To go on, steer the study back to that stage.")
@@ -147,7 +170,7 @@ class Study:
             ledger = course.ledger
             number = check_integer("trial", trial.number if isinstance(trial, Asked) else trial, 0)
             if number >= len(ledger.trials) or (
-                isinstance(trial, Asked) and trial.params != ledger.trials[number].params
+                isinstance(trial, Asked) and _text(trial.params) != _text(ledger.trials[number].params)
             ):
                 raise ValueError(f"This study has not handed out such a trial {number}.")
             own, ticket = ledger.trials[number], ledger.tickets[number]
@@ -155,24 +178,28 @@ class Study:
             replies = _replies(loss, error, taken, len(ticket.seeds))
             if not own.outcomes:
                 ledger.settle(own, replies)
-            elif [reply.loss for reply in replies] != ticket.losses:
+                if fault := course.unnamed([own]):
+                    raise ValueError(f"{fault} Tell it again with that measure, which may be NaN.")
+            elif not _is_told(replies, ticket):
                 earlier = f"failed [{own.error}]" if own.error else f"has the loss {own.loss:.7g}"
                 raise ValueError(f"Trial {number} has been told already, and {earlier}. That stands.")
         with suppress(ValueError), self._writing() as course:  # a faulty proposal file is reported by ``ask``
-            course.open_round()
+            course.catch_up()
 
     def waiting(self) -> list[Asked]:
         """The trials that were handed out and have no result yet."""
         with self._writing() as course:
             return [self._asked(trial.number) for trial in course.ledger.trials if not trial.outcomes]
 
-    def add(self, source: Any, *, loss: str = "loss") -> int:
+    def add(self, source: Any, *, loss: str = "loss", maximize: bool = False) -> int:
         """Bring in trials, and return how many were new. ``loss`` names their column, or a study's objective.
 
         ``source`` is an Optuna study, a ReservoirPy results folder, a CSV file, a DataFrame or an Echolet run. Other
-        columns of numbers become measures. The values of a study that maximises are negated.
+        columns of numbers become measures. The values of a study that maximises are negated, as ``maximize`` does to
+        those of a table.
         """
         trials = read_trials(source, loss=loss)
+        trials = dataclasses.replace(trials, maximize=trials.maximize or maximize)
         with self._writing() as course:
             return bring_in(course.ledger, trials, self.setup.space)
 
@@ -189,7 +216,6 @@ class Study:
             raise ValueError(f"Only the guided method can be steered, and this study's is {self.setup.method!r}.")
         steering = Steering.of(proposal, back_to, more_trials)
         with self._writing() as course:
-            course.open_round()
             course.stop_after = None
             course.steer(steering)
             course.logbook().done()
@@ -198,7 +224,7 @@ class Study:
     def result(self) -> SearchResult:
         """As things stand, with the summary and the report."""
         with self._writing() as course:
-            course.open_round()
+            course.catch_up()
             return objective_record(course.ledger.store, SearchResult)
 
     def _asked(self, number: int) -> Asked:
@@ -208,6 +234,17 @@ class Study:
 
 def _opened(folder: Path, stop_after: str | None) -> Study:
     return Study(path=folder, stop_after=stop_after)
+
+
+def _text(value: Any) -> str:
+    """As it is stored, where a tuple is a list and one NaN is like another."""
+    return json.dumps(value, default=repr)
+
+
+def _is_told(replies: list[Reply], ticket: Ticket) -> bool:
+    measures = {name: mean for name, mean in mean_measures(replies).items() if name != "r2"}
+    same_measures = all(_text(mean) == _text(ticket.measures.get(name)) for name, mean in measures.items())
+    return same_measures and [reply.loss for reply in replies] == ticket.losses
 
 
 def _replies(loss: Any, error: Any, seconds: float, seeds: int) -> list[Reply]:

@@ -1,6 +1,7 @@
 """The arguments that define an objective's search, checked."""
 
 import io
+import numbers
 from collections.abc import Mapping
 from typing import Any
 
@@ -90,6 +91,8 @@ def _roles(space: Space, size: str | None, regulariser: str | None, hold: Any) -
     check_names(named, list(space), "The space")
     if len(set(named)) < len(named):
         raise ValueError("size, regulariser and hold must name different parameters.")
+    if size and not all(isinstance(each, numbers.Real) for each in space[size].examples()):
+        raise ValueError(f"size={size!r} is not allowed: a size's values are numbers, so that one is the smallest.")
     return Roles(size, regulariser, held, value)
 
 
