@@ -50,6 +50,7 @@ nav:
   - Tune:
       - search.md
       - guided.md
+      - objectives.md
       - report.md
       - architectures.md
       - diagnostics.md

@@ -117,7 +117,7 @@ def test_imports_form_no_cycle():
         ("report/a.py", "def f():\n from echolet import search", False),
         ("cli/a.py", "from echolet.engine.sums import _RANKING", False),
         ("cli/a.py", "model._fitted", False),
-        ("search/a.py", "problem._configure({})", True),
+        ("search/a.py", "problem._preparation({})", True),
         ("cli/a.py", "isinstance(model, el.ESNForecaster)", False),
         ("report/a.py", "type(fitted) is SequenceFit", False),
         ("report/a.py", "isinstance(fitted, Forecaster)", True),

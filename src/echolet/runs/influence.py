@@ -6,16 +6,27 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from echolet._support.arrays import Array
 from echolet._support.text import listed
 from echolet._support.threads import one_blas_thread
 from echolet.runs.cube import Cube, placed
 from echolet.runs.distributions import Choice
-from echolet.runs.gaussian_process import Kernel, Posterior, modelled, warped
+from echolet.runs.gaussian_process import Kernel, Posterior, modelled
 from echolet.runs.rules import FEWEST_TRIALS, Cloud
 from echolet.runs.space import Space, restored, varied
 
 _DRAWS = 1000  # from the space, over which a model of the loss is averaged
 _LEAST_SHARE = 0.01
+_CAP = 0.95  # the quantile of the losses from which on all count alike, and as which a failure counts
+
+
+def _logarithms(losses: Array) -> Array:
+    """Gentler than a search's scale, on which the best trials form a spike that any parameter may seem to explain."""
+    known = np.unique(losses[np.isfinite(losses)])
+    gap = np.median(known) - known[0]
+    if not gap:  # the trials differ only in whether they failed
+        return np.isinf(losses).astype(float)
+    return np.log(np.fmin(losses, np.quantile(known, _CAP)) - known[0] + gap)
 
 
 @dataclass(frozen=True)
@@ -69,7 +80,7 @@ class Influence:
         features = cube.features(np.array([cube.point(params[inside[row]] or {}) for row in rows]))
         first, second = np.random.default_rng(0).random((2, _DRAWS, cube.dimensions))
         with one_blas_thread():
-            values = warped(losses[rows])
+            values = _logarithms(losses[rows])
             model = Posterior(Kernel.fitted(features, values), features, values, features[:0])
             moved = [model(cube.features(np.where(axis, second, first)))[0] for axis in np.eye(len(axes), dtype=bool)]
             effects = np.mean((moved - model(cube.features(first))[0]) ** 2, axis=1) + 1e-300

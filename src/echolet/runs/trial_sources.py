@@ -223,7 +223,7 @@ def _distribution(used: list[Any]) -> Any:
 
 def _from_reservoirpy(folder: Path, loss: str, score: str | None) -> Trials:
     if not folder.is_dir():
-        raise ValueError(f"{folder} is neither a folder nor a file.")
+        raise ValueError(f"{folder} is not a folder, nor a file.")
     files = sorted((folder / "results" if (folder / "results").is_dir() else folder).glob("*.json"))
     if not files:
         raise ValueError(f"{folder} holds neither an Echolet run nor ReservoirPy's results.")
