@@ -1,7 +1,7 @@
 """The size of the report and the time to write it: python benchmarks/report.py
 
-Each page is written by a fresh process that has loaded its result, so the time includes importing the chart library
-and bundling Vega. The peer is Altair's own offline page for a chart of one point, in a fresh process too.
+Each page is written by a fresh process that has loaded its result, so the time includes importing Matplotlib.
+The peer is Matplotlib's own SVG of one point, in a fresh process too.
 """
 
 import pickle
@@ -27,7 +27,7 @@ for _ in range(2):
     print(time.perf_counter() - start)
 """
 OURS = "result.report(sys.argv[2])"
-PEER = "import altair as alt; alt.Chart(alt.Data(values=[{}])).mark_point().save(sys.argv[2], inline=True)"
+PEER = "from matplotlib.figure import Figure; f = Figure(); f.gca().plot(0); f.savefig(sys.argv[2], format='svg')"
 
 
 def seconds(line, result_file, page):

@@ -89,8 +89,7 @@ def screenshot(path):
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1216, "height": 1400})
         page.goto(Path(path).resolve().as_uri())
-        chart = page.wait_for_selector(".marks").bounding_box()
-        page.wait_for_timeout(2000)  # the chart beside it may still be drawing
+        chart = page.wait_for_selector(".chart").bounding_box()
         top = {"x": 0, "y": 0, "width": 1216, "height": chart["y"] + chart["height"] + 40}
         return Image.open(io.BytesIO(page.screenshot(clip=top)))
 

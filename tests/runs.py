@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -24,6 +25,13 @@ def quick(series=None, horizon=6, **options):
     options = {"method": "random", "trials": 24, "instances": 1, "test": 0.2, "workers": 1} | options
     options.setdefault("space", {"leak_rate": LogUniform(0.01, 1), "spectral_radius": LogUniform(0.1, 2)})
     return el.tune(model, wave() if series is None else series, **options)
+
+
+def texts(chart):
+    """All that is written on a chart, once it is drawn."""
+    from echolet.report import chart_html
+
+    return [node.text for node in ElementTree.fromstring(chart_html(chart)).iter("text")]
 
 
 def with_trials(result, trials, space=None, finished=False):

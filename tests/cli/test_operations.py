@@ -72,15 +72,13 @@ def test_the_default_folder_repeats_no_word(command):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="It needs ulimit -v.")
-def test_the_report_under_a_limit_on_addresses(tuned, tmp_path):
-    def report(before):
-        ran = process("report", "run", before=before, XDG_CACHE_HOME=str(tmp_path / "cache"), OPENBLAS_NUM_THREADS="1")
-        assert ran.returncode == 0, ran.stderr
-        return ran.stderr.decode().splitlines(), 'class="chart"' in (tuned / "report.html").read_text("utf-8")
-
-    said, has_charts = report("ulimit -v 6000000;")
-    assert (len(said), "no charts" in said[0], has_charts) == (1, True, False)
-    assert report("") == report("ulimit -v 6000000;") == ([], True)
+@pytest.mark.parametrize("kind", ["png", "svg", "pdf", "html", "report"])
+def test_pictures_under_a_limit_on_addresses(tuned, kind):
+    words = ("report", "run", "--out") if kind == "report" else ("separation", "--units", "5", "--chart")
+    path = Path("page.html" if kind == "report" else f"chart.{kind}")
+    ran = process(*words, str(path), before="ulimit -v 3000000;", OPENBLAS_NUM_THREADS="1")
+    assert ran.returncode == 0, ran.stderr
+    assert {"png": b"\x89PNG", "pdf": b"%PDF"}.get(kind, b"<svg") in path.read_bytes()
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="It needs a shell.")

@@ -28,7 +28,7 @@ def test_search(command):
         assert f"{result.comparison.fresh_losses.mean():.3g}" in ran.out
     assert all(Path(f"paper/figure-{number}.png").read_bytes().startswith(b"\x89PNG") for number in (5, 6))
     figures = Reproduction({task: el.load_run(f"paper/{task.lower()}") for task in PAPER}, None, None).figures()
-    titles = {number: re.findall(r"nrmse by (\w+)", chart.to_json(validate=False)) for number, chart in figures.items()}
+    titles = {number: re.findall(r"nrmse by (\w+)", chart._repr_html_()) for number, chart in figures.items()}
     assert set(titles[5]) == {"input_scaling", "ridge"}
     assert set(titles[6]) == {"spectral_radius", "leak_rate", "ridge", "connectivity", "input_connectivity"}
 

@@ -5,30 +5,26 @@ import dataclasses
 import os
 import shutil
 
+import numpy as np
+import pandas as pd
 import pytest
 import runs
 from playwright.sync_api import sync_playwright
 
 import echolet as el
 from echolet._support.text import printable
+from echolet.report import dependence_plot, write_chart
 from echolet.report.findings import findings
 from echolet.report.page import page as page_source
 
 RING = el.data.lorenz96(300, sites=10)
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
-# For each chart, the marks that stand for data, and where they lie in the window.
-MARKS = """chart => {
-  const found = [], box = chart.querySelector("svg, canvas").getBoundingClientRect(), view = chart.view;
-  const walk = (mark, left, top, panel) => mark.items.forEach(item => {
-    const x = left + (item.x ?? 0), y = top + (item.y ?? 0), look = [item.fill, item.opacity].join();
-    if (mark.marktype === "group") item.items.forEach(inner => walk(inner, x, y, [x, y, item.width, item.height]));
-    else if (mark.role === "mark" && !mark.name?.includes("brush"))
-      found.push({kind: mark.marktype, x, y, panel, look, trial: Object.values(item.tooltip ?? {})[0] ?? null});
-  });
-  const [left, top] = view.origin(), padding = view.padding();
-  walk(view.scenegraph().root, box.left + left + padding.left, box.top + top + padding.top);
-  return found;
+LISTEN = """() => {
+  window.heard = {};
+  for (const name of ["select", "pick"]) addEventListener(`echolet:${name}`, event => heard[name] = event.detail);
 }"""
+PIXEL = """(canvas, [x, y]) =>
+  [...canvas.getContext("2d").getImageData(x * canvas.width, (1 - y) * canvas.height, 1, 1).data]"""
 
 
 @pytest.fixture(scope="module")
@@ -56,9 +52,8 @@ def opened(browser, tmp_path):
             page.on("pageerror", lambda error: problems.append(str(error)))
             page.on("request", lambda request: requests.append(request.url))
             page.goto(path.as_uri())
-            page.wait_for_selector("body[data-drawn]", timeout=120_000)
             assert problems == []
-            assert all(chart.evaluate(f"chart => ({MARKS})(chart).length") for chart in page.locator(".chart").all())
+            assert all(chart.locator("svg path").count() for chart in page.locator(".chart").all())
             assert page.evaluate("document.documentElement.scrollWidth") <= width
             yield page
         assert problems == []
@@ -78,44 +73,62 @@ def chart_of(page, title):
     return chart
 
 
-def tooltip_at(page, mark):
-    page.mouse.move(mark["x"], mark["y"])
-    return page.wait_for_selector("#vg-tooltip-element.visible").inner_text()
+def tooltip_at(page, x, y):
+    page.mouse.move(x, y)
+    return page.wait_for_selector(".echolet-tooltip").inner_text()
 
 
-def test_hovering_shows_a_trial_and_brushing_highlights_it_everywhere(opened, result):
+def test_a_page_has_all_its_charts(opened, result):
     with opened(result) as page:
-        assert page.locator(".chart").count() == 11
+        assert page.locator(".chart").count() == 12
         assert "keeps" in page.locator("figure:has-text('Time scales')").inner_text()
-        matrix = page.locator(".chart:has(canvas)")
-        matrix.scroll_into_view_if_needed()
 
-        def dots():
-            return [mark for mark in matrix.evaluate(MARKS) if mark["kind"] == "symbol" and mark["trial"]]
 
-        before = dots()
-        panel = before[0]["panel"]
-        own = [dot for dot in before if dot["panel"] == panel]
-        alone = max(own, key=lambda a: sorted(abs(a["x"] - b["x"]) + abs(a["y"] - b["y"]) for b in own)[1])
-        trial = alone["trial"]
-        shown = tooltip_at(page, alone).split()
-        assert shown[shown.index("trial") + 1] == str(trial)
-        assert "leak_rate" in shown
+@pytest.mark.parametrize("count", [40, 3000])
+def test_hovering_picking_and_selecting(browser, tmp_path, count):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"rate": np.geomspace(1e-4, 0.1, count), "kind": rng.choice(["a", "b", "c"], count)})
+    table = table.assign(loss=rng.uniform(1, 2, count)).set_axis(range(100, 100 + count))
+    table.loc[107] = 1.0, "b", 0.5  # far from the others
+    chart = dependence_plot(table)
+    diagonal, _, pair, _ = (layer.axes for layer in chart.layers)
+    with browser.new_context(viewport={"width": 900, "height": 1300}) as context:
+        page = context.new_page()
+        page.goto(write_chart(chart, tmp_path / "chart.html").as_uri())
+        page.evaluate(LISTEN)
+        box = page.locator("svg").bounding_box()
 
-        left, top, width, height = panel
-        page.mouse.move(left + width / 2, top + 1)
+        def shares(axes, *values):
+            return (axes.transData + chart.transFigure.inverted()).transform(values).tolist()
+
+        def place(axes, *values):
+            x, y = shares(axes, *values)
+            return box["x"] + x * box["width"], box["y"] + (1 - y) * box["height"]
+
+        shown = tooltip_at(page, *place(diagonal, 1, 0.5)).split()
+        assert shown[:8] == ["trial", "107", "loss", "0.5", "rate", "1", "kind", "b"]
+        page.mouse.click(*place(diagonal, 1, 0.5))
+        assert page.evaluate("heard.pick") == {"trial": 107}
+
+        page.mouse.move(*place(pair, 0.002, 0.5))
         page.mouse.down()
-        page.mouse.move(left + width + 3, top + height + 3, steps=3)
+        page.mouse.move(*place(pair, 1.3, 1.5), steps=3)
         page.mouse.up()
-        page.wait_for_timeout(200)
-        dimmed = {}
-        for old, new in zip(before, dots(), strict=True):
-            if old["look"] != new["look"]:
-                dimmed.setdefault(tuple(new["panel"]), set()).add(new["trial"])
-        outside = {dot["trial"] for dot in own if dot["x"] < left + width / 2 or dot["y"] < top + 1}
-        assert 0 < len(outside) < len(own)
-        assert len(dimmed) == len({tuple(dot["panel"]) for dot in before}) == 4
-        assert all(trials == outside for trials in dimmed.values())
+        selected = page.evaluate("heard.select")
+        rate, kind = selected["ranges"]
+        assert (rate["name"], rate["low"], rate["high"]) == (
+            "rate",
+            pytest.approx(0.002, 0.06),
+            pytest.approx(1.3, 0.06),
+        )
+        assert kind == {"name": "kind", "parameter": True, "choices": ["b"]}
+        inside = table.index[table.rate.between(rate["low"], rate["high"]) & (table.kind == "b")]
+        assert (selected["count"], sorted(selected["trials"])) == (len(inside), inside.tolist())
+        lit, veiled = (table.loc[trial, ["rate", "loss"]] for trial in (107, 100))
+        assert page.locator("canvas").evaluate(PIXEL, shares(diagonal, *lit)) == [0xC4, 0x00, 0x1A, 255]
+        assert page.locator("canvas").evaluate(PIXEL, shares(diagonal, *veiled))[3] < 255
+        page.mouse.click(box["x"] + 2, box["y"] + 2)
+        assert (page.locator("canvas").count(), page.evaluate("heard.select.count")) == (0, 0)
 
 
 def test_users_text_stays_text_on_a_phone(opened):
@@ -124,21 +137,24 @@ def test_users_text_stays_text_on_a_phone(opened):
     found = dataclasses.replace(found, labels=(labels, labels), choices=[runs.AWKWARD])
     with opened(result, found, width=390) as page:
         assert page.locator("h1 span").text_content() == printable(runs.AWKWARD)
-        assert "area" in {mark["kind"] for mark in chart_of(page, "Forecast of").evaluate(MARKS)}
-        cell = next(mark for mark in chart_of(page, "Confusion").evaluate(MARKS) if mark["kind"] == "rect")
-        assert printable(runs.AWKWARD) in tooltip_at(page, {"x": cell["x"] + 5, "y": cell["y"] + 5})
+        cell = chart_of(page, "Confusion").get_by_text("1", exact=True).first.bounding_box()
+        assert printable(runs.AWKWARD) in tooltip_at(page, cell["x"], cell["y"])
         assert page.locator("#leak").count() == 0
-        assert page.locator(".chart.overflows:has(svg)").count() == 0
+        assert chart_of(page, "Forecast of").evaluate("chart => chart.scrollWidth <= chart.clientWidth")
 
 
 def test_a_guided_page_has_a_plot_a_stage_and_fits_on_paper(opened):
     result = runs.quick(method="guided", trials=None, trials_per_stage=20)
     with opened(result, width=680) as page:
-        assert page.locator(".chart:has(canvas)").count() == sum(len(own.trials) > 1 for own in result.stages) > 1
+        assert (
+            page.locator("figure:has-text('Dependence plot') svg").count()
+            == sum(len(own.trials) > 1 for own in result.stages)
+            > 1
+        )
         text = page.locator("#search").inner_text()
         assert all(decision.sentence in text for stage in result.stages for decision in stage.decisions)
         page.emulate_media(media="print")
-        parts = page.locator(".chart svg, .chart canvas, table, pre")
+        parts = page.locator(".chart svg, table, pre")
         assert max(parts.evaluate_all("all => all.map(part => part.getBoundingClientRect().right)")) <= 680
 
 

@@ -1,7 +1,11 @@
 """The data of the model's charts, apart from drawing, and saving them."""
 
+import pickle
+import warnings
 import xml.etree.ElementTree as ET
+from concurrent.futures import ThreadPoolExecutor
 
+import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,7 +14,9 @@ from sklearn.metrics import confusion_matrix
 
 import echolet as el
 from echolet import diagnostics, report
-from echolet.charts.parts import points, thinned
+from echolet.charts.curves import Curves
+from echolet.charts.parts import places, thinned
+from echolet.charts.plots import plot
 from echolet.charts.predictions import confusion_data, draw_forecast
 
 
@@ -19,9 +25,8 @@ def result():
     return runs.quick()
 
 
-def rows(chart, column):
-    """The largest of the chart's tables that has this column. Making the spec validates it."""
-    return max((t for t in map(pd.DataFrame, chart.to_dict()["datasets"].values()) if column in t), key=len)
+def heights(chart):
+    return np.concatenate([line.get_ydata() for line in chart.axes[0].lines if not line.get_label().startswith("_")])
 
 
 def test_thinning_keeps_the_ends_the_extremes_and_gaps():
@@ -36,30 +41,31 @@ def test_thinning_keeps_the_ends_the_extremes_and_gaps():
 @pytest.mark.parametrize(
     ("index", "x"),
     [
-        (pd.DatetimeIndex(["1970-01-02"]), 86_400_000),
-        (pd.DatetimeIndex(["1970-01-02"], tz="Asia/Tokyo"), 86_400_000),
-        (pd.PeriodIndex(["1970-02"], freq="M"), 31 * 86_400_000),
+        (pd.DatetimeIndex(["1970-01-02"]), 1),
+        (pd.DatetimeIndex(["1970-01-02"], tz="Asia/Tokyo"), 1),
+        (pd.PeriodIndex(["1970-02"], freq="M"), 31),
         (pd.to_timedelta(["2min"]), 120),
         (pd.Index([7]), 7),
         (pd.Index(["first"]), 0),
     ],
 )
 def test_every_kind_of_index_has_a_place_on_the_axis(index, x):
-    assert points(pd.Series([1.0], index), np.arange(1)).x.tolist() == [x]
+    assert places(index, np.arange(1)).tolist() == [x]
 
 
 def test_the_forecast_chart_holds_the_history_and_the_forecast(result):
-    table = rows(report.forecast_chart(result, channel="sales"), "series")
-    np.testing.assert_allclose(table.value, [*runs.wave().iloc[-50:], *result.best_model.forecast()])
-    assert table.when.iloc[-1] == "2000-01-11 05:00:00"
+    chart = report.forecast_chart(result, channel="sales")
+    np.testing.assert_allclose(heights(chart), [*runs.wave().iloc[-50:], *result.best_model.forecast()])
+    assert chart.layers[-1].tips[0].texts[-1] == "2000-01-11 05:00:00"
 
 
 @pytest.mark.parametrize("steps", [1, 5])
 def test_an_interval_is_drawn_with_its_level(steps):
     past, ahead = runs.wave().iloc[:-steps], runs.wave().iloc[-steps:]
     chart = draw_forecast(past, ahead, {0.9: np.column_stack([ahead - 1, ahead + 2])})
-    np.testing.assert_allclose(rows(chart, "upper")[["value", "upper"]].T, [ahead - 1, ahead + 2])
-    assert "90% interval" in chart.title.subtitle[0]
+    outline = chart.axes[0].collections[0].get_paths()[0].vertices
+    assert set(outline[:, 1]) == {*(ahead - 1), *(ahead + 2)}
+    assert "90% interval" in chart.notes[0]
 
 
 def test_predictions_residuals_and_errors_match_a_model_fitted_apart(result):
@@ -67,25 +73,21 @@ def test_predictions_residuals_and_errors_match_a_model_fitted_apart(result):
     twin = el.ESNForecaster(**result.best_model.get_params(deep=False)).fit(series.iloc[:192])
     predicted = np.array([twin.forecast(history=series.iloc[: t + 1]) for t in origins])
     truth = np.array([series.iloc[t + 1 : t + 7] for t in origins])
-    drawn = rows(report.prediction_chart(result, step=2), "series")
-    np.testing.assert_allclose(drawn.value, [*truth[:, 1], *predicted[:, 1]])
-    np.testing.assert_allclose(
-        rows(report.residual_chart(result), "series").value, (truth - predicted)[:, -1], atol=1e-8
-    )
-    errors = rows(report.horizon_chart(result), "series").query("series == 'echo state network'")
-    np.testing.assert_allclose(errors.value, np.abs(truth - predicted).mean(axis=0))
+    np.testing.assert_allclose(heights(report.prediction_chart(result, step=2)), [*truth[:, 1], *predicted[:, 1]])
+    np.testing.assert_allclose(heights(report.residual_chart(result)), (truth - predicted)[:, -1], atol=1e-8)
+    errors = {line.get_label(): line.get_ydata() for line in report.horizon_chart(result).axes[0].lines}
+    np.testing.assert_allclose(errors["echo state network"], np.abs(truth - predicted).mean(axis=0))
 
 
 def test_a_test_shorter_than_the_horizon_is_drawn_along_its_one_forecast():
-    table = rows(report.prediction_chart(runs.quick(test=4, trials=2)), "series")
-    np.testing.assert_allclose(table.query("series == 'observed'").value, runs.wave().iloc[-4:])
+    observed, _ = report.prediction_chart(runs.quick(test=4, trials=2)).axes[0].lines
+    np.testing.assert_allclose(observed.get_ydata(), runs.wave().iloc[-4:])
 
 
 def test_the_reservoir_charts_hold_the_diagnostics(result):
-    curve = diagnostics.memory_curve(result.best_model).curve
-    np.testing.assert_allclose(rows(report.memory_chart(result), "value").value, curve)
+    np.testing.assert_allclose(heights(report.memory_chart(result)), diagnostics.memory_curve(result.best_model).curve)
     dominance = diagnostics.separation_spectrum(result.best_model).dominance
-    assert rows(report.separation_chart(result), "rank").value[0] == pytest.approx(dominance)
+    assert heights(report.separation_chart(result))[0] == pytest.approx(dominance)
 
 
 def test_the_confusion_matrix_matches_scikit_learn():
@@ -114,7 +116,7 @@ def test_mistakes_are_named(result, tmp_path):
         (lambda: report.prediction_chart(unfinished), "not finished"),
         (lambda: report.memory_chart(unfinished), "not chosen"),
         (lambda: report.confusion_chart([1, 2], [1]), "same length"),
-        (lambda: report.write_chart(report.horizon_chart(result), tmp_path / "a.jpg"), r"\.png, \.svg or \.pdf"),
+        (lambda: report.write_chart(report.horizon_chart(result), tmp_path / "a.jpg"), r"\.pdf or \.html"),
         (lambda: report.write_chart(result.trials, tmp_path / "a.png"), "DataFrame"),
         (lambda: result.report(tmp_path), "is a folder"),
     ]:
@@ -123,17 +125,42 @@ def test_mistakes_are_named(result, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_chart_saves_in_three_formats_with_labels_as_text(tmp_path):
-    labels = ["constructor", "__proto__", "<b>&\x1b\\"]
+def test_a_chart_saves_in_four_formats_with_labels_as_text(tmp_path):
+    labels = ["$x$ \\$y$", "売上", "<b>&\x1b\\"]
     chart = report.confusion_chart(labels, labels[::-1])
-    assert report.write_chart(chart, tmp_path / "a.PNG").read_bytes().startswith(b"\x89PNG")
-    assert report.write_chart(chart, tmp_path / "a.pdf").read_bytes().startswith(b"%PDF")
-    texts = [text.strip() for text in ET.parse(report.write_chart(chart, tmp_path / "a.svg")).getroot().itertext()]
-    assert [texts.count(label) for label in ("constructor", "__proto__", "<b>&\\x1b\\", "1")] == [2, 2, 2, 3]
+    with warnings.catch_warnings(action="error"):
+        assert report.write_chart(chart, tmp_path / "a.PNG").read_bytes().startswith(b"\x89PNG")
+        assert report.write_chart(chart, tmp_path / "a.pdf").read_bytes().startswith(b"%PDF")
+        assert "<b>" not in report.write_chart(chart, tmp_path / "a.html").read_text("utf-8")
+        texts = [text.strip() for text in ET.parse(report.write_chart(chart, tmp_path / "a.svg")).getroot().itertext()]
+    assert [texts.count(label) for label in (*labels[:2], "<b>&\\x1b\\", "1")] == [2, 2, 2, 3]
 
 
-@pytest.mark.parametrize("name", ["if", "constructor", "toString"])
-def test_a_column_named_like_code_is_an_axis_title(name, tmp_path):
-    series = pd.Series([1.0, 2.0, 3.0], name=name)
-    path = report.write_chart(draw_forecast(series, series.set_axis([3, 4, 5])), tmp_path / "a.svg")
-    assert name in [text.strip() for text in ET.parse(path).getroot().itertext()]
+@pytest.mark.parametrize("name", ["_hidden", "$a$ and $\\oops$", 'url(#a) id="b"'])
+def test_a_name_stays_text_in_the_title_the_axis_and_the_legend(name):
+    chart = plot([Curves(name, "", ("x", name), pd.RangeIndex(3), {name: np.arange(3.0)})])
+    assert runs.texts(chart).count(name) == 3
+
+
+def test_a_chart_follows_the_users_style_and_leaves_it_alone():
+    def draw(_):
+        return runs.texts(draw_forecast(runs.wave()[:-5], runs.wave()[-5:]))
+
+    with matplotlib.rc_context({"font.family": "serif", "savefig.bbox": "tight", "figure.autolayout": True}):
+        before = dict(matplotlib.rcParams.find_all("svg|pdf|savefig|figure|text"))
+        with ThreadPoolExecutor(3) as pool:
+            assert list(pool.map(draw, range(3))) == [draw(None)] * 3
+        assert before == dict(matplotlib.rcParams.find_all("svg|pdf|savefig|figure|text"))
+        chart = report.confusion_chart([1, 2], [1, 1])
+        assert "DejaVu Serif" in report.chart_html(chart)
+    chart.axes[0].set_xlabel("Mine")
+    assert "Mine" in runs.texts(pickle.loads(pickle.dumps(chart)))
+    assert chart._repr_png_().startswith(b"\x89PNG")
+
+
+def test_the_same_chart_twice_in_a_page_shares_no_id(result):
+    chart = report.forecast_chart(result)
+    first, second = (ET.fromstring(report.chart_html(chart, heading=each)) for each in (True, False))
+    ids = [node.get("id") for root in (first, second) for node in root.iter() if node.get("id")]
+    assert len(ids) == len(set(ids)) > 0
+    assert [chart.title in root.itertext() for root in (first, second)] == [True, False]

@@ -1,20 +1,18 @@
-import json
 import math
 import statistics
-from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
 import pytest
-import vl_convert
+from runs import texts
 
 import echolet as el
 from echolet.data import mackey_glass
-from echolet.report import search_charts
+from echolet.report import chart_html, search_charts
 from echolet.report.axes import number_axis, parameter_axis
 from echolet.report.dependence import dependence_plot, fills
 from echolet.report.dependence_data import dependence_data
-from echolet.report.search_charts import cost_chart, influence_chart, progress_chart
+from echolet.report.search_charts import cost_chart, front_chart, influence_chart, progress_chart
 from echolet.runs.trial_sources import read_trials
 from echolet.search import Choice, Integer, LogUniform, SearchResult, Uniform
 
@@ -31,23 +29,11 @@ def data_of(source, **options):
     return dependence_data(read_trials(source, **options))
 
 
-def texts(chart):
-    svg = ElementTree.fromstring(vl_convert.vegalite_to_svg(chart.to_dict(validate=False)))
-    return [text.strip() for node in svg.iter("{http://www.w3.org/2000/svg}text") for text in node.itertext()]
-
-
 def points(chart):
-    """For each panel of the rendered chart, its size and its trials' marks."""
-
-    def walk(group):
-        for mark in group.get("items", []):
-            if mark["marktype"] == "symbol" and any(item["opacity"] < 1 for item in mark["items"]):
-                yield group["width"], group["height"], mark["items"]
-            elif mark["marktype"] == "group":
-                for item in mark["items"]:
-                    yield from walk(item)
-
-    return list(walk(vl_convert.vegalite_to_scenegraph(chart.to_dict(validate=False))["scenegraph"]["items"][0]))
+    """Each panel of trials, and its dots' places as shares of it."""
+    for axes in (layer.axes for layer in chart.layers):
+        places = np.vstack([each.get_offsets() for each in axes.collections])
+        yield axes, (axes.transData + axes.transAxes.inverted()).transform(places)
 
 
 @pytest.fixture(scope="module")
@@ -80,7 +66,7 @@ def test_the_best_tenth_by_score_and_its_distributions():
 def test_colours_darken_towards_the_best_and_the_two_ramps_differ_in_blue():
     table = cloud()
     data = data_of(table)
-    rgb = np.array([list(bytes.fromhex(colour[1:])) for colour in fills(data)])
+    rgb = fills(data)[:, :3].astype(int)
     rest, light = table.drop(data.best).sort_values("loss").index, rgb @ [0.21, 0.72, 0.07]
     assert (np.diff(light[data.best]) > 0).all()
     assert (np.diff(light[rest]) >= 0).all()
@@ -117,18 +103,31 @@ def test_ticks_are_true_distinct_and_on_the_axis(log):
         assert [float(text) for text in ticks.values()] == pytest.approx(list(ticks), rel=1e-9, abs=0)
 
 
-def test_thinning_keeps_the_best_and_the_extremes_and_says_so():
-    table = cloud(5000, extra=6)
-    table.loc[[7, 8], "loss"] = math.inf
-    data, good = data_of(table), table.drop([7, 8])
-    numbers = table.drop(columns=["kind", "loss", "r2"])
-    needed = {7, 8, *good.nlargest(25, "r2").index, good.loss.idxmin(), good.loss.idxmax()}
-    assert {*needed, *numbers.idxmin(), *numbers.idxmax()} <= set(data.drawn)
-    assert sum(count for *_, count in data.columns[0].bars) == 500
-    spec = dependence_plot(table).to_dict(validate=False)
-    assert "375 of 5,000 trials" in spec["title"]["subtitle"][0]
-    assert [len(rows) for rows in spec["datasets"].values()] == [375]
-    assert len(json.dumps(spec, allow_nan=False)) < 400_000
+def test_each_of_many_trials_is_a_dot_with_the_best_on_top():
+    table = cloud(50_000, extra=1)
+    table = table[(table.x0 < 0.5) | (table.index % 1000 == 0)]  # so a few lie apart from the crowd
+    chart = dependence_plot(table, parameters=["rate", "x0"])
+    axes = chart.layers[2].axes  # x0 against the rate
+    image = np.asarray(axes.images[0].get_array())
+    shares = (axes.transData + axes.transAxes.inverted()).transform(table[["rate", "x0"]])
+    across, up = (shares * image.shape[1::-1]).astype(int).T
+    assert image[up, across, 3].all()
+    assert image[up.max() // 5 * 3 :, :, 3].mean() < 25
+    assert image[up, across][table.r2.argmax()].tolist() == [0xC4, 0x00, 0x1A, 255]
+    assert len(chart_html(chart)) < 1.5e6
+    axes.set_ylim(0, 2 * axes.get_ylim()[1])
+    assert axes.images[0].get_transform().transform((0, 1))[1] == pytest.approx(axes.transAxes.transform((0, 0.5))[1])
+
+
+def test_the_loss_axis_is_cut_and_another_measure_gives_the_colours():
+    table = cloud(extra=1)
+    chart = dependence_plot(table, parameters=["rate", "kind"], best=0.2, log_loss=False, colour="x0")
+    (axes, diagonal), (_, pair), *_ = points(chart)
+    assert (len(diagonal), len(pair), axes.get_yscale()) == (40, 200, "linear")
+    assert table.loss.nsmallest(40).max() < axes.get_ylim()[1] < table.loss.nsmallest(50).max()
+    layer = chart.layers[0]
+    by_measure = np.argsort(table.x0[layer.tips[0].values.astype(int)].to_numpy())
+    assert (np.diff(layer.colours[by_measure, :3] @ [0.21, 0.72, 0.07]) <= 0).all()
 
 
 EDGES = {
@@ -145,18 +144,14 @@ EDGES = {
 def test_every_trial_lies_whole_in_every_panel(name):
     table, words = EDGES[name]
     chart = dependence_plot(table)
-    assert words in texts(chart)
-    panels = points(chart)
-    assert [len(items) for *_, items in panels] == [len(table)] * 4
-    for width, height, items in panels:
-        for item in items:
-            radius = math.sqrt(item["size"]) / 2
-            assert radius <= item["x"] <= width - radius
-            assert radius <= item["y"] <= height - radius
+    assert words in " ".join(texts(chart))
+    panels = [dots for _, dots in points(chart)]
+    assert [len(dots) for dots in panels] == [len(table)] * 4
+    assert 0.04 < np.min(panels) <= np.max(panels) < 0.96
 
 
 def test_names_and_choices_stay_text():
-    names = ["a.b[0] \"q\" 'r' <b>\\", "if", "toString"]
+    names = ['a.b "q" <b>\\', "$x$", "_y"]
     table = pd.DataFrame(dict(zip(names, [[0.1, 0.7], ["'\\", "valueOf"], [1.5, 2.5]], strict=True)))
     chart = dependence_plot(table.assign(**{"l\\.[": [1, 2]}), loss="l\\.[")
     assert {*names, "'\\", "valueOf"} <= set(texts(chart))
@@ -169,6 +164,9 @@ def test_names_and_choices_stay_text():
         ({"parameters": ["rat"]}, "Did you mean 'rate'"),
         ({"parameters": ["r2"], "log": ["r2"]}, "cannot have a log axis"),
         ({"maximize": "yes"}, "True or False"),
+        ({"colour": "kind"}, "not a column of numbers"),
+        ({"loss": "r2", "log_loss": True}, "goes down to"),
+        ({"best": 0}, "above 0"),
     ],
 )
 def test_bad_arguments(options, words):
@@ -188,17 +186,17 @@ def test_a_stage_shows_its_trials_and_what_it_kept(guided):
         dependence_plot(guided, stage="E")
 
 
-def test_the_charts_are_valid_vega_lite(guided):
+def test_the_charts_of_a_guided_run_draw(guided):
     result = el.load_run(guided)
-    charts = [draw(result) for draw in (progress_chart, influence_chart, cost_chart)]
+    charts = [draw(result) for draw in (progress_chart, influence_chart, cost_chart, front_chart)]
     for chart in [*charts, dependence_plot(result, stage="D", parameters=["units"])]:
-        assert chart.to_dict(validate=True)["title"]["text"] in texts(chart)
+        assert chart.title in texts(chart)
 
 
 def test_influence_is_the_guided_measure(guided):
     result = el.load_run(guided)
     recorded = {each.names[0]: each.facts["share"] for each in result.stages[0].decisions if "share" in each.facts}
-    measured = search_charts.influence(result)
+    measured = result.influence()
     assert len(recorded) == 2
     assert measured.table.share.to_dict() == pytest.approx(recorded)
     assert not measured.adaptive
@@ -233,4 +231,4 @@ def test_nothing_to_draw(auto):
                 draw(having(trials))
     with pytest.raises(ValueError, match="5 scored trials are too few"):
         influence_chart(having(auto.trials[:5]))
-    assert [len(items) for *_, items in points(progress_chart(having(auto.trials[:1])))] == [1]
+    assert [len(dots) for _, dots in points(progress_chart(having(auto.trials[:1])))] == [1]

@@ -25,7 +25,7 @@ def result():
 
 
 def words(source):
-    return html.unescape(re.sub(r"<(script|style).*?</\1>|<[^>]+>", "", source, flags=re.DOTALL))
+    return html.unescape(re.sub(r"<(script|style|svg).*?</\1>|<[^>]+>", "", source, flags=re.DOTALL))
 
 
 def rebuilt(code, **names):
@@ -65,7 +65,7 @@ def test_a_crowded_run_is_thinned_and_says_so(tmp_path):
     text = words(path.read_text("utf-8"))
     assert "2,000 times from across the 3,000 test rows" in text
     assert "of 4,000 points are drawn" in text
-    assert "of 5,000 trials are drawn" in text
+    assert "trials are drawn" not in text
     assert path.stat().st_size < 10e6
 
 

@@ -142,7 +142,7 @@ def test_another_forecaster_is_a_rival_and_the_verdict_follows(sales):
     errors = (test.all_forecasts["mean"] - test.all_forecasts.y).to_numpy().reshape(8, 6)
     np.testing.assert_allclose(test.scores_by("step").mae.xs("mean", level="model"), np.abs(errors).mean(axis=0))
     np.testing.assert_allclose(test.scores_by("origin").mae.xs("mean", level="model"), np.abs(errors).mean(axis=1))
-    assert len(test.plot().to_dict()["vconcat"]) == 2
+    assert len(test.plot().axes) == 2
 
 
 def test_equal_contenders_seldom_differ_by_more_than_the_noise():

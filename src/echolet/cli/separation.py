@@ -39,7 +39,7 @@ def separation(
     samples: Annotated[int | None, typer.Option(help="Estimate from this many draws, past the exact limit.")] = None,
     seed: Annotated[int, typer.Option(help="Seeds those draws.")] = 0,
     as_json: Json = False,
-    chart: Annotated[Path | None, typer.Option(metavar="FILE", help="Also draw a .png, .svg or .pdf chart.")] = None,
+    chart: Annotated[Path | None, typer.Option(metavar="FILE", help="Also draw a .png, .svg, .pdf or .html.")] = None,
     leak_rate: Annotated[float, typer.Option(help="The share of a state that is renewed at each step.")] = 1,
     input_distribution: Annotated[str, typer.Option(help="Of the input weights: ones, sign or uniform.")] = "ones",
     channels: Annotated[int, typer.Option(help="How many inputs there are.")] = 1,
@@ -97,15 +97,15 @@ def separation(
         table = sweeps.separation_sweep(laws, grid["lags"], samples=samples, random_state=seed, **feed)
         found["rows"] = table.to_dict("records")
         text = table.drop(columns=list(fixed), errors="ignore").to_string(index=False, float_format="{:.6g}".format)
-        drawing = chart and charts.sweep_chart(table, swept[0], title)
+        drawing = charts.sweep_chart(table, swept[0], title) if chart else None
     else:
         matrix = moments.moment_matrix(laws[0], fixed["lags"], **feed)
         found |= {name: getattr(matrix, name) for name in sweeps.FIGURES} | {"eigenvalues": matrix.eigenvalues.tolist()}
         lines = [f"{rank:4}  {value:.10g}" for rank, value in enumerate(matrix.eigenvalues[::-1], 1)]
         ratio = f"Dominance ratio {matrix.dominance:.6g}; the best possible is {1 / len(lines):.6g}."
         text = "\n".join(["rank  eigenvalue", *lines, "", ratio])
-        drawing = chart and charts.spectrum_chart(matrix.eigenvalues, title)
+        drawing = charts.spectrum_chart(matrix.eigenvalues, title) if chart else None
     show(json.dumps(found, indent=2) if as_json else f"{title}\n\n{text}")
-    if chart:
+    if chart and drawing is not None:
         pictures.write_chart(drawing, chart)
         tell(f"The chart is in {chart}")

@@ -7,31 +7,40 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import altair as alt
 import pandas as pd
 
 from echolet._support.files import PathLike, write_bytes
 from echolet._support.table_files import write_table
-from echolet.charts.pictures import picture
+from echolet.charts.chart import Chart, picture
+from echolet.charts.parts import COLOURS, look
+from echolet.charts.sheet import Sheet
 
-# Okabe and Ito's colours. Each curve has its own dashes too, for print.
-COLOURS = ["#0072B2", "#D55E00", "#000000", "#009E73", "#CC79A7"]
-_DASHES = [[1, 0], [7, 3], [1, 0], [2, 2], [8, 3, 2, 3]]
+_WIDTH = 780
 _SYMBOLS = {"rho": "\N{GREEK SMALL LETTER RHO}", "alpha": "\N{GREEK SMALL LETTER ALPHA}"}
-LAG = alt.X("T:Q", title="Longest lag T", axis=alt.Axis(tickCount=5))
+LAG = "Longest lag T"
 
 
-def lines(data: pd.DataFrame, x: alt.X, y: alt.Y, curve: str, width: int = 280) -> Any:
-    count, title = data[curve].nunique(), _SYMBOLS.get(curve, curve.capitalize())
-    legend = alt.Legend(title=title, symbolType="stroke", symbolSize=700, symbolStrokeWidth=2)
-    colour = alt.Color(f"{curve}:N", scale=alt.Scale(range=COLOURS[:count]), legend=legend)
-    dashes = alt.StrokeDash(f"{curve}:N", scale=alt.Scale(range=_DASHES[:count]), legend=legend)
-    return alt.Chart(data, width=width, height=260).mark_line(strokeWidth=1.8).encode(x, y, colour, dashes)
+def lines(axes: Any, data: pd.DataFrame, x: str, y: str, curve: str, **settings: Any) -> None:
+    """A line for each value of the column ``curve``. The ``settings`` are those of Matplotlib's axes."""
+    for place, (value, own) in enumerate(data.groupby(curve)):
+        name = value if isinstance(value, str) else f"{value:g}"
+        label = f"{_SYMBOLS.get(curve, curve)}: {name}"
+        axes.plot(own[x], own[y], label=label, linewidth=1.5, **look(place, COLOURS))
+    axes.set(**{"xlabel": LAG, "xmargin": 0} | settings)
 
 
-def panels(data: pd.DataFrame, panel: str, draw: Any) -> Any:
-    name = _SYMBOLS.get(panel, panel)
-    return alt.hconcat(*(draw(own).properties(title=f"{name} = {value:g}") for value, own in data.groupby(panel)))
+def legend(sheet: Sheet) -> None:
+    """Of the last panel, whose lines all the others share."""
+    sheet.legend(*sheet.chart.axes[-1].get_legend_handles_labels(), left=60)
+
+
+def panels(sheet: Sheet, data: pd.DataFrame, panel: str) -> list[tuple[Any, pd.DataFrame]]:
+    """A titled panel, and its rows, for each value of the column ``panel``."""
+    groups = data.groupby(panel)
+    row = sheet.row(len(groups), height=230, above=22)
+    for axes, (value, _) in zip(row, groups, strict=True):
+        axes.set_title(f"{_SYMBOLS.get(panel, panel)} = {value:g}", size="medium")
+    return [(axes, own) for axes, (_, own) in zip(row, groups, strict=True)]
 
 
 @dataclass(frozen=True)
@@ -42,7 +51,7 @@ class Figure:
     title: str
     choices: str
     compute: Callable[[], pd.DataFrame] = field(repr=False)
-    draw: Callable[[pd.DataFrame], Any] = field(repr=False)
+    draw: Callable[[Sheet, pd.DataFrame], None] = field(repr=False)
     kind: str = "Figure"
 
     @functools.cached_property
@@ -52,11 +61,13 @@ class Figure:
     def summary(self) -> str:
         return f"{self.kind} {self.number}. {self.title}\n{textwrap.indent(textwrap.fill(self.choices, 100), '  ')}"
 
+    def chart(self) -> Chart:
+        sheet = Sheet(f"{self.kind} {self.number}. {self.title}", self.choices, width=_WIDTH)
+        self.draw(sheet, self.data)
+        return sheet.finished()
+
     def png(self) -> bytes:
-        title = f"{self.kind} {self.number}. {self.title}"
-        heading = alt.Title(title, subtitle=textwrap.wrap(self.choices, 120), anchor="start", fontSize=15, offset=14)
-        chart = self.draw(self.data).properties(title=heading, padding=14)
-        return picture(chart.configure_axis(gridColor="#ececec"), ".png")
+        return picture(self.chart(), "png")
 
 
 def write_figures(figures: Sequence[Figure], path: PathLike, announce: Callable[[str], None]) -> None:

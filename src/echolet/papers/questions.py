@@ -6,14 +6,14 @@ import warnings
 from collections.abc import Iterable
 from typing import Any
 
-import altair as alt
 import numpy as np
 import pandas as pd
 
 from echolet._support.arrays import Array
 from echolet._support.checks import check_integer
+from echolet.charts.sheet import Sheet
 from echolet.diagnostics.design import smallest_size
-from echolet.papers.figures import LAG, Figure, lines, panels
+from echolet.papers.figures import LAG, Figure, legend, lines, panels
 from echolet.theory import (
     IID,
     HeavyTailWarning,
@@ -27,7 +27,6 @@ SAMPLES = 20_000
 TOLERANCE = 0.1
 _TANH_LAGS = (2, 5, 10, 20, 30)
 _NUDGE = 1e-3
-_LOG = alt.Scale(type="log")
 
 
 def _long_lags(longest: int) -> pd.DataFrame:
@@ -38,10 +37,11 @@ def _long_lags(longest: int) -> pd.DataFrame:
     return table.assign(shortfall=(1 - table.dominance) * 2 * table["T"] / table.N)
 
 
-def _long_lags_chart(data: pd.DataFrame) -> Any:
-    dominance = alt.Y("dominance:Q", title="Dominance ratio", scale=alt.Scale(domain=[0, 1]))
-    shortfall = alt.Y("shortfall:Q", title="(1 - dominance) over N / 2T")
-    return lines(data, LAG, dominance, "N") | lines(data, LAG, shortfall, "N")
+def _long_lags_chart(sheet: Sheet, data: pd.DataFrame) -> None:
+    left, right = sheet.row(2, height=230)
+    lines(left, data, "T", "dominance", "N", ylabel="Dominance ratio", ylim=(0, 1))
+    lines(right, data, "T", "shortfall", "N", ylabel="(1 - dominance) over N / 2T")
+    legend(sheet)
 
 
 def _sizes(longest: int) -> pd.DataFrame:
@@ -58,14 +58,11 @@ def _sizes(longest: int) -> pd.DataFrame:
     return table.assign(exponent=logs.N / logs["T"])
 
 
-def _sizes_chart(data: pd.DataFrame) -> Any:
-    size, exponent = (
-        alt.Y("N:Q", title="Units needed", scale=_LOG),
-        alt.Y("exponent:Q", title="Slope of log N on log T"),
-    )
-    return lines(data, LAG.copy().scale(type="log", nice=False), size, "scale") | lines(
-        data.dropna(), LAG, exponent, "scale"
-    )
+def _sizes_chart(sheet: Sheet, data: pd.DataFrame) -> None:
+    left, right = sheet.row(2, height=230)
+    lines(left, data, "T", "N", "scale", ylabel="Units needed", xscale="log", yscale="log")
+    lines(right, data.dropna(), "T", "exponent", "scale", ylabel="Slope of log N on log T")
+    legend(sheet)
 
 
 def _patterns(longest: int) -> pd.DataFrame:
@@ -82,12 +79,16 @@ def _patterns(longest: int) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["weights", "pattern", "T", "lag", "weight"])
 
 
-def _patterns_chart(data: pd.DataFrame) -> Any:
-    colour = alt.Color("weight:Q", title="Weight", scale=alt.Scale(scheme="blueorange", domain=[-1, 1]))
-    ticks = alt.Axis(values=list(range(0, IID.exact_limit + 1, 5)), labelAngle=0)
-    x, y = alt.X("T:O", title="Longest lag T", axis=ticks), alt.Y("lag:O", title="Lag", sort="descending", axis=ticks)
-    cells = alt.Chart(data, width=220, height=200).mark_rect().encode(x, y, colour)
-    return cells.facet(row=alt.Row("pattern:N", title=None), column=alt.Column("weights:N", title=None, sort=None))
+def _patterns_chart(sheet: Sheet, data: pd.DataFrame) -> None:
+    for pattern, own in data.groupby("pattern"):
+        groups = own.groupby("weights", sort=False)
+        for axes, (weights, cells) in zip(sheet.row(len(groups), height=180, above=22), groups, strict=True):
+            grid = cells.pivot(index="lag", columns="T", values="weight")
+            mesh = axes.pcolormesh(grid.columns, grid.index, grid, cmap="PuOr_r", vmin=-1, vmax=1)
+            axes.set_title(f"{pattern}: {weights}", size="medium")
+            axes.set(xlabel=LAG, ylabel="Lag")
+    sheet.chart.colorbar(mesh, sheet.panel(60, sheet.bottom, 200, 8), orientation="horizontal", label="Weight")
+    sheet.bottom += 46
 
 
 def _concentration(longest: int, samples: int, seed: int) -> pd.DataFrame:
@@ -109,15 +110,12 @@ def _concentration(longest: int, samples: int, seed: int) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=names)
 
 
-def _concentration_chart(data: pd.DataFrame) -> Any:
-    y = alt.Y("width:Q", title="99th over 1st percentile", scale=_LOG)
-    y["axis"] = alt.Axis(format="~e", tickCount=5)
-    return alt.vconcat(
-        *(
-            panels(own, "N", lambda part: lines(part, LAG, y, "activation")).properties(title=f"They differ in {name}")
-            for name, own in data.groupby("difference")
-        )
-    )
+def _concentration_chart(sheet: Sheet, data: pd.DataFrame) -> None:
+    for name, own in data.groupby("difference"):
+        sheet.heading(f"They differ in {name}")
+        for axes, part in panels(sheet, own, "N"):
+            lines(axes, part, "T", "width", "activation", ylabel="99th over 1st percentile", yscale="log")
+    legend(sheet)
 
 
 def open_questions(

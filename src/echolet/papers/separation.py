@@ -9,13 +9,14 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-import altair as alt
 import numpy as np
 import pandas as pd
 
 from echolet._support.arrays import Array
 from echolet._support.checks import check_integer
-from echolet.papers.figures import COLOURS, LAG, Figure, lines, panels
+from echolet.charts.parts import COLOURS
+from echolet.charts.sheet import Sheet
+from echolet.papers.figures import Figure, legend, lines, panels
 from echolet.theory import IID, Concentration, Scalar, expected_squared_distance, moment_matrix
 from echolet.theory.bounds import large_size_limits
 from echolet.theory.ensembles import GAUSSIANS
@@ -31,8 +32,7 @@ SERIES = _ALTERNATING / np.linalg.norm(_ALTERNATING)
 _LONG_LAGS = range(41)
 _SHORT_LAGS = range(21)
 _FEWEST = 10  # draws beyond t, for a point of a sampled tail
-_SIZE = alt.X("N:Q", title="Units N", scale=alt.Scale(type="log"), axis=alt.Axis(values=[10**k for k in range(5)]))
-_DOMINANCE = alt.Y("dominance:Q", title="Dominance ratio (lower is more even)", scale=alt.Scale(domain=[0, 1]))
+_DOMINANCE = {"ylabel": "Dominance ratio (lower is more even)", "ylim": (0, 1.01)}
 
 
 def _eigenvalues() -> pd.DataFrame:
@@ -129,46 +129,47 @@ def _tails(draws: Draws) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["N", "ensemble", "t", "log_tail", "standard_error"])
 
 
-def _density_chart(data: pd.DataFrame) -> Any:
-    x, y = alt.X("squared_distance:Q", title="Squared distance").axis(tickCount=8), alt.Y("density:Q", title="Density")
-    stroke = alt.Stroke("ensemble:N", scale=alt.Scale(range=COLOURS), legend=None)
-    means = alt.Chart(data.drop_duplicates("ensemble")).mark_rule(opacity=0.6).encode(x="exact_mean:Q", stroke=stroke)
-    return lines(data, x, y, "ensemble", 400) + means
+def _density_panel(axes: Any, data: pd.DataFrame) -> None:
+    lines(axes, data, "squared_distance", "density", "ensemble", xlabel="Squared distance", ylabel="Density")
+    for colour, mean in zip(COLOURS, data.groupby("ensemble").exact_mean.first(), strict=False):
+        axes.axvline(mean, color=colour, alpha=0.6, linewidth=1)
 
 
-def _tail_chart(data: pd.DataFrame) -> Any:
-    y = alt.Y("log_tail:Q", title="ln P(|squared distance - mean| ≥ t)")
-    ends = data.assign(low=data.log_tail - 2 * data.standard_error, high=data.log_tail + 2 * data.standard_error)
-    fill = alt.Fill("ensemble:N", scale=alt.Scale(range=COLOURS), legend=None)
-    band = alt.Chart(ends).mark_area(opacity=0.2).encode(x="t:Q", y="low:Q", y2="high:Q", fill=fill)
-    return lines(data, alt.X("t:Q", title="t"), y, "ensemble", 400) + band
+def _tail_panel(axes: Any, data: pd.DataFrame) -> None:
+    lines(axes, data, "t", "log_tail", "ensemble", xlabel="t", ylabel="ln P(|squared distance - mean| ≥ t)")
+    for colour, (_, own) in zip(COLOURS, data.groupby("ensemble"), strict=False):
+        reach = 2 * own.standard_error
+        axes.fill_between(own.t, own.log_tail - reach, own.log_tail + reach, color=colour, alpha=0.2, linewidth=0)
 
 
-def _example_chart(data: pd.DataFrame) -> Any:
-    axes = {
+def _example_chart(sheet: Sheet, data: pd.DataFrame) -> None:
+    titles = {
         "density": ("Squared distance f²", "Density"),
         "log tail": ("t", "ln P(|f² - 3| ≥ t)"),
         "minus eta": ("t", "-η(t)"),
     }
-    return alt.hconcat(
-        *(
-            lines(data[data.panel == panel], alt.X("x:Q", title=x), alt.Y("y:Q", title=y), "series")
-            for panel, (x, y) in axes.items()
-        )
-    )
+    for axes, (panel, (x, y)) in zip(sheet.row(len(titles), height=230), titles.items(), strict=True):
+        lines(axes, data[data.panel == panel], "x", "y", "series", xlabel=x, ylabel=y)
 
 
-def _chart(number: int, data: pd.DataFrame) -> Any:
+def _chart(number: int, sheet: Sheet, data: pd.DataFrame) -> None:
     if number == 1:
-        y = alt.Y("log10:Q", title="log10 of the eigenvalue")
-        return panels(data, "rho", lambda own: lines(own, LAG, y, "eigenvalue"))
-    if number in (2, 4, 7):
-        return lines(data, LAG, _DOMINANCE, "rho", 560)
-    if number in (3, 6):
-        return panels(data, "T", lambda own: lines(own, _SIZE, _DOMINANCE, "alpha"))
-    if number in (5, 8):
-        return panels(data, "N", lambda own: lines(own, LAG, _DOMINANCE, "alpha"))
-    return _example_chart(data) if number == 9 else panels(data, "N", _density_chart if number == 10 else _tail_chart)
+        for axes, own in panels(sheet, data, "rho"):
+            lines(axes, own, "T", "log10", "eigenvalue", ylabel="log10 of the eigenvalue")
+    elif number in (2, 4, 7):
+        lines(sheet.row(height=280)[0], data, "T", "dominance", "rho", **_DOMINANCE)
+    elif number in (3, 6):
+        for axes, own in panels(sheet, data, "T"):
+            lines(axes, own, "N", "dominance", "alpha", xlabel="Units N", xscale="log", **_DOMINANCE)
+    elif number in (5, 8):
+        for axes, own in panels(sheet, data, "N"):
+            lines(axes, own, "T", "dominance", "alpha", **_DOMINANCE)
+    elif number == 9:
+        _example_chart(sheet, data)
+    else:
+        for axes, own in panels(sheet, data, "N"):
+            (_density_panel if number == 10 else _tail_panel)(axes, own)
+    legend(sheet)
 
 
 def separation_figures(

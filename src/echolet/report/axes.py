@@ -174,7 +174,8 @@ def parameter_axis(
 ) -> Axis:
     """The axis follows the sampling where that is known, and otherwise the values. ``log`` overrules both."""
     given, blank = column.tolist(), column.isna().tolist()
-    numeric = not all(blank) and all(absent or _is_number(value) for value, absent in zip(given, blank, strict=True))
+    are_numbers = (absent or _is_number(value) for value, absent in zip(given, blank, strict=True))
+    numeric = not all(blank) and (column.dtype.kind in "iuf" or all(are_numbers))
     listed = isinstance(sampled, Choice) or isinstance(column.dtype, pd.CategoricalDtype)
     if numeric:
         values = column.astype(object).where(column.notna(), math.nan).to_numpy(float)

@@ -1,13 +1,11 @@
 """Drawing the data and a long free run alike: as attractors, or as fields."""
 
-from typing import Any
-
-import altair as alt
 import numpy as np
-import pandas as pd
 
 from echolet._support.arrays import Array
-from echolet.charts.parts import BLUE, GREY, as_label, finished
+from echolet.charts.chart import Chart
+from echolet.charts.parts import BLUE, GREY
+from echolet.charts.sheet import Sheet, as_label
 from echolet.validation.climate import Climate
 
 FIELD_CHANNELS = 8  # from so many on, the channels are drawn as a field
@@ -26,7 +24,7 @@ def _correlation(values: Array, lag: int) -> float:
     return float(centred[lag:] @ centred[:-lag] / (centred @ centred + 1e-300))
 
 
-def draw_attractor(climate: Climate, names: list[str], of_run: bool) -> Any:
+def draw_attractor(climate: Climate, names: list[str], of_run: bool) -> Chart:
     """The first channel against the last, or a lone one against its own past. Both charts have the same axes."""
     first, lag = climate.data[-_POINTS:, 0], 0
     if climate.data.shape[1] == 1:
@@ -36,42 +34,30 @@ def draw_attractor(climate: Climate, names: list[str], of_run: bool) -> Any:
     data, run = (np.column_stack([each[: max(len(each) - lag, 0), 0], each[lag:, -1]]) for each in (data, run))
     both, names = np.vstack([data, run]), names or ["first", "last"]
     titles = f"{names[0]}, {lag} earlier" if lag else names[0], names[-1]
-    x, y = (
-        kind(
-            f"{key}:Q", scale=alt.Scale(domain=[own.min(), own.max()]), axis=alt.Axis(title=as_label(title), grid=False)
-        )
-        for kind, key, own, title in zip((alt.X, alt.Y), "xy", both.T, titles, strict=True)
-    )
-    points = run if of_run else data
-    chart, colour = (
-        alt.Chart(pd.DataFrame(_rounded(points), columns=["x", "y"]).reset_index()),
-        BLUE if of_run else GREY,
-    )
+    points, colour = (run, BLUE) if of_run else (data, GREY)
+    sheet = Sheet(_title("Attractor", of_run), f"Its last {len(points):,} steps.")
+    (axes,) = sheet.row(height=260)
     if _correlation(first, 1) > _SMOOTH and climate.verdict != "collapsed":
-        marks = chart.mark_line(strokeWidth=0.5, color=colour).encode(x, y, order="index:Q")
+        axes.plot(*points.T, color=colour, linewidth=0.45)
     else:
-        marks = chart.mark_circle(size=6, color=colour).encode(x, y)
-    return finished(marks, _title("Attractor", of_run), f"Its last {len(points):,} steps.", height=300)
+        axes.plot(*points.T, ".", color=colour, markersize=2.5, alpha=0.7, rasterized=True)
+    axes.update_datalim(both)
+    axes.set(xlabel=as_label(titles[0]), ylabel=as_label(titles[1], 260))
+    axes.grid(False)
+    return sheet.finished()
 
 
-def draw_field(climate: Climate, names: list[str], of_run: bool) -> Any:
+def draw_field(climate: Climate, names: list[str], of_run: bool) -> Chart:
     """The last steps of the first sites, on the data's scale of colours."""
     steps, sites = _CELLS
     values = (climate.run if of_run else climate.data)[-steps:, :sites]
-    step, site = np.indices(values.shape).reshape(2, -1)
-    table = pd.DataFrame({"t": step, "s": site, "v": _rounded(values.ravel())})
-    colours = alt.Scale(scheme="blueorange", domain=np.quantile(climate.data, [0.005, 0.995]).tolist(), clamp=True)
-    x, y = (
-        kind(f"{key}:Q", scale=alt.Scale(domain=[0, size], nice=False), axis=alt.Axis(title=title, grid=False))
-        for kind, key, size, title in zip((alt.X, alt.Y), "ts", values.shape, ("Step", "Site"), strict=True)
-    )
-    cells = alt.Chart(table).transform_calculate(t2="datum.t + 1.1", s2="datum.s + 1.1").mark_rect(clip=True)
-    chart = cells.encode(x, y, alt.Color("v:Q", scale=colours, title=None), x2="t2:Q", y2="s2:Q")
     note = f"Its last {len(values)} steps" + f", at the first {sites} sites" * (climate.data.shape[1] > sites)
-    return finished(chart, _title("Field", of_run), f"{note}.", height=300)
-
-
-def _rounded(values: Array) -> Array:
-    """To the digits that a chart can show, which keeps the page small."""
-    size = np.ptp(values) if values.size else 0
-    return values.round(4 - int(np.log10(size))) if size else values
+    sheet = Sheet(_title("Field", of_run), f"{note}.")
+    (axes,) = sheet.row(height=260)
+    low, high = np.quantile(climate.data, [0.005, 0.995])
+    image = axes.imshow(values.T, "PuOr_r", vmin=low, vmax=high, aspect="auto", origin="lower", interpolation="nearest")
+    axes.set(xlabel="Step", ylabel="Site")
+    axes.grid(False)
+    sheet.chart.colorbar(image, sheet.panel(60, sheet.bottom, 180, 8), orientation="horizontal")
+    sheet.bottom += 30
+    return sheet.finished()

@@ -7,18 +7,29 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from echolet._support.arrays import Array
+from echolet._support.checks import check_flag, check_number
 from echolet._support.text import listed
-from echolet.report.axes import Axis, label, number_axis, numeral, parameter_axis
+from echolet.report.axes import Axis, label, looks_logarithmic, number_axis, numeral, parameter_axis
 from echolet.runs.distributions import Choice, Distribution
 from echolet.runs.trial_sources import R2, Trials, check_column
 
 MOST_PARAMETERS = 12
-_MARKS = 24_000  # in all panels together
-_FEWEST_DRAWN = 250  # trials
-_MOST_DRAWN = 1500
 _DIVERGED = 1e6  # times the upper quartile of the losses
+
+
+@dataclass(frozen=True)
+class View:
+    """The arguments of ``dependence_plot`` that say how to show the trials."""
+
+    colour: str | None = None
+    log_loss: bool | None = None
+    best: float | None = None
+
+
+_USUAL = View()
 
 
 @dataclass(frozen=True)
@@ -49,24 +60,35 @@ class Dependence:
     best: np.ndarray
     drawn: np.ndarray
     notes: list[str]
+    colour: Axis | None  # in place of the loss
 
 
-def loss_axis(trials: Trials) -> tuple[Axis, list[str]]:
+def loss_axis(trials: Trials, view: View = _USUAL) -> tuple[Axis, list[str]]:
     """The axis, and a note if it stops short: a loss that has diverged would flatten all the others."""
     values, notes = np.where(trials.status == "failed", math.nan, trials.loss), []
     known = values[np.isfinite(values)]
+    log = not trials.maximize if view.log_loss is None else check_flag("log_loss", view.log_loss)
+    share = 1 if view.best is None else check_number("best", view.best, 0, 1, above=True)
+    if len(known) and share < 1:
+        sign = -1 if trials.maximize else 1
+        worst = np.quantile(sign * known, share, method="inverted_cdf")
+        values = np.where(sign * values <= worst, values, math.nan)
+        known = values[np.isfinite(values)]
+        notes.append(f"The {label(trials.loss_name)} axis is cut to the best {100 * share:g}% ({len(known):,}).")
+    if view.log_loss and (known <= 0).any():
+        raise ValueError(f"log_loss=True is not allowed: {trials.loss_name} goes down to {numeral(known.min())}.")
     if len(known) and not trials.maximize and known.min() > 0:
         top = _DIVERGED * float(np.quantile(known, 0.75, method="lower"))
         if beyond := int((known > top).sum()):
             values = np.minimum(values, top)
             notes.append(f"Losses above {numeral(top)} ({beyond:,}) are drawn at that value.")
-    return number_axis(trials.loss_name, values, log=not trials.maximize), notes
+    return number_axis(trials.loss_name, values, log), notes
 
 
-def ranking(trials: Trials, by_score: bool = True) -> np.ndarray:
+def ranking(trials: Trials) -> np.ndarray:
     """The trials that can be compared, best first: by score, then by loss. A pruned trial stopped too early."""
     keys = [-trials.loss if trials.maximize else trials.loss]
-    if by_score and trials.score is not None:
+    if trials.score is not None:
         keys.append(np.where(np.isnan(trials.score), math.inf, -trials.score))
     order = np.lexsort(keys)
     return order[np.isin(trials.status[order], ("complete", "screened"))]
@@ -76,30 +98,13 @@ def chosen_rows(trials: Trials) -> np.ndarray:
     return np.flatnonzero([trials.chosen is not None and name == trials.chosen for name in trials.table.index])
 
 
-def trials_to_draw(trials: Trials, axes: Sequence[Axis], room: int) -> np.ndarray:
-    """At most about ``room`` trials: the best, the chosen, the ends of each axis, some failures, and a sample."""
-    count = len(trials.loss)
-    if count <= room:
-        return np.arange(count)
-    shuffled = np.random.default_rng(0).permutation(count)
-    failures = shuffled[trials.status[shuffled] == "failed"][: room // 25]
-    needed = [ranking(trials)[: room // 12], ranking(trials, by_score=False)[:10], chosen_rows(trials), failures]
-    for axis in axes:
-        if np.isfinite(axis.values).any():
-            needed.append(np.array([np.nanargmin(axis.values), np.nanargmax(axis.values)]))
-        if axis.levels:
-            needed.append(np.unique(axis.values, return_index=True)[1][: room // 25])
-    kept = np.unique(np.concatenate(needed))
-    return np.union1d(kept, shuffled[~np.isin(shuffled, kept)][: max(room - len(kept), 0)])
-
-
-def thinning_note(drawn: int, count: int) -> str:
-    return f"{drawn:,} of {count:,} trials are drawn: the very best, the extremes and a random sample."
-
-
 def _held(values: dict[Any, Any]) -> list[str]:
     pairs = [f"{label(name)}={label(value, 3)}" for name, value in values.items()]
     return [f"Held: {', '.join(pairs)}."] if pairs else []
+
+
+def _varies(values: list[Any]) -> bool:
+    return any(label(value) != label(values[0]) for value in values)
 
 
 def _names(trials: Trials, parameters: Sequence[Any] | None) -> tuple[list[Any], list[str]]:
@@ -112,7 +117,7 @@ def _names(trials: Trials, parameters: Sequence[Any] | None) -> tuple[list[Any],
         return names, _held({name: value for name, value in trials.fixed.items() if name not in names})
     if not trials.parameters:
         raise ValueError("No parameter varies in these trials, so there is nothing to draw.")
-    varied = (name for name in trials.parameters if len(set(map(label, trials.table[name].tolist()))) > 1)
+    varied = (name for name in trials.parameters if _varies(trials.table[name].tolist()))
     names = list(varied if not trials.kept else trials.parameters) or trials.parameters
     notes = _held(trials.fixed | {name: trials.table[name].iloc[0] for name in trials.parameters if name not in names})
     if rest := names[MOST_PARAMETERS:]:
@@ -153,8 +158,17 @@ def _shades(trials: Trials, loss: Axis) -> Axis:
     return number_axis(loss.title, known, loss.log)
 
 
+def measure_axis(trials: Trials, argument: str, name: Any) -> Axis:
+    check_column(trials.table, argument, name)
+    values = pd.to_numeric(trials.table[name], errors="coerce").to_numpy(float, na_value=math.nan)
+    if not np.isfinite(values).any():
+        raise ValueError(f"{argument}={name!r} is not a column of numbers.")
+    sampled = trials.space.get(name)
+    return number_axis(str(name), values, sampled.logarithmic if sampled else looks_logarithmic(values))
+
+
 def dependence_data(
-    trials: Trials, parameters: Sequence[Any] | None = None, log: Collection[Any] | None = None
+    trials: Trials, parameters: Sequence[Any] | None = None, log: Collection[Any] | None = None, view: View = _USUAL
 ) -> Dependence:
     names, notes = _names(trials, parameters)
     logs = [log] if isinstance(log, str) else list(() if log is None else log)
@@ -166,11 +180,9 @@ def dependence_data(
         axes.append(parameter_axis(name, trials.table[name], trials.space.get(name), trials.kept.get(name), in_decades))
     count = len(trials.loss)
     order = ranking(trials)
-    loss, capped = loss_axis(trials)
+    loss, capped = loss_axis(trials, view)
     notes += capped
     best = order[: math.ceil(count / 10)]
-    room = min(max(_MARKS // len(axes) ** 2, _FEWEST_DRAWN), _MOST_DRAWN)
-    drawn = trials_to_draw(trials, [*axes, loss], room)
     rank = np.full(count, count)
     rank[order] = np.arange(len(order))
     failed = int((trials.status == "failed").sum())
@@ -180,8 +192,7 @@ def dependence_data(
         notes.insert(0, f"Every trial has the same {loss.title}.")
         if trials.score is None or len(np.unique(trials.score)) == 1:
             best = best[:0]
-    if len(drawn) < count:
-        notes.append(f"{thinning_note(len(drawn), count)} The bars and medians use all of the best 10%.")
     columns = [_column(axis, best, trials.kept.get(name)) for name, axis in zip(names, axes, strict=True)]
-    drawn = drawn[np.argsort(-rank[drawn], kind="stable")]
-    return Dependence(trials, columns, loss, _shades(trials, loss), _sizes(trials), best, drawn, notes)
+    drawn = np.argsort(-rank, kind="stable")
+    colour = None if view.colour is None else measure_axis(trials, "colour", view.colour)
+    return Dependence(trials, columns, loss, _shades(trials, loss), _sizes(trials), best, drawn, notes, colour)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from echolet._support.checks import check_integer, suggestion
 from echolet._support.text import counted
+from echolet.charts.chart import Chart
 from echolet.charts.predictions import draw_forecast, draw_horizon, draw_predictions, draw_residuals
 from echolet.diagnostics import memory_curve, separation_spectrum, time_scales
 from echolet.diagnostics.system import as_system
@@ -15,7 +16,7 @@ from echolet.report.reservoir_charts import draw_memory, draw_separation, draw_t
 from echolet.runs.record import RunRecord
 
 
-def forecast_chart(result: RunRecord, *, channel: int | str = 0) -> Any:
+def forecast_chart(result: RunRecord, *, channel: int | str = 0) -> Chart:
     """The end of a series and its forecast, in a fan of intervals if it has any.
 
     ``channel`` is a name or a position.
@@ -23,32 +24,32 @@ def forecast_chart(result: RunRecord, *, channel: int | str = 0) -> Any:
     return forecast_of(findings(result), channel)
 
 
-def prediction_chart(result: RunRecord, *, channel: int | str = 0, step: int | None = None) -> Any:
+def prediction_chart(result: RunRecord, *, channel: int | str = 0, step: int | None = None) -> Chart:
     """Predictions against the truth on the rows set aside, ``step`` steps ahead: the whole horizon unless given."""
     return predictions_of(findings(result), channel, step)
 
 
-def residual_chart(result: RunRecord, *, channel: int | str = 0, step: int | None = None) -> Any:
+def residual_chart(result: RunRecord, *, channel: int | str = 0, step: int | None = None) -> Chart:
     """The truth minus the predictions of ``prediction_chart``, over time."""
     return residuals_of(findings(result), channel, step)
 
 
-def horizon_chart(result: RunRecord) -> Any:
+def horizon_chart(result: RunRecord) -> Chart:
     """The mean absolute error of the model and of each baseline, by steps ahead."""
     return horizon_of(findings(result))
 
 
-def separation_chart(subject: Any) -> Any:
+def separation_chart(subject: Any) -> Chart:
     """The separation spectrum of a result's reservoir, of a fitted model's, or of a ``Reservoir``."""
     return draw_separation(separation_spectrum(_reservoir(subject)))
 
 
-def memory_chart(subject: Any) -> Any:
+def memory_chart(subject: Any) -> Chart:
     """The memory curve of a result's reservoir, of a fitted model's, or of a ``Reservoir``."""
     return draw_memory(memory_curve(_reservoir(subject)))
 
 
-def time_scale_chart(subject: Any, data: Any = None) -> Any:
+def time_scale_chart(subject: Any, data: Any = None) -> Chart:
     """The time scales of a model's own series, or of ``data``, and how much of each its reservoir keeps."""
     return draw_time_scales(time_scales(_chosen(subject), data))
 
@@ -71,7 +72,7 @@ def _position(found: Findings, channel: int | str) -> int:
     return found.channels.index(channel)
 
 
-def forecast_of(found: Findings, channel: int | str) -> Any:
+def forecast_of(found: Findings, channel: int | str) -> Chart:
     if (own := found.forecast) is None:
         raise ValueError("This result has no forecast past its data. See prediction_chart for the rows set aside.")
     column = _position(found, channel)
@@ -101,15 +102,15 @@ def _pair(found: Findings, channel: int | str, step: int | None) -> tuple[pd.Ser
     return observed, expected, f", {counted(step, 'step')} ahead", "When the forecast was made"
 
 
-def predictions_of(found: Findings, channel: int | str, step: int | None = None) -> Any:
+def predictions_of(found: Findings, channel: int | str, step: int | None = None) -> Chart:
     truth, predicted, ahead, axis = _pair(found, channel, step)
     return draw_predictions(truth, predicted, f"{found.kind.capitalize()} predictions of {truth.name}{ahead}", axis)
 
 
-def residuals_of(found: Findings, channel: int | str, step: int | None = None) -> Any:
+def residuals_of(found: Findings, channel: int | str, step: int | None = None) -> Chart:
     truth, predicted, ahead, axis = _pair(found, channel, step)
     return draw_residuals(truth, predicted, f"Residuals of {truth.name}{ahead}", axis)
 
 
-def horizon_of(found: Findings) -> Any:
+def horizon_of(found: Findings) -> Chart:
     return draw_horizon(_predictions(found).errors_by_step)

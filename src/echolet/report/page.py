@@ -1,11 +1,8 @@
 """The report: one HTML file that needs no network."""
 
-import json
-import warnings
 from pathlib import Path
 from typing import Any
 
-import altair as alt
 import jinja2
 import markupsafe
 import pandas as pd
@@ -13,15 +10,10 @@ import pandas as pd
 from echolet._support.files import PathLike, write_text
 from echolet._support.outputs import check_format, check_not_of_a_run
 from echolet._support.text import listed, printable
-from echolet._support.vega import NO_ENGINE, vega_script
+from echolet.charts.embedding import page_script
 from echolet.report import sections
 from echolet.report.findings import Findings, findings, with_series
 from echolet.runs.record import RunRecord
-
-
-def _as_script(spec: dict[str, Any]) -> markupsafe.Markup:
-    """JSON that cannot end the script element around it."""
-    return markupsafe.Markup(json.dumps(spec, separators=(",", ":")).replace("<", "\\u003c"))
 
 
 def _as_text(value: Any) -> Any:
@@ -29,31 +21,25 @@ def _as_text(value: Any) -> Any:
 
 
 def _templates() -> jinja2.Environment:
-    environment = jinja2.Environment(
+    return jinja2.Environment(
         loader=jinja2.PackageLoader("echolet.report"), autoescape=True, finalize=_as_text, trim_blocks=True
     )
-    environment.filters["as_script"] = _as_script
-    return environment
 
 
 def page(result: RunRecord, found: Findings) -> str:
     names = found.channels if len(found.channels) <= 3 else [*found.channels[:2], f"{len(found.channels) - 2:,} more"]
-    with alt.utils.schemapi.debug_mode(False):  # or Altair validates every part of every chart as it is made
-        parts = {
-            "verdict": sections.verdict(result, found),
-            "predictions": sections.predictions(found),
-            "climate": sections.climate(found),
-            "search": sections.search(result),
-            "reservoir": sections.reservoir(result),
-            "record": sections.record(result, found),
-        }
-    vega = vega_script().result().decode()
-    lack = "" if vega else f"The page has no charts, since {NO_ENGINE}; one report written without that mends it."
-    if lack:
-        warnings.warn(lack, stacklevel=2)
+    parts = {
+        "verdict": sections.verdict(result, found),
+        "search": sections.search(result),
+        "record": sections.record(result, found),
+    }
+    if result.setup.aims is None:  # the search of an objective has no model
+        parts |= {"predictions": sections.predictions(found), "reservoir": sections.reservoir(result)}
     subject = listed(names) if result.series is None else ", ".join(filter(None, [str(result.series), listed(names)]))
     template = _templates().get_template("page.html")
-    return template.render(subject=subject, vega=markupsafe.Markup(vega), lack=lack, **parts)
+    return template.render(
+        subject=subject, script=markupsafe.Markup(page_script()), climate=sections.climate(found), **parts
+    )
 
 
 def _check_page_path(path: PathLike) -> None:
@@ -69,7 +55,6 @@ def write_report(result: RunRecord, path: PathLike, *, series: Any = ()) -> Path
     ``series`` names one or more series of a panel, which are drawn with their forecasts.
     """
     _check_page_path(path)
-    vega_script()
     write_text(path, page(result, with_series(findings(result), result, series)))
     return Path(path)
 

@@ -1,51 +1,50 @@
 """Drawing the diagnostics of one reservoir."""
 
-from typing import Any
-
-import altair as alt
 import numpy as np
 import pandas as pd
 
-from echolet.charts.parts import BLUE, GREY, finished, hover_layer, line_data, named_lines, tooltip, value_axis
+from echolet.charts.chart import Chart
+from echolet.charts.parts import BLUE, GREY, Lines, log_ticks, look, thinning_note
+from echolet.charts.sheet import Sheet
 from echolet.diagnostics import MemoryCurve, SeparationSpectrum, TimeScales
 
 
-def draw_separation(spectrum: SeparationSpectrum) -> Any:
+def draw_separation(spectrum: SeparationSpectrum) -> Chart:
     """Each eigenvalue's share of the sum, by rank. Zeros are left out, having no place on a log axis."""
     curves = {"this reservoir": spectrum.eigenvalues, "with linear units": spectrum.linear_eigenvalues}
     if not spectrum.eigenvalues.any():
         raise ValueError(spectrum.meaning)
     if np.array_equal(spectrum.eigenvalues, spectrum.linear_eigenvalues):
         del curves["with linear units"]
-    rows = [(name, rank, v / own.sum()) for name, own in curves.items() for rank, v in enumerate(own, 1) if v > 0]
-    table = pd.DataFrame(rows, columns=["series", "rank", "value"])
-    x = alt.X("rank:Q", title="Pattern of inputs, strongest first", axis=alt.Axis(tickMinStep=1, grid=False))
-    x["scale"] = alt.Scale(domain=[1, len(spectrum.eigenvalues)], nice=False)
-    y = value_axis("Share of the separation", type="log")
-    y["axis"]["format"] = "~e"
-    base = alt.Chart(table).encode(x, y)
-    lines = base.mark_line().encode(*named_lines(list(table.series.unique()), [BLUE, GREY], [[1, 0], [5, 2]]))
-    return finished(lines + hover_layer(base, "series:N", "rank:Q", tooltip("value", "share")), "Separation spectrum")
+    sheet, ranks = Sheet("Separation spectrum"), pd.RangeIndex(1, len(spectrum.eigenvalues) + 1)
+    lines = Lines(sheet, ranks, "Pattern of inputs, strongest first", "Share of the separation")
+    for place, (name, own) in enumerate(curves.items()):
+        lines.line(name, pd.Series(own, ranks)[own > 0] / own.sum(), **look(place, [BLUE, GREY]))
+    log_ticks(lines.axes)
+    lines.legend()
+    return sheet.finished()
 
 
-def draw_memory(memory: MemoryCurve) -> Any:
+def draw_memory(memory: MemoryCurve) -> Chart:
     if not len(memory.curve):
         raise ValueError(memory.meaning)
-    table, note = line_data({"memory": pd.Series(memory.curve)})
-    x = alt.X("x:Q", title="Steps back", scale=alt.Scale(nice=False))
-    x["axis"] = alt.Axis(tickCount=min(len(table) - 1, 6), format=",d", grid=False)
-    base = alt.Chart(table).encode(x, value_axis("Share of the input recalled", domain=[0, 1]))
-    area = base.mark_area(color=BLUE, opacity=0.15, line={"color": BLUE})
-    tips = hover_layer(base, alt.Tooltip("x:Q", title="lag"), tooltip("value", "share"))
-    return finished(area + tips, "Memory curve", note)
+    curve = pd.Series(memory.curve)
+    sheet = Sheet("Memory curve", thinning_note(curve))
+    lines = Lines(sheet, curve.index, "Steps back", "Share of the input recalled")
+    lines.line("share", curve, color=BLUE)
+    lines.axes.fill_between(*lines.axes.lines[0].get_data(), color=BLUE, alpha=0.15, linewidth=0)
+    lines.axes.set_ylim(0, 1.02)
+    return sheet.finished()
 
 
-def draw_time_scales(scales: TimeScales) -> Any:
+def draw_time_scales(scales: TimeScales) -> Chart:
     curves = {"of the change, kept": scales.kept, "of the series' variance": scales.shares}
-    rows = [(name, span, v) for name, own in curves.items() for span, v in zip(scales.spans.tolist(), own, strict=True)]
-    table = pd.DataFrame(rows, columns=["series", "span", "value"]).dropna()
-    x = alt.X("span:Q", title="Changes over so many steps", scale=alt.Scale(type="log", base=2, nice=False, padding=12))
-    x["axis"] = alt.Axis(values=scales.spans.tolist(), grid=False)
-    base = alt.Chart(table).encode(x, value_axis("Share", domain=[0, 1], clamp=True))
-    lines = base.mark_line().encode(*named_lines(list(curves), [BLUE, GREY], [[1, 0], [5, 2]]))
-    return finished(lines + hover_layer(base, "series:N", "span:Q", tooltip("value", "share")), "Time scales")
+    sheet, spans = Sheet("Time scales"), pd.Index(scales.spans)
+    lines = Lines(sheet, spans, "Changes over so many steps", "Share")
+    for place, (name, own) in enumerate(curves.items()):
+        lines.line(name, pd.Series(own, spans).dropna().clip(0, 1), **look(place, [BLUE, GREY]))
+    lines.axes.set(xscale="log", xmargin=0.03, ylim=(-0.02, 1.02))
+    lines.axes.set_xticks(spans, [f"{span:,g}" for span in spans])
+    lines.axes.minorticks_off()
+    lines.legend()
+    return sheet.finished()

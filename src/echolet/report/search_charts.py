@@ -1,30 +1,42 @@
-"""Charts of a search as a whole: its progress, each parameter's influence, and loss against size and cost."""
+"""Charts of a search as a whole: its progress, each parameter's influence, and what the loss trades against."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
-import altair as alt
 import numpy as np
 import pandas as pd
+from matplotlib import ticker
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba_array
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 
-from echolet.charts.parts import BLUE, GREY, ORANGE
+from echolet._support.text import counted, listed
+from echolet.charts.chart import Chart
+from echolet.charts.embedding import Column, Layer
+from echolet.charts.parts import BLUE, DOTS, GREY, ORANGE, bars
+from echolet.charts.sheet import WIDTH, Sheet, as_label
 from echolet.report import trial_marks as marks
-from echolet.report.axes import Axis, label, number_axis, numeral, parameter_axis
-from echolet.report.dependence_data import chosen_rows, loss_axis, thinning_note, trials_to_draw
-from echolet.report.trial_marks import SHAPES, Spec
+from echolet.report.axes import Axis, number_axis, parameter_axis
+from echolet.report.dependence_data import chosen_rows, loss_axis, measure_axis
+from echolet.runs.aims import Aims, checked_directions, limits_in_words
 from echolet.runs.record import RunRecord
 from echolet.runs.space import own_name
+from echolet.runs.stages import NAMES
 from echolet.runs.trial_sources import Trials, read_trials
 
-_PALE = "#8d9ba8"
-_FILLS = {"complete": BLUE, "screened": _PALE}
-_MOST_DRAWN = 1000  # trials
-_WIDTH = 600
-_HEIGHT = 240
-_DASH = "M-1,-.15H1V.15H-1Z"
-_AXIS = {"labelFontSize": 11, "titleFontSize": 11, "domain": False, "tickColor": "#bbbbbb"}
+_PALE = "#9aa7b3"
+_FILLS = {"complete": "#3d93c4", "screened": _PALE}
+_HEIGHT = 200
+_ACROSS = 3  # the most panels in a row
+_RADIUS = 2.5
 
 
 def _scored_trials(result: RunRecord) -> Trials:
+    if not isinstance(result, RunRecord):
+        raise ValueError(f"result is a {type(result).__name__}. Pass what tune, minimize or load_run returned.")
     trials = read_trials(result)
     if (trials.status == "failed").all():
         raise ValueError("Every trial failed, so there is no loss to draw.")
@@ -43,140 +55,187 @@ def elapsed_axis(trials: Trials) -> Axis:
     return number_axis("seconds of search", trials.table.elapsed.to_numpy(float), log=False, also=[0])
 
 
-def cost_axes(trials: Trials) -> list[Axis]:
+def _sizes(trials: Trials, size: str | None) -> list[str]:
+    table = trials.table
+    return [name for name in trials.parameters if own_name(name) == (size or "units") and table[name].nunique() > 1]
+
+
+def cost_axes(trials: Trials, size: str | None = None) -> list[Axis]:
     """The size if it varies, and the seconds of work for one instance, so that screened trials compare with others."""
     table = trials.table
-    sizes = [name for name in trials.parameters if own_name(name) == "units" and table[name].nunique() > 1]
-    seconds = (table.seconds / table.instances).to_numpy(float)
-    seconds = np.where(trials.status == "failed", math.nan, seconds)
-    cost = number_axis("seconds of work per instance", seconds, log=True)
-    return [*(parameter_axis("units", table[name], trials.space.get(name)) for name in sizes), cost]
+    axes = [parameter_axis(own_name(name), table[name], trials.space.get(name)) for name in _sizes(trials, size)]
+    if "seconds" in table and (table.seconds > 0).any():  # results that were told need not say
+        seconds = (table.seconds / table.instances).where((trials.status != "failed") & (table.seconds > 0))
+        axes.append(number_axis("seconds of work per instance", seconds.to_numpy(float), log=True))
+    return axes
 
 
-def progress_chart(result: RunRecord) -> alt.VConcatChart:
-    """Each trial's loss at the time that it ended, and the best so far. A ValueError if no trial has a loss."""
-    trials = _scored_trials(result)
-    time = elapsed_axis(trials)
+def progress_chart(result: RunRecord) -> Chart:
+    """Each trial's loss at the time that it ended, and the best so far. A ValueError if no trial has a loss.
+
+    The trials of an objective, which may run over days, are placed by their numbers.
+    """
+    trials, aims = _scored_trials(result), result.setup.aims
+    numbers = trials.table.index.to_numpy(float)
+    time = number_axis("trial", numbers, log=False, whole=True) if aims else elapsed_axis(trials)
+    scatter = _Scatter(result, trials, "Best loss over time", [time], above=20 if result.stages else 8)
+    scatter.record_line("best so far" if aims else "best fully scored so far", "complete", ORANGE)
     # Racing comes last in the automatic method, so until then its progress is in the screened trials.
-    lines = {"complete": ("best fully scored so far", ORANGE), "screened": ("best screened so far", GREY)}
-    layers, entries = [], []
-    for status, (text, colour) in lines.items():
-        if line := _record_line(trials, time, status, colour):
-            layers += line
-            entries.append({"text": text, "shape": _DASH, "fill": colour, "size": 220})
-    if result.setup.method == "guided":
-        layers += _stage_marks(trials)
-    return _scatter(trials, "Best loss over time", [(time, layers)], entries)
+    scatter.record_line("best screened so far", "screened", GREY)
+    stages = {stage.name: trials.table.index.isin(stage.trials) for stage in result.stages}
+    left = (name for name in trials.table.stage.unique() if ", left" in name)
+    for name, rows in (stages | {name: trials.table.stage == name for name in left}).items():
+        if len(own := time.values[rows]):
+            _mark_stage(scatter.panels[0], name.partition(" at ")[0], own.min(), own.max())
+    return scatter.finished()
 
 
-def cost_chart(result: RunRecord) -> alt.VConcatChart:
+def _mark_stage(axes: Axes, name: str, start: float, end: float) -> None:
+    axes.axvline(end, color="#999999", linestyle=":", linewidth=1)
+    axes.text((start + end) / 2, 1.02, name, transform=axes.get_xaxis_transform(), ha="center", weight="bold")
+
+
+def cost_chart(result: RunRecord) -> Chart:
     """Loss against the size, if that varied, and against the work. A ValueError if no trial has a loss."""
-    trials = _scored_trials(result)
-    panels = [(axis, _record_line(trials, axis, "complete", ORANGE)) for axis in cost_axes(trials)]
-    line = {"text": "best fully scored up to here", "shape": _DASH, "fill": ORANGE, "size": 220}
-    title = "Loss against size and cost" if len(panels) > 1 else "Loss against cost"
-    return _scatter(trials, title, panels, [line] if panels[0][1] else [])
+    trials, aims = _scored_trials(result), result.setup.aims
+    if not (axes := cost_axes(trials, aims.roles.size if aims else None)):
+        raise ValueError("The trials have neither sizes nor seconds of work.")
+    scatter = _Scatter(result, trials, "Loss against size and cost" if len(axes) > 1 else "Loss against cost", axes)
+    scatter.record_line("best up to here" if aims else "best fully scored up to here", "complete", ORANGE)
+    return scatter.finished()
 
 
-def influence_chart(result: RunRecord) -> alt.VConcatChart:
-    """Each parameter's share of the variation in the losses' ranks. A ValueError if the trials are too few."""
-    measured = result.influence()
-    where = f" of stage {measured.stage}" if measured.stage else ""
-    notes = [
-        f"The variation in the loss's rank that each parameter explains alone, over {measured.trials:,} trials{where}."
-    ]
-    if measured.adaptive:
-        notes.append(
-            "The samples were adaptive: they gather where the search went, so the shares describe that region only, "
+def _usual_trade(trials: Trials, aims: Aims) -> dict[str, int]:
+    """A limit from below alone says that more is better."""
+    limited = {name: -1 if math.isinf(most) else 1 for name, (_, most) in aims.limits.items() if name != "loss"}
+    return aims.front or limited or dict.fromkeys(_sizes(trials, aims.roles.size)[:1] or ["seconds"], 1)
+
+
+def front_chart(result: RunRecord, against: Any = None) -> Chart:
+    """The loss against what it is traded for, with the trials of ``result.front(against)`` marked, and any limits.
+
+    ``against`` is a column, a list of them, or a dict that maps each to "min" or "max". Unless given, it is the
+    search's own ``front``, or else what it has limits on, or else its size, or else "seconds".
+    """
+    trials, aims = _scored_trials(result), result.setup.aims or Aims()
+    directions = checked_directions(against) or _usual_trade(trials, aims)
+    if result.setup.aims is None:  # as in the front
+        trials = replace(trials, table=trials.table.assign(seconds=trials.table.seconds / trials.table.instances))
+    axes = [measure_axis(trials, "against", name) for name in directions]
+    front = result.front({name: "min" if sign > 0 else "max" for name, sign in directions.items()})
+    better = listed([f"{'less' if sign > 0 else 'more'} {name}" for name, sign in directions.items()])
+    notes = [f"The front holds {counted(len(front), 'trial')}, with {better} taken as better."]
+    notes += [f"It keeps {limits_in_words(aims.limits)}."] if aims.limits else []
+    scatter = _Scatter(result, trials, f"Loss against {listed(list(directions))}", axes, notes)
+    rows = trials.table.index.get_indexer(front.index)
+    look: Any = DOTS | {"color": ORANGE, "markersize": 6, "zorder": 3}
+    if len(axes) == 1:  # with more, the front is no line in any one panel
+        look |= {"linestyle": "-", "drawstyle": "steps-pre"}
+    for name, axis, panel in zip(directions, axes, scatter.panels, strict=True):
+        (scatter.entries["the front"],) = panel.plot(axis.values[rows], scatter.loss.values[rows], **look)
+        for limit in aims.limits.get(name, ()):
+            if axis.low <= limit <= axis.high:
+                scatter.entries["limit"] = panel.axvline(limit, color=GREY, linestyle="--", linewidth=1)
+    return scatter.finished()
+
+
+def influence_chart(result: RunRecord) -> Chart:
+    """Each parameter's share of the variation in the loss. A ValueError if the trials are too few."""
+    measured, title = result.influence(), "Parameter influence"
+    over = f"{measured.trials:,} trials" + (f" of stage {measured.stage}" if measured.stage else "")
+    note = f"The variation in the loss's rank that each parameter explains alone, over {over}."
+    if measured.modelled:
+        title += ", from a model of the loss"
+        note = (
+            f"A Gaussian process was fitted to {over}. Each share is of how far it moves, over the whole space, when "
+            "that parameter alone is drawn anew. It is least sure where few trials went."
+        )
+    elif measured.adaptive:
+        title += ", from adaptive samples"
+        note += (
+            " The samples were adaptive: they gather where the search went, so the shares describe that region only, "
             "and no test of significance holds."
         )
-    rows = []
-    for place, (name, effect) in enumerate(measured.table.iterrows()):
-        fill = BLUE if effect.found or measured.adaptive else _PALE
-        texts = [label(name), f"{effect.share:.1%}", numeral(effect.p_value, 2)]
-        rows.append({"place": place, "share": float(effect.share), "fill": fill, "text": texts[1], "texts": texts})
-    names = Axis("", np.zeros(0), len(rows) - 0.5, -0.5)
-    shares = Axis("share of the variation", np.zeros(0), 0, max(1.15 * measured.table.share.max(), 0.05))
-    ticks = {float(place): label(name) for place, name in enumerate(measured.table.index)}
-    encoding = {
-        "x": marks.position("share", shares, {at: f"{at:.0%}" for at in shares.ticks(6)}, 0, **_AXIS),
-        "y": marks.position("place", names, ticks, 0, **_AXIS, title=None, grid=False, ticks=False, labelPadding=6),
-    }
-    bars = {"type": "bar", "orient": "horizontal", "size": 16, **marks.HOVER}
-    layers = [
-        {"mark": bars, "encoding": encoding | {"x2": {"datum": 0}, "fill": marks.as_given("fill")}},
-        {"mark": {"type": "text", "align": "left", "dx": 4}, "encoding": encoding | {"text": {"field": "text"}}},
-    ]
-    parts = [{"layer": layers, "width": _WIDTH - 120, "height": 26 * len(rows), "view": {"stroke": None}}]
+    sheet, table = Sheet(title, note), measured.table
+    colours = [BLUE if found or measured.adaptive else _PALE for found in table.found]
+    axes = bars(sheet, list(table.index), table.share.to_numpy(), "share of the variation", colours)
+    for place, share in enumerate(table.share):
+        axes.annotate(f"{share:.1%}", (share, place), (3, 0), textcoords="offset points", va="center")
+    axes.set_xlim(0, max(1.15 * table.share.max(), 0.05))
+    axes.xaxis.set_major_formatter(ticker.PercentFormatter(1, 0))
     if not measured.adaptive:
-        kinds = {BLUE: "matters, alone or in a pair", _PALE: "no influence found"}
-        entries = [{"text": text, "shape": "square", "fill": fill, "size": 130} for fill, text in kinds.items()]
-        parts.append(marks.key(entries, _WIDTH - 120))
-    title = "Parameter influence, from adaptive samples" if measured.adaptive else "Parameter influence"
-    tips = ["parameter", "share"] if measured.adaptive else ["parameter", "share", "p"]
-    return marks.stacked(parts, rows, marks.heading(title, notes, _WIDTH - 40), tips)
+        layer = sheet.chart.layers.pop()
+        sheet.chart.layers.append(replace(layer, tips=[*layer.tips, Column("p", table.p_value.to_numpy())]))
+        sheet.legend([Patch(color=BLUE), Patch(color=_PALE)], ["matters, alone or in a pair", "no influence found"])
+    return sheet.finished()
 
 
-def _record_line(trials: Trials, axis: Axis, status: str, colour: str) -> list[Spec]:
-    """A layer of steps through the records and on to the end of the axis, if there are any."""
-    if not (steps := records(trials, axis, status)):
-        return []
-    rows = [{"place": place, "loss": loss} for place, loss in [*steps, (float(np.nanmax(axis.values)), steps[-1][1])]]
-    mark = {"type": "line", "interpolate": "step-after", "color": colour, "strokeWidth": 1.8, "aria": False}
-    encoding = {"x": marks.shared("place"), "y": marks.shared("loss")}
-    return [{"data": {"values": rows}, "mark": mark, "encoding": encoding}]
+class _Scatter:
+    """The loss of every trial against each axis. What is drawn on the ``panels`` is named in ``entries``."""
 
+    def __init__(
+        self,
+        result: RunRecord,
+        trials: Trials,
+        title: str,
+        axes: list[Axis],
+        notes: Sequence[str] = (),
+        above: float = 8,
+    ) -> None:
+        self._trials, self._axes = trials, axes
+        self.loss, capped = loss_axis(trials)
+        if failed := int((trials.status == "failed").sum()):
+            capped.append(f"{failed:,} failed trial{'s have' if failed > 1 else ' has'} no loss to draw.")
+        self._allowed = np.ones(len(trials.loss), bool)
+        if result.setup.aims:
+            self._allowed = trials.table.index.isin(result.contenders().index)
+        across = min(len(axes), _ACROSS)
+        self._sheet = Sheet(title, *notes, *capped, width=WIDTH * (1 + across) / 2)
+        self.panels: list[Axes] = []
+        while len(self.panels) < len(axes):
+            self.panels += self._sheet.row(min(across, len(axes) - len(self.panels)), height=_HEIGHT, above=above)
+        self.entries: dict[str, Any] = {}
+        self._draw_trials(self._sheet.width / across - 70)
 
-def _stage_marks(trials: Trials) -> list[Spec]:
-    ends = trials.table.groupby("stage").elapsed.max()
-    spans = zip(ends.index, ends.shift(fill_value=0.0).tolist(), ends.tolist(), strict=True)
-    data = {"values": [{"stage": name, "middle": (start + end) / 2, "end": end} for name, start, end in spans]}
-    rule = {"type": "rule", "color": "#999999", "strokeDash": [3, 3], "aria": False}
-    text = {"type": "text", "y": -4, "baseline": "bottom", "fontWeight": "bold", "aria": False}
-    return [
-        {"data": data, "mark": rule, "encoding": {"x": marks.shared("end")}},
-        {"data": data, "mark": text, "encoding": {"x": marks.shared("middle"), "text": {"field": "stage"}}},
-    ]
+    def _draw_trials(self, width: float) -> None:
+        trials, fills = self._trials, np.full(len(self._allowed), _PALE)
+        for state, fill in _FILLS.items():
+            if (own := (trials.status == state) & self._allowed).any():
+                fills[own] = fill
+                self.entries[marks.STATES[state]] = marks.key(state, fill)
+        barred = ~self._allowed & (trials.status != "failed")
+        testing = trials.table.stage.str.startswith(NAMES[-1]).to_numpy(bool)
+        for words, own in {"beyond a limit": ~testing, "a test on fresh seeds": testing}.items():
+            if (barred & own).any():
+                self.entries[words] = marks.key(colour=_PALE)
+        rows = np.argsort(fills != _PALE, kind="stable")
+        rows = rows[trials.status[rows] != "failed"]
+        distinct, which = np.unique(fills[rows], return_inverse=True)
+        colours = (255 * to_rgba_array(distinct.tolist())).round().astype(np.uint8)[which]
+        chosen = np.flatnonzero(np.isin(rows, chosen_rows(trials)))
+        dots = marks.Dots(trials.status[rows], colours, np.full(len(rows), _RADIUS), chosen, len(self._axes))
+        if len(chosen):
+            self.entries["chosen"] = Line2D([], [], **marks.RING)
+        heights = marks.column(self.loss, self.loss.values[rows])
+        places = [marks.column(axis, axis.scattered(seed)[rows]) for seed, axis in enumerate(self._axes)]
+        tips = [marks.trial_numbers(trials, rows), Column(self.loss.title, trials.loss[rows])]
+        tips += [place for place in places if place.title != "trial"]
+        tips += [marks.words("stage", trials.table.stage.iloc[rows]), marks.words("status", trials.status[rows])]
+        for axes, axis, place in zip(self.panels, self._axes, places, strict=True):
+            marks.lay(axes, "x", axis, width, axis.ticks(int(width // 50)))
+            marks.lay(axes, "y", self.loss, _HEIGHT, self.loss.ticks(7))
+            axes.set(xlabel=as_label(axis.title, width), ylabel=as_label(self.loss.title, _HEIGHT))
+            dots.draw(axes, place.values, heights.values, (width, _HEIGHT))
+            self._sheet.chart.layers.append(Layer(axes, place, heights, tips, colours))
 
+    def record_line(self, name: str, status: str, colour: str) -> None:
+        """Steps through the records and on to the end of each axis, if there are any."""
+        trials = replace(self._trials, status=np.where(self._allowed, self._trials.status, "barred"))
+        for axes, axis in zip(self.panels, self._axes, strict=True):
+            if steps := records(trials, axis, status):
+                points = np.array([*steps, (np.nanmax(axis.values), steps[-1][1])])
+                (self.entries[name],) = axes.plot(*points.T, drawstyle="steps-post", color=colour, zorder=3)
 
-def _scatter(
-    trials: Trials, title: str, panels: list[tuple[Axis, list[Spec]]], entries: list[Spec]
-) -> alt.VConcatChart:
-    """Loss against each axis, with that axis's own layers on top."""
-    loss, capped = loss_axis(trials)
-    axes = [axis for axis, _ in panels]
-    scored = trials.status != "failed"
-    chosen = set(chosen_rows(trials).tolist())
-    drawn = [k for k in trials_to_draw(trials, [*axes, loss], _MOST_DRAWN).tolist() if scored[k]]
-    rows, places = [], [axis.scattered(seed) for seed, axis in enumerate(axes)]
-    for k in sorted(drawn, key=lambda k: trials.status[k] == "complete"):
-        status = str(trials.status[k])
-        texts = [
-            label(trials.table.index[k]),
-            numeral(trials.loss[k], 4),
-            *(axis.text(axis.values[k]) for axis in axes),
-        ]
-        texts += [trials.table.stage.iloc[k], status]
-        own = {f"p{column}": float(values[k]) for column, values in enumerate(places)}
-        look = {"fill": _FILLS[status], "shape": SHAPES[status], "chosen": k in chosen}
-        rows.append(marks.row(**own, loss=float(loss.values[k]), **look, texts=texts))
-    views, width = [], _WIDTH if len(panels) == 1 else (_WIDTH - 20) // 2
-    for column, (axis, layers) in enumerate(panels):
-        bare = {"labels": False, "ticks": False, "title": None} if column else {}
-        x = marks.position(f"p{column}", axis, axis.ticks(width // 60), 10, **_AXIS)
-        y = marks.position("loss", loss, loss.ticks(7), 10, **_AXIS | bare)
-        points = {
-            "mark": {"type": "point", "size": 28, "opacity": 0.6, "strokeWidth": 0, **marks.HOVER},
-            "encoding": {"x": x, "y": y, "fill": marks.as_given("fill"), "shape": marks.as_given("shape")},
-        }
-        ring = [marks.ring(x["field"], "loss")] if chosen else []
-        views.append({"layer": [points, *layers, *ring], "width": width, "height": _HEIGHT})
-    states = [state for state in _FILLS if (trials.status == state).any()]
-    kinds = [{"text": marks.STATES[state], "shape": SHAPES[state], "fill": _FILLS[state]} for state in states]
-    notes = [thinning_note(len(drawn), len(scored))] if len(drawn) < scored.sum() else []
-    if failed := int((~scored).sum()):
-        notes.append(f"{failed:,} failed trial{'s have' if failed > 1 else ' has'} no loss to draw.")
-    tips = ["trial", loss.title, *(axis.title for axis in axes), "stage", "status"]
-    key = marks.key(kinds + entries + ([marks.CHOSEN] if chosen else []), _WIDTH)
-    parts = [{"hconcat": views, "spacing": 20}, key]
-    return marks.stacked(parts, rows, marks.heading(title, notes + capped, _WIDTH), tips)
+    def finished(self) -> Chart:
+        self._sheet.legend(list(self.entries.values()), list(self.entries))
+        return self._sheet.finished()

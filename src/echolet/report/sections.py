@@ -5,25 +5,31 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import markupsafe
 import numpy as np
 import pandas as pd
 
 from echolet._support.text import counted, listed
-from echolet.charts.predictions import confusion_chart, draw_curves
+from echolet.charts.chart import Chart, chart_html
+from echolet.charts.plots import draw_curves
+from echolet.charts.predictions import confusion_chart
 from echolet.diagnostics import memory_curve, separation_spectrum, stability, time_scales
 from echolet.diagnostics.system import as_system
 from echolet.report import model_charts
 from echolet.report.climate_charts import FIELD_CHANNELS, draw_attractor, draw_field
 from echolet.report.dependence import dependence_plot
-from echolet.report.estimate_chart import draw_test
 from echolet.report.findings import Findings
 from echolet.report.rebuilding import rebuilding_lines
 from echolet.report.reservoir_charts import draw_memory, draw_separation, draw_time_scales
-from echolet.report.search_charts import cost_chart, influence_chart, progress_chart
+from echolet.report.search_charts import cost_chart, front_chart, influence_chart, progress_chart
+from echolet.runs.aims import limits_in_words
 from echolet.runs.record import RunRecord
+from echolet.runs.stages import NAMES
 
 _CHANNELS = 3  # that are drawn
+_MEASURES = 4  # of an objective, that are drawn against the loss
 _BEST_TRIALS = 10  # rows of their table
+_FRONT_TRIALS = 30
 _ERRORS = 8  # kinds of failure that are listed
 _ERROR_LENGTH = 400  # characters that are quoted of each
 _METHODS = {
@@ -32,7 +38,14 @@ _METHODS = {
     "guided": "The guided method searches in stages, and narrows or fixes each parameter by what it has seen.",
     "random": "Candidates were drawn at random from the whole space.",
 }
+_OBJECTIVE_METHODS = _METHODS | {
+    "auto": "The automatic method spreads its first candidates evenly. Then a Gaussian process models the loss, and "
+    "chooses each next one."
+}
 _PHASES = {
+    "imported": " came from elsewhere",
+    "random": " drew from the whole space",
+    "Gaussian process": " went where the model of the loss promised the most",
     "start": " scored the model as it was given, which stands unless another trial clearly beats it",
     "spread": " covered the space evenly, to find where to start",
     "CMA-ES": " were drawn round the best so far, to refine it",
@@ -50,11 +63,11 @@ _READING = (
 
 @dataclass(frozen=True)
 class Figure:
-    """A chart with its headings taken out, so that the page can wrap them. Without a spec, the notes say why."""
+    """A chart with its headings taken out, so that the page can wrap them. Without ``html``, the notes say why."""
 
     title: str
     notes: list[str]
-    spec: dict[str, Any] | None = None
+    html: str = ""
 
 
 @dataclass(frozen=True)
@@ -66,16 +79,14 @@ class Grid:
     marked: list[str] = field(default_factory=list)
 
 
-def drawn(draw: Callable[..., Any], *arguments: Any, title: str = "", note: str = "", **options: Any) -> list[Figure]:
+def drawn(draw: Callable[..., Chart], *arguments: Any, title: str = "", note: str = "", **options: Any) -> list[Figure]:
     """The one figure. If there is nothing to draw: the reason under ``title``, or nothing if there is no title."""
     try:
-        spec = draw(*arguments, **options).to_dict(validate=False)
+        chart = draw(*arguments, **options)
     except ValueError as error:
         return [Figure(title, [str(error)])] if title else []
-    heading = spec.pop("title", title)
-    parts = heading if isinstance(heading, dict) else {"text": heading}
-    text, subtitle = (" ".join(np.ravel(parts.get(key, ""))) for key in ("text", "subtitle"))
-    return [Figure(text, [each for each in (note, subtitle) if each], spec)]
+    notes = [note, *chart.notes] if note else chart.notes
+    return [Figure(chart.title, notes, markupsafe.Markup(chart_html(chart, heading=False)))]
 
 
 def cell(value: Any) -> str:
@@ -116,7 +127,7 @@ def predictions(found: Findings) -> dict[str, Any]:
     if found.coverage is not None:
         coverage = f"On the {found.kind} rows, the 90% interval held {found.coverage:.0%} of the values."
     figures = [] if found.labels is None else drawn(confusion_chart, *found.labels)
-    figures += [figure for curves in found.curves for figure in drawn(draw_test, curves)]
+    figures += [figure for curves in found.curves for figure in drawn(draw_curves, curves)]
     for channel in () if found.curves else channels:
         figures += drawn(model_charts.forecast_of, found, channel, note=coverage)
         figures += drawn(model_charts.predictions_of, found, channel)
@@ -152,8 +163,12 @@ def _tally(result: RunRecord) -> str:
         return "No trial has ended yet."
     counts, instances = trials.status.value_counts(), counted(result.setup.instances, "random reservoir")
     kinds = {"complete": f"scored in full on {instances}", "screened": "only screened", "failed": "failed"}
+    if result.setup.aims:
+        seeds = f" on {result.setup.instances:,} seeds" if result.setup.instances > 1 else ""
+        kinds |= {"complete": f"scored{seeds}", "waiting": "without a result yet"}
     parts = listed([f"{counts[name]:,} {words}" for name, words in kinds.items() if name in counts])
-    text = f"{counted(len(trials), 'trial')} in {max(trials.elapsed.max(), 0.1):,.1f} s: {parts}."
+    seconds = f" in {max(trials.elapsed.max(), 0.1):,.1f} s" if trials.elapsed.notna().any() else ""
+    text = f"{counted(len(trials), 'trial')}{seconds}: {parts}."
     losses = trials.loss[np.isfinite(trials.loss)]
     if len(losses) > 1 and losses.nunique() == 1:
         text += " Every trial with a score has the same loss, so the search could not tell the candidates apart."
@@ -161,19 +176,47 @@ def _tally(result: RunRecord) -> str:
 
 
 def _best_trials(result: RunRecord) -> Grid | None:
-    trials = result.trials[np.isfinite(result.trials.loss)]
+    trials = result.contenders() if result.setup.aims else result.trials[np.isfinite(result.trials.loss)]
     if trials.empty:
         return None
     best = trials.sort_values(["status", "loss"], kind="stable").head(_BEST_TRIALS)  # complete, then screened
+    return _trial_grid(result, best)
+
+
+def _measures(result: RunRecord) -> list[str]:
+    """What an objective gave beside its loss."""
+    columns = list(result.trials.columns)
+    further = ["r2", *columns[columns.index("elapsed") + 1 :]] if result.setup.aims else []
+    return [name for name in further if result.trials[name].notna().any()]
+
+
+def _trial_grid(result: RunRecord, trials: pd.DataFrame) -> Grid:
     names = list(trials.columns[: trials.columns.get_loc("loss")])
-    table = best[["loss", "status", *names]].rename(columns={"loss": _loss_label(result.setup.loss_name)})
-    return _grid(table, "Trial", [cell(trial) for trial in best.index[best.loss == result.best_loss][:1]])
+    table = trials[["loss", *(_measures(result) if result.setup.aims else ["status"]), *names]]
+    table = table.rename(columns={"loss": "Loss" if result.setup.aims else _loss_label(result.setup.loss_name)})
+    return _grid(table, "Trial", [cell(trial) for trial in trials.index[trials.loss == result.best_loss][:1]])
+
+
+def _trade_offs(result: RunRecord) -> dict[str, Any] | None:
+    """The search's own front or limits, and then the loss against each other measure."""
+    if (aims := result.setup.aims) is None:
+        return None
+    figures = drawn(front_chart, result) if aims.front or aims.limits else []
+    others = [name for name in _measures(result) if name not in (aims.front or aims.limits)]
+    measures = [
+        figure
+        for name in others[:_MEASURES]
+        for figure in drawn(front_chart, result, {name: "max" if name == "r2" else "min"})
+    ]
+    front = _trial_grid(result, result.front().head(_FRONT_TRIALS)) if figures and aims.front else None
+    return {"figures": figures, "front": front, "measures": measures} if figures or measures else None
 
 
 def _phases(trials: pd.DataFrame) -> list[str]:
     phases = trials.groupby("stage", sort=False).loss.agg(["size", "min"])
     return [
-        f"{name}: {counted(size, 'trial')}{_PHASES.get(name, '')}. The lowest loss was {cell(lowest)}."
+        f"{name}: {counted(size, 'trial')}{_PHASES.get(name, '')}."
+        + (f" The lowest loss was {cell(lowest)}." if np.isfinite(lowest) else "")
         for name, size, lowest in phases.itertuples()
         if len(phases) > 1
     ]
@@ -186,7 +229,7 @@ def _dependence(result: RunRecord, stage: str | None = None) -> list[Figure]:
 
 
 def _stages(result: RunRecord) -> list[dict[str, Any]]:
-    """Each stage that has ended, then the trials of one that is under way."""
+    """Each stage that has ended, then the trials that belong to none of those."""
     stages = [
         {
             "heading": stage.summary().partition("\n")[0],
@@ -196,9 +239,11 @@ def _stages(result: RunRecord) -> list[dict[str, Any]]:
         for stage in result.stages
     ]
     ended = {stage.name for stage in result.stages}
-    for name in (name for name in result.trials.stage.unique() if name not in ended):
-        figures = _dependence(result, name)
-        stages.append({"heading": f"Stage {name}: under way", "decisions": [], "figures": figures})
+    rest = result.trials.drop([trial for stage in result.stages for trial in stage.trials])
+    for name in (name for name in rest.stage.unique() if name not in ended):
+        heading = f"Stage {name}: under way" if name in NAMES else f"Stage {name}"  # such as "B, left at trial 191"
+        heading = "Imported trials" if name == "imported" else heading
+        stages.append({"heading": heading, "decisions": [], "figures": _dependence(result, name)})
     return stages
 
 
@@ -222,19 +267,25 @@ def _failures(trials: pd.DataFrame) -> dict[str, Any] | None:
 
 def search(result: RunRecord) -> dict[str, Any]:
     trials, guided = result.trials, result.setup.method == "guided"
-    scored = bool(np.isfinite(trials.loss).any())
+    scored, aims = bool(np.isfinite(trials.loss).any()), result.setup.aims
+    methods, order = _METHODS, "By validation loss."
+    if aims:
+        methods = _OBJECTIVE_METHODS
+        order = f"By loss, among those with {limits_in_words(aims.limits)}." if aims.limits else "By loss."
 
     def figure(draw: Callable[..., Any], title: str) -> list[Figure]:
         return drawn(draw, result, title=title) if scored else []
 
     return {
-        "text": f"{_tally(result)} {_METHODS.get(result.setup.method, '')}",
+        "text": f"{_tally(result)} {methods.get(result.setup.method, '')}",
+        "order": order,
+        "trade_offs": _trade_offs(result),
         "parameters": {name: cell(value) for name, value in result.best_params.items()},
         "overview": figure(progress_chart, "Best loss over time") + figure(influence_chart, "Parameter influence"),
         "stages": _stages(result) if guided else [],
         "phases": [] if guided else _phases(trials),
         "dependence": _dependence(result) if scored and not guided else [],
-        "cost": figure(cost_chart, "Loss against size and cost"),
+        "cost": figure(cost_chart, "" if aims else "Loss against size and cost"),
         "screened": bool((trials.status == "screened").any()),
         "best": _best_trials(result),
         "failures": _failures(trials),
@@ -282,7 +333,7 @@ def reservoir(result: RunRecord) -> dict[str, Any]:
     }
 
 
-def record(result: RunRecord, found: Findings) -> dict[str, Any]:
+def _split(result: RunRecord, found: Findings) -> str:
     setup = result.setup
     split = f"The search saw all {setup.rows:,} rows. None was kept for a test."
     if tested := setup.rows - setup.search_rows:
@@ -294,9 +345,15 @@ def record(result: RunRecord, found: Findings) -> dict[str, Any]:
         split = f"The last {tested:,} steps of each series were kept for the test, which forecast from before them."
     if tested and result.best_params:
         split += " The chosen model was then fitted on all rows."
+    return split
+
+
+def record(result: RunRecord, found: Findings) -> dict[str, Any]:
+    setup = result.setup
     facts = {
         "Data": setup.identity.get("data"),
-        "Split": split,
+        "Split": None if setup.aims else _split(result, found),
+        "Limits": setup.identity.get("limits"),
         **{name.capitalize(): setup.identity.get(name) for name in ("folds", "loss")},
         "Space": "\n".join(f"{name}: {each}".replace(", step=None", "") for name, each in setup.space.items()),
         "Seed": str(setup.random_state),

@@ -6,7 +6,6 @@ from typing import Any
 from sklearn.base import clone
 
 from echolet._support.files import PathLike
-from echolet._support.vega import vega_script
 from echolet.runs.record import RunRecord
 from echolet.search.export import to_optuna
 from echolet.search.problem import configured
@@ -51,7 +50,6 @@ class SearchResult(RunRecord):
 
     def report(self, path: PathLike = "report.html", *, series: Any = ()) -> Path:
         """Write one HTML page that needs no network, and return its path. ``series`` are a panel's ids to draw."""
-        vega_script()  # begun now, since importing the charts takes nearly as long
         from echolet.report import write_report
 
         return write_report(self, path, series=series)

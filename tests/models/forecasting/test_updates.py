@@ -99,10 +99,8 @@ def test_the_components_of_several_channels_add_up(params):
 
 
 def test_a_plot_draws_the_forecast(driven):
-    spec = driven.plot().to_dict()
-    drawn = {row["value"] for table in spec["datasets"].values() for row in table}
-    assert len(spec["vconcat"]) == 2
-    assert set(driven.forecast()) <= drawn
+    fan, _ = driven.plot().axes
+    assert set(driven.forecast()) <= {value for line in fan.lines for value in line.get_ydata()}
 
 
 def test_it_has_the_methods_that_statsforecast_calls():

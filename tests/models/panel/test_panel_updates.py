@@ -102,7 +102,7 @@ def test_the_components_add_up(fitted):
     lower, upper = fitted.forecast_interval(steps=2)
     assert (lower.y < fitted.forecast(steps=2).y).all()
     assert (upper.y > lower.y).all()
-    assert len(fitted.plot("1 tea").to_dict()["vconcat"]) == 2
+    assert len(fitted.plot("1 tea").axes) == 2
 
 
 def test_a_series_that_ended_is_in_no_total():
