@@ -219,6 +219,7 @@ class _Matrix:
             axes.imshow(
                 ramp(np.linspace(0, 1, _SHADES))[None], extent=(0, 1, 0, 1), aspect="auto", interpolation="none"
             )
+            ticks = marks.spaced(ticks, axis, 190, room=190)
             axes.set_xticks(axis.share(list(ticks)), list(ticks.values()), size="small")
             axes.set(yticks=[], frame_on=False, xlim=(0, 1))
             axes.tick_params(length=2, pad=2)

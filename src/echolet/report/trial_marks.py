@@ -136,13 +136,13 @@ def lay(axes: Axes, side: str, axis: Axis, length: float, ticks: dict[float, str
     own.set_visible(ticks is not None)
     if ticks is not None:
         if side == "x":
-            ticks = _spaced(ticks, axis, length - 2 * PADDING, room)
+            ticks = spaced(ticks, axis, length - 2 * PADDING, room)
         own.set_major_locator(ticker.FixedLocator(list(ticks)))
         own.set_major_formatter(ticker.FixedFormatter([as_label(text, room) for text in ticks.values()]))
         own.set_tick_params(color=FRAME, length=2.5, pad=2, labelsize="small")
 
 
-def _spaced(ticks: dict[float, str], axis: Axis, length: float, room: float) -> dict[float, str]:
+def spaced(ticks: dict[float, str], axis: Axis, length: float, room: float) -> dict[float, str]:
     """Without those whose labels would run into the one before."""
     kept, edge = {}, -math.inf
     for at, text in ticks.items():
