@@ -5,6 +5,7 @@ from echolet.diagnostics.design import Design, DesignOption, design
 from echolet.diagnostics.diagnosis import Diagnosis, diagnose
 from echolet.diagnostics.dynamics import Stability, stability
 from echolet.diagnostics.free_run import climate, kaplan_yorke_dimension, lyapunov_spectrum, valid_time
+from echolet.diagnostics.measured import Record
 from echolet.diagnostics.memory import MemoryCurve, memory_curve
 from echolet.diagnostics.separation import SeparationSpectrum, separation_spectrum
 from echolet.diagnostics.series_design import SeriesDesign, design_for, predict_error
@@ -18,6 +19,7 @@ __all__ = [
     "Diagnosis",
     "MemoryCurve",
     "ProcessingCapacity",
+    "Record",
     "SeparationSpectrum",
     "SeriesDesign",
     "Stability",

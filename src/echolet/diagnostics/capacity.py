@@ -1,8 +1,6 @@
 """Information processing capacity: which polynomials of past inputs a linear readout can compute."""
 
 import itertools
-import math
-from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,8 +9,8 @@ import numpy as np
 from echolet._support.arrays import generator
 from echolet._support.checks import check_integer
 from echolet._support.threads import one_blas_thread
-from echolet.diagnostics.measured import Measured, is_measured
-from echolet.diagnostics.recall import UNSTABLE, WASHOUT, Recall, is_unstable, threshold
+from echolet.diagnostics.measured import Measured, Record, check_no_latency, is_measured
+from echolet.diagnostics.recall import UNSTABLE, WASHOUT, Recall, Scores, is_unstable, threshold
 from echolet.diagnostics.system import as_system
 
 MAX_DEGREE = 7
@@ -35,20 +33,34 @@ class ProcessingCapacity:
     threshold : float
         The standard errors by which a target had to beat chance to be counted.
     meaning : str
+    error : float
+        The standard error of the total over draws of the input.
+    error_by_degree : dict
+    by_lag : dict
+        The sum for each lag, from 0 to the last that has any. A product counts at the lag of its oldest input.
+    by_degree_and_lag : dict
+        ``by_lag`` for each degree.
+    record : Record or None
+        The latency, glitches and gaps of measured states.
     """
 
     by_degree: dict[int, float]
     total: float
     threshold: float
     meaning: str
+    error: float
+    error_by_degree: dict[int, float]
+    by_lag: dict[int, float]
+    by_degree_and_lag: dict[int, dict[int, float]]
+    record: Record | None = None
 
 
 def processing_capacity(
-    subject: Any, data: Any = None, *, degree: int = 3, channel: int = 0, random_state: int | None = 0
+    subject: Any, data: Any = None, *, degree: int = 3, channel: int = 0, latency: int | None = None, random_state: int | None = 0
 ) -> ProcessingCapacity:
     """The capacity for each degree up to ``degree``, on held-out steps. See ``diagnose`` for the arguments.
 
-    ``subject`` may also be measured states (steps, units), with the independent inputs that drove them as ``data``.
+    ``subject`` may also be measured states (steps, units), as for ``memory_curve``.
 
     Examples
     --------
@@ -59,46 +71,66 @@ def processing_capacity(
     """
     degrees = range(1, check_integer("degree", degree, 1, MAX_DEGREE) + 1)
     bar = threshold(_TARGETS * len(degrees))
+    record = None
     with one_blas_thread():
         if is_measured(subject):
-            recall = Recall.measured(Measured.of(subject, data, channel))
+            measured = Measured.of(subject, data, channel, latency)
+            recall, record = Recall.measured(measured), measured.record
         else:
+            check_no_latency(latency)
             system = as_system(subject, data, random_state)
             channel = system.channel(channel)
             if system.linear and is_unstable(system.radius()):
-                return ProcessingCapacity({}, np.nan, bar, UNSTABLE)
+                return ProcessingCapacity({}, np.nan, bar, UNSTABLE, np.nan, {}, {}, {})
             recall = Recall.simulated(system, channel, _STEPS, generator(random_state))
-        by_degree = {each: _of_degree(recall, each, bar) for each in degrees}
-    meaning = _meaning(by_degree, recall.features) + recall.caveat
-    return ProcessingCapacity(by_degree, sum(by_degree.values()), bar, meaning)
+        scores, lags = {}, {}
+        for each in degrees:
+            scores[each], lags[each] = _of_degree(recall, each, bar)
+    by_degree = {each: float(scores[each].values.sum()) for each in degrees}
+    together = Scores.joined(list(scores.values()))
+    remarks = recall.caveat + (record.remarks() if record else "")
+    return ProcessingCapacity(
+        by_degree=by_degree,
+        total=sum(by_degree.values()),
+        threshold=bar,
+        meaning=_meaning(by_degree, together.error(), recall.features) + remarks,
+        error=together.error(),
+        error_by_degree={each: scores[each].error() for each in degrees},
+        by_lag=_by_lag(together, [lag for each in degrees for lag in lags[each]]),
+        by_degree_and_lag={each: _by_lag(scores[each], lags[each]) for each in degrees},
+        record=record,
+    )
 
 
-def _of_degree(recall: Recall, degree: int, bar: float) -> float:
-    """A target is a multiset of lags: one that occurs k times gives its input's polynomial of degree k."""
-    delayed = {power: recall.delayed(power) for power in range(1, degree + 1)}
+def _by_lag(scores: Scores, oldest_lags: list[int]) -> dict[int, float]:
+    return dict(enumerate(np.trim_zeros(np.bincount(oldest_lags, scores.values), "b").tolist()))
+
+
+def _of_degree(recall: Recall, degree: int, bar: float) -> tuple[Scores, list[int]]:
+    """The scores of the products that were tried, and the oldest lag in each."""
     by_oldest_lag = (
         (*newer, oldest)
         for oldest in range(recall.longest + 1)
         for newer in itertools.combinations_with_replacement(range(oldest + 1), degree - 1)
     )
-    total, oldest_found = 0.0, 0
+    parts, tried, oldest_found = [], [], 0
     for _ in range(_TARGETS // _BLOCK):
         if not (block := list(itertools.islice(by_oldest_lag, _BLOCK))):
             break
-        targets = [math.prod(delayed[power][lag] for lag, power in Counter(lags).items()) for lags in block]
-        found = recall.capacities(np.array(targets), bar)
-        if found.any():
-            total, oldest_found = total + float(found.sum()), block[np.flatnonzero(found)[-1]][-1]
-        elif block[-1][-1] > oldest_found + _QUIET_LAGS:
+        parts.append(recall.scores(block, bar))
+        tried += [lags[-1] for lags in block]
+        if (found := np.flatnonzero(parts[-1].values)).size:
+            oldest_found = block[found[-1]][-1]
+        elif tried[-1] > oldest_found + _QUIET_LAGS:
             break
-    return total
+    return Scores.joined(parts), tried
 
 
-def _meaning(by_degree: dict[int, float], units: int) -> str:
+def _meaning(by_degree: dict[int, float], error: float, units: int) -> str:
     total = sum(by_degree.values())
     if not total:
         return "No polynomial of the inputs is recovered better than by chance."
     return (
-        f"Polynomials up to degree {len(by_degree)} account for {total:,.1f} of the {units:,} functions that the units "
-        f"could hold, and {1 - by_degree[1] / total:.0%} of that is nonlinear."
+        f"Polynomials up to degree {len(by_degree)} account for {total:,.2f} +- {error:.2f} of the {units:,} functions "
+        f"that the units could hold, and {1 - by_degree[1] / total:.0%} of that is nonlinear."
     )

@@ -38,11 +38,14 @@ class Diagnosis:
     def __str__(self) -> str:
         degrees = ", ".join(f"{value:.1f} at degree {degree}" for degree, value in self.processing.by_degree.items())
         verdict = {True: "passed", False: "failed", None: "undecided"}[self.stability.echo_state]
+        exponent = f"{self.stability.lyapunov_exponent:.3g}"
+        if self.stability.lyapunov_error:
+            exponent += f" +- {self.stability.lyapunov_error:.2g}"
         sections = {
             f"Separation: dominance ratio {_figure(self.separation.dominance, '.3f')}": self.separation.meaning,
             f"Memory: capacity {_figure(self.memory.capacity, '.1f')}, by {self.memory.method}": self.memory.meaning,
             f"Processing capacity: {degrees or 'undefined'}": self.processing.meaning,
-            f"Stability: Lyapunov exponent {self.stability.lyapunov_exponent:.3g}, echo-state test {verdict}, "
+            f"Stability: Lyapunov exponent {exponent}, echo-state test {verdict}, "
             f"saturation {self.stability.saturation:.0%}": self.stability.meaning,
         }
         units = counted(self.units, f"{self.activation} unit")

@@ -12,6 +12,7 @@ from echolet.diagnostics.system import STEPS, System, as_system
 
 _MERGED = 1e-6  # of the distance at the start
 _FLAT_SLOPE = 1 - 0.95**2  # of the steepest. It is that of tanh where its value is 0.95.
+_STRETCHES = 12  # of the run, whose scatter gives the exponent's standard error
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Stability:
         The share of activations where their function is nearly flat: for tanh, beyond 0.95 in size.
     meaning : str
         A sentence each on the exponent, the starts and the saturation.
+    lyapunov_error : float
+        The exponent's standard error over drives of the same kind. It is 0 for linear units, whose exponent is exact.
     """
 
     lyapunov_exponent: float
@@ -37,6 +40,7 @@ class Stability:
     forgetting_steps: int | None
     saturation: float
     meaning: str
+    lyapunov_error: float
 
 
 def stability(subject: Any, data: Any = None, *, random_state: int | None = 0) -> Stability:
@@ -51,18 +55,21 @@ def stability(subject: Any, data: Any = None, *, random_state: int | None = 0) -
     system, rng = as_system(subject, data, random_state), generator(random_state)
     system.needs_units("Stability")
     with one_blas_thread(), np.errstate(divide="ignore", over="ignore", invalid="ignore"):
-        exponent, saturation = (float(np.log(system.radius())), 0.0) if system.linear else _along_run(system, rng)
+        if system.linear:
+            exponent, error, saturation = float(np.log(system.radius())), 0.0, 0.0
+        else:
+            exponent, error, saturation = _along_run(system, rng)
         gaps = _gaps(system, rng)
     steps = int(np.argmax(gaps < _MERGED)) + 1 if (gaps < _MERGED).any() else None
     quarters = np.array_split(gaps, 4)
     closing = steps is None and exponent < 0 and quarters[3].max() < (1 - _MERGED) * quarters[1].min()
     echo_state = None if closing else steps is not None
     sentences = _on_exponent(exponent), _on_starts(echo_state, steps or len(gaps)), _on_saturation(system, saturation)
-    return Stability(exponent, echo_state, steps, saturation, " ".join(sentences))
+    return Stability(exponent, echo_state, steps, saturation, " ".join(sentences), error)
 
 
-def _along_run(system: System, rng: np.random.Generator) -> tuple[float, float]:
-    """The exponent and the saturation. The first tenth of the run lets the state and the change find their course."""
+def _along_run(system: System, rng: np.random.Generator) -> tuple[float, float, float]:
+    """The exponent, its error and the saturation. The first tenth of the run lets the change find its course."""
     change, growth, flat = rng.standard_normal((system.units, 1)), [], []
     for slope in system.slopes():
         change = system.carry(change, slope)
@@ -71,7 +78,10 @@ def _along_run(system: System, rng: np.random.Generator) -> tuple[float, float]:
         growth.append(size)
         flat.append(np.count_nonzero(system.steepness(slope) < _FLAT_SLOPE))
     settled = slice(max(1, len(growth) // 10), None)
-    return float(np.log(growth[settled]).mean()), float(np.mean(flat[settled]) / system.units)
+    rates = np.log(growth[settled])
+    means = [stretch.mean() for stretch in np.array_split(rates, min(_STRETCHES, len(rates)))]
+    error = float(np.std(means, ddof=1) / np.sqrt(len(means))) if np.isfinite(means).all() else 0.0
+    return float(rates.mean()), error, float(np.mean(flat[settled]) / system.units)
 
 
 def _gaps(system: System, rng: np.random.Generator) -> Array:

@@ -9,8 +9,8 @@ from scipy import linalg, signal
 from echolet._support.arrays import Array, generator
 from echolet._support.checks import check_flag
 from echolet._support.threads import one_blas_thread
-from echolet.diagnostics.measured import Measured, is_measured
-from echolet.diagnostics.recall import UNSTABLE, Recall, is_unstable, threshold
+from echolet.diagnostics.measured import Measured, Record, check_no_latency, is_measured
+from echolet.diagnostics.recall import UNSTABLE, Recall, Scores, is_unstable, threshold
 from echolet.diagnostics.system import System, as_system
 
 MAX_SUBSPACE_UNITS = 2000
@@ -34,22 +34,29 @@ class MemoryCurve:
         The sum over all lags from 1 on. NaN, with an empty curve, for unstable linear units.
     method : {"subspace", "simulation", "measurement"}
     meaning : str
+    error : float
+        The standard error of the capacity over draws of the input. It is 0 for the exact curve.
+    record : Record or None
+        The latency, glitches and gaps of measured states.
     """
 
     curve: Array
     capacity: float
     method: str
     meaning: str
+    error: float
+    record: Record | None = None
 
 
 def memory_curve(
-    subject: Any, data: Any = None, *, channel: int = 0, simulate: bool = False, random_state: int | None = 0
+    subject: Any, data: Any = None, *, channel: int = 0, simulate: bool = False, latency: int | None = None, random_state: int | None = 0
 ) -> MemoryCurve:
     """The memory curve and capacity of one channel, without the bias of summed sample correlations.
 
     Up to 2,000 linear units get the curve that exact arithmetic would give, unless ``simulate`` asks what a fitted
     readout reaches. Others are simulated and scored on held-out steps. See ``diagnose`` for the other arguments.
     ``subject`` may also be measured states (steps, units), with the independent inputs that drove them as ``data``.
+    Those may be lists of runs, and may hold NaN. Glitches are left out, and the ``latency`` is found unless given.
 
     Examples
     --------
@@ -62,13 +69,8 @@ def memory_curve(
     simulate = check_flag("simulate", simulate)
     if is_measured(subject):
         with one_blas_thread():
-            recall = Recall.measured(Measured.of(subject, data, channel))
-            curve = _simulated_curve(recall)
-        capacity = float(curve[1:].sum())
-        cut = f" The record is too short to look past lag {recall.longest}." * bool(curve[-1])
-        return MemoryCurve(
-            curve, capacity, "measurement", _meaning(curve, capacity, recall.features) + recall.caveat + cut
-        )
+            return _measured_curve(Measured.of(subject, data, channel, latency))
+    check_no_latency(latency)
     system = as_system(subject, data, random_state)
     channel, rng = system.channel(channel), generator(random_state)
     exact = (
@@ -77,21 +79,34 @@ def memory_curve(
     method = "subspace" if exact else "simulation"
     with one_blas_thread():
         if system.linear and is_unstable(system.radius()):
-            return MemoryCurve(np.empty(0), np.nan, method, UNSTABLE)
+            return MemoryCurve(np.empty(0), np.nan, method, UNSTABLE, np.nan)
         if exact:
             curve, capacity = _subspace_curve(system, channel)
+            error = 0.0
             caveat = " That takes exact arithmetic: a fitted readout may reach far less."
         else:
             recall = Recall.simulated(system, channel, _STEPS, rng)
-            curve = _simulated_curve(recall)
+            scores = _scores_by_lag(recall, to_the_end=False)
+            curve, error = _trimmed(scores.values), scores.error(first=1)
             capacity = float(curve[1:].sum())
             caveat = recall.caveat
-    meaning = _meaning(curve, capacity, system.features)
+    meaning = _meaning(curve, capacity, error, system.features)
     if capacity:
         meaning += caveat
     elif (system.leak < _SLOW).any():
         meaning += " Units that leak this slowly can still follow the average of many."
-    return MemoryCurve(curve, capacity, method, meaning)
+    return MemoryCurve(curve, capacity, method, meaning, error)
+
+
+def _measured_curve(measured: Measured) -> MemoryCurve:
+    recall = Recall.measured(measured)
+    scores = _scores_by_lag(recall, to_the_end=True)  # a device may echo an input long after it seemed forgotten
+    curve, error = _trimmed(scores.values), scores.error(first=1)
+    capacity = float(curve[1:].sum())
+    meaning = _meaning(curve, capacity, error, recall.features) + recall.caveat + measured.record.remarks()
+    if curve[-1]:
+        meaning += f" The record is too short to look past lag {recall.longest}."
+    return MemoryCurve(curve, capacity, "measurement", meaning, error, measured.record)
 
 
 def _subspace_curve(system: System, channel: int) -> tuple[Array, float]:
@@ -128,13 +143,13 @@ def _reached_eigenvalues(system: System, channel: int) -> Array:
     return np.linalg.eigvals(hessenberg[:rank, :rank])
 
 
-def _simulated_curve(recall: Recall) -> Array:
-    delayed, parts = recall.delayed(1), []
-    for first in range(0, recall.longest, _BLOCK):
-        parts.append(recall.capacities(np.array(delayed[first : first + _BLOCK]), threshold(recall.longest)))
-        if not parts[-1].any():
+def _scores_by_lag(recall: Recall, *, to_the_end: bool) -> Scores:
+    lags, parts = [(lag,) for lag in range(recall.longest + 1)], []
+    for first in range(0, len(lags), _BLOCK):
+        parts.append(recall.scores(lags[first : first + _BLOCK], threshold(recall.longest)))
+        if not (to_the_end or parts[-1].values.any()):
             break
-    return _trimmed(np.concatenate(parts))
+    return Scores.joined(parts)
 
 
 def _trimmed(curve: Array) -> Array:
@@ -142,12 +157,13 @@ def _trimmed(curve: Array) -> Array:
     return curve[: np.flatnonzero(curve > _NEGLIGIBLE).max(initial=0) + 2]
 
 
-def _meaning(curve: Array, capacity: float, units: int) -> str:
+def _meaning(curve: Array, capacity: float, error: float, units: int) -> str:
     if not capacity:
         return "No earlier input can be read back from the state."
     half = np.flatnonzero(curve >= 0.5).max(initial=0)
     reach = f"back to lag {half:,}" if half else "at no earlier lag"
+    held = f"{capacity:,.2f} +- {error:.2f}" if error else f"{capacity:,.1f}"
     return (
-        f"The state holds {capacity:,.1f} earlier inputs' worth, of at most {units:,}. "
+        f"The state holds {held} earlier inputs' worth, of at most {units:,}. "
         f"A linear readout recovers half an input's variance or more {reach}."
     )

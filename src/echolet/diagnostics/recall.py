@@ -1,22 +1,28 @@
 """How much of a function of past inputs a linear readout recovers, judged on steps that it was not fitted on."""
 
-from collections.abc import Callable
+import functools
+import math
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg, special
 
 from echolet._support.arrays import Array
 from echolet._support.limits import OVERFLOW
-from echolet.diagnostics.measured import Measured
+from echolet.diagnostics.measured import LONGEST_LAG, Measured
 from echolet.diagnostics.system import System
 from echolet.engine.scaling import Scaling
 
 MAX_READ = 1000  # units that the readout sees
-WASHOUT = 2 * MAX_READ  # also the longest lag
+WASHOUT = LONGEST_LAG
 FALSE_ALARMS = 0.01  # the chance that any target passes by luck
 UNSTABLE = "Linear units with a spectral radius of 1 or more never forget, so this is not defined."
 _ROWS_PER_UNIT = 3  # the fewest that a readout of measured states trains on
 _RIDGE_ROOT = 1e-10  # of the states' size: below it the whitened states would lose their digits
+_STRETCHES = 30  # of the test steps, whose scatter gives the standard error
+_REFILLS = 12  # each shrinks what a target's gaps take from its readout by their share of the steps
 
 
 def is_unstable(radius: float) -> bool:
@@ -32,13 +38,39 @@ def evenly(count: int, most: int) -> Array:
     return np.linspace(0, count - 1, min(count, most)).astype(int)
 
 
+@dataclass(frozen=True)
+class Scores:
+    """The R^2 of some targets, and what the error of their sum is made of."""
+
+    values: Array
+    shifts: Array  # (targets, stretches): how far each stretch of the test steps moved the score
+    doubts: Array  # the variance that comes of a score's passing or failing the threshold by luck
+
+    @classmethod
+    def joined(cls, parts: Sequence["Scores"]) -> "Scores":
+        return cls(
+            np.concatenate([part.values for part in parts]),
+            np.concatenate([part.shifts for part in parts]),
+            np.concatenate([part.doubts for part in parts]),
+        )
+
+    def error(self, first: int = 0) -> float:
+        """The standard error of the sum from this target on. Adding within stretches keeps the targets' covariance."""
+        shifts = self.shifts[first:].sum(axis=0)
+        return math.sqrt(_STRETCHES * shifts.var(ddof=1) + self.doubts[first:].sum())
+
+
 class Recall:
-    """States, and the polynomials of the independent inputs that drove them. The first ``longest`` inputs have none."""
+    """States, and the polynomials of the independent inputs that drove them.
+
+    ``places`` holds each state's place among the inputs. At least ``longest`` come before it, and may be NaN.
+    """
 
     def __init__(
-        self, states: Array, polynomial: Callable[[int], Array], longest: int, train: int, features: int
+        self, states: Array, polynomial: Callable[[int], Array], places: Array, longest: int, train: int, features: int
     ) -> None:
-        self._polynomial, self.longest, self.features = polynomial, longest, features
+        self._polynomial, self._places = functools.cache(polynomial), places
+        self.longest, self.features = longest, features
         if not np.isfinite(states).all():
             raise ValueError(OVERFLOW)
         read = states.shape[1]
@@ -47,8 +79,7 @@ class Recall:
         factor = linalg.lapack.dtpqrt(0, min(32, read), floor * np.eye(read), states[:train])[0]
         whitened = linalg.solve_triangular(factor, states.T, trans="T", overwrite_b=True, check_finite=False).T
         self._train, self._test = whitened[:train], whitened[train:]
-        # Fitting p weights on n steps inflates the error on new steps by p / (n - p), which is taken out again.
-        self._inflation = train / (train - 2 - np.linalg.norm(self._train) ** 2)
+        self._weights = 2 + np.linalg.norm(self._train) ** 2  # that a fit costs, with its intercept
         partial = f" The readout saw {read:,} of the {features:,} units, so this is a lower bound."
         self.caveat = partial if read < features else ""
 
@@ -66,29 +97,53 @@ class Recall:
         if system.fed_back and channel < system.inputs:
             inputs = system.fed_back(inputs[:, : system.inputs])
         states = np.concatenate([block[0][:, read] for block in system.run(inputs)])[WASHOUT:]
-        return cls(states, lambda degree: special.eval_legendre(degree, noise), WASHOUT, train, system.features)
+        places = np.arange(WASHOUT, len(noise))
+        return cls(states, lambda degree: special.eval_legendre(degree, noise), places, WASHOUT, train, system.features)
 
     @classmethod
-    def measured(cls, record: Measured) -> "Recall":
-        """A tenth of the steps is washout, and two thirds of the rest train."""
-        record.check_independent()
-        steps, features = record.states.shape
-        longest = min(WASHOUT, steps // 10)
-        train = 2 * (steps - longest) // 3
-        states = record.states[longest:, evenly(features, min(MAX_READ, train // _ROWS_PER_UNIT))]
-        return cls(Scaling.of(states).apply(states), record.polynomial, longest, train, features)
+    def measured(cls, measured: Measured) -> "Recall":
+        features = measured.states.shape[1]
+        states = measured.states[:, evenly(features, min(MAX_READ, measured.train // _ROWS_PER_UNIT))]
+        standard = Scaling.of(states).apply(states)
+        return cls(standard, measured.polynomial, measured.places, measured.longest, measured.train, features)
 
-    def delayed(self, degree: int) -> Array:
-        """A view (lags, steps) of the input's polynomial at each lag."""
-        values = self._polynomial(degree)
-        return np.lib.stride_tricks.sliding_window_view(values, len(values) - self.longest)[::-1]
+    def scores(self, products: Sequence[Sequence[int]], threshold: float) -> Scores:
+        """R^2 for each product of polynomials. It is 0 where chance could explain the predictions.
 
-    def capacities(self, targets: Array, threshold: float) -> Array:
-        """R^2 for each row of ``targets``, whose true mean is 0. It is 0 where chance could explain the predictions."""
-        train, test = targets[:, : len(self._train)], targets[:, len(self._train) :]
-        intercept = train.mean(axis=1, keepdims=True)
-        predictions = (train - intercept) @ self._train @ self._test.T + intercept
+        A product is a multiset of lags: one that occurs k times gives its input's polynomial of degree k.
+        """
+        train, test = np.hsplit(np.array([self._target(lags) for lags in products]), [len(self._train)])
+        tested = ~np.isnan(test)
+        predictions, test = self._predictions(train) * tested, np.nan_to_num(test)
         agreement = predictions * test
-        real = agreement.sum(axis=1) > threshold * np.linalg.norm(agreement, axis=1)
-        unexplained = np.sum((predictions - test) ** 2, axis=1) / (np.sum(test**2, axis=1) + 1e-300) / self._inflation
-        return np.where(real, np.maximum(1 - unexplained, 0), 0.0)
+        evidence = agreement.sum(axis=1) / (np.linalg.norm(agreement, axis=1) + 1e-300)
+
+        # Fitting p weights on n steps inflates the error on new steps by n / (n - p), which is taken out again.
+        fitted = np.count_nonzero(~np.isnan(train), axis=1, keepdims=True)
+        deflation = 1 - self._weights / np.maximum(fitted, 1)
+        size = np.sum(test**2, axis=1, keepdims=True) + 1e-300
+        errors = (predictions - test) ** 2 / size * deflation
+        unexplained = errors.sum(axis=1)
+        real = (evidence > threshold) & (unexplained < 1) & (deflation[:, 0] > 0)
+
+        moves = (unexplained[:, None] * test**2 / size - errors) * real[:, None]  # the delta method for a ratio
+        shifts = np.column_stack([part.sum(axis=1) for part in np.array_split(moves, _STRETCHES, axis=1)])
+        passes = special.ndtr(evidence - threshold)
+        least = threshold**2 / np.maximum(tested.sum(axis=1), threshold**2)  # the score that just passes
+        doubts = least**2 * passes * (1 - passes)
+        return Scores(np.where(real, 1 - unexplained, 0.0), shifts, doubts)
+
+    def _target(self, lags: Sequence[int]) -> Array:
+        factors = [self._polynomial(degree)[self._places - lag] for lag, degree in Counter(lags).items()]
+        return np.prod(factors, axis=0)
+
+    def _predictions(self, train: Array) -> Array:
+        """Least squares on each target's known steps: its gaps take the fit's own values until they have no pull."""
+        gaps, filled = np.isnan(train), np.nan_to_num(train)
+        for _ in range(_REFILLS if gaps.any() else 0):
+            filled = np.where(gaps, self._read_out(filled, self._train), train)
+        return self._read_out(filled, self._test)
+
+    def _read_out(self, targets: Array, states: Array) -> Array:
+        intercept = targets.mean(axis=1, keepdims=True)
+        return (targets - intercept) @ self._train @ states.T + intercept

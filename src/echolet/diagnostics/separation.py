@@ -11,7 +11,7 @@ from scipy import linalg
 from echolet._support.arrays import Array
 from echolet._support.checks import check_integer
 from echolet._support.threads import one_blas_thread
-from echolet.diagnostics.measured import Measured, is_measured
+from echolet.diagnostics.measured import Measured, Record, check_no_latency, is_measured
 from echolet.diagnostics.system import System, as_system
 
 MAX_LAGS = 200
@@ -35,6 +35,8 @@ class SeparationSpectrum:
     linear_eigenvalues, linear_dominance
         The same with the activation replaced by the identity, which is what the theory of separation describes.
     meaning : str
+    record : Record or None
+        The latency, glitches and gaps of measured states.
     """
 
     eigenvalues: Array
@@ -42,15 +44,15 @@ class SeparationSpectrum:
     linear_eigenvalues: Array
     linear_dominance: float
     meaning: str
+    record: Record | None = None
 
 
 def separation_spectrum(
-    subject: Any, data: Any = None, *, lags: int = 10, channel: int = 0, random_state: int | None = 0
+    subject: Any, data: Any = None, *, lags: int = 10, channel: int = 0, latency: int | None = None, random_state: int | None = 0
 ) -> SeparationSpectrum:
     """How far apart the state moves for differences in the present value of a channel and the ``lags`` before it.
 
-    See ``diagnose`` for the arguments. ``subject`` may also be measured states (steps, units), with their inputs as
-    ``data``.
+    See ``diagnose`` for the arguments. ``subject`` may also be measured states (steps, units), as for ``memory_curve``.
 
     Examples
     --------
@@ -61,8 +63,11 @@ def separation_spectrum(
     lags = check_integer("lags", lags, 1, MAX_LAGS)
     if is_measured(subject):
         with one_blas_thread():
-            own = _measured_spectrum(Measured.of(subject, data, channel), lags)
-        return SeparationSpectrum(own, _dominance(own), own, _dominance(own), _meaning(own, None))
+            measured = Measured.of(subject, data, channel, latency)
+            own = _measured_spectrum(measured, lags)
+        meaning = _meaning(own, None) + measured.record.remarks()
+        return SeparationSpectrum(own, _dominance(own), own, _dominance(own), meaning, measured.record)
+    check_no_latency(latency)
     system = as_system(subject, data, random_state)
     system.needs_units("The separation spectrum")
     channel = system.channel(channel)
@@ -76,16 +81,17 @@ def separation_spectrum(
     )
 
 
-def _measured_spectrum(record: Measured, lags: int) -> Array:
+def _measured_spectrum(measured: Measured, lags: int) -> Array:
     """K by regression on each half of the record. Their errors are independent, so their product has no bias."""
-    record.check_independent()
-    if (room := len(record.inputs) // _ROWS_PER_LAG) <= lags:
-        raise ValueError(f"lags={lags} is too many for {len(record.inputs)} steps. Lower it or pass a longer record.")
+    steps = len(measured.states)
+    if (room := min(steps // _ROWS_PER_LAG, measured.longest)) <= lags:
+        raise ValueError(f"lags={lags} is too many for {steps} usable steps. Lower it or pass a longer record.")
     reach = min(room, lags + _FURTHER_LAGS)
-    rows = np.lib.stride_tricks.sliding_window_view(record.inputs, reach + 1)[:, ::-1]
+    filled = np.nan_to_num(measured.inputs, nan=np.nanmean(measured.inputs))  # which adds noise, and no bias
+    rows = filled[measured.places[:, None] - np.arange(reach + 1)]
     first, second = (
         np.linalg.lstsq(inputs - inputs.mean(axis=0), states - states.mean(axis=0))[0][: lags + 1]
-        for inputs, states in zip(np.array_split(rows, 2), np.array_split(record.states[reach:], 2), strict=True)
+        for inputs, states in zip(np.array_split(rows, 2), np.array_split(measured.states, 2), strict=True)
     )
     eigenvalues = np.linalg.eigvalsh(first @ second.T + second @ first.T)[::-1] / 2
     chance = linalg.svdvals(first - second)[0] ** 2

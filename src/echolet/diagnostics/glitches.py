@@ -1,0 +1,61 @@
+"""Readings that no device would give. One such row can outweigh all the others in a least-squares fit."""
+
+import numpy as np
+
+from echolet._support.arrays import Array
+from echolet.engine.scaling import Scaling
+
+TAIL = 0.05  # the share of a unit's readings that may be glitches
+_FENCE_POWER = 1.25  # puts the fence of normal noise at 7.4 deviations
+_HEAVIEST = 10.0  # the most that a tail's edge counts over the median, which can be 0
+_HARMLESS = 0.02  # of a unit's deviation. Noiseless nonlinear units stray from each other by less.
+_TRUSTED = 0.85  # the share of the rows, nearest the centre, that says how the units move together
+_ROUNDS = 3  # of choosing those rows
+_RIDGE = 1e-10  # on a correlation matrix
+_MOST_UNITS = 200  # that are judged together
+_ROWS_PER_UNIT = 10
+
+
+def beyond_fence(values: Array, tail: float = TAIL) -> Array:
+    """Marks the values far outside their column's range. The heavier its tail, the further out the fence lies."""
+    distances = np.abs(values - np.nanmedian(values, axis=0))
+    middle, edge = np.nanquantile(distances, [0.5, 1 - tail], axis=0)
+    edge = np.where(edge > 0, edge, np.inf)  # a column that hardly ever moves has no range to judge by
+    with np.errstate(divide="ignore"):
+        heaviness = np.minimum(edge / middle, _HEAVIEST)
+    return distances > edge * heaviness**_FENCE_POWER
+
+
+def unit_groups(states: Array) -> list[Array]:
+    """The columns, dealt into groups that are small enough for their covariance to be estimated."""
+    rows, units = states.shape
+    count = -(-units // max(1, min(_MOST_UNITS, rows // _ROWS_PER_UNIT)))
+    return [np.arange(first, units, count) for first in range(count)]
+
+
+def glitched_rows(states: Array, tail: float) -> Array:
+    """Marks the rows in which a unit is far from its range, or from what the other units say that it should be."""
+    glitched = beyond_fence(states, tail).any(axis=1)
+    rest = np.flatnonzero(~glitched)
+    for group in unit_groups(states):
+        residuals = _residuals(states[np.ix_(rest, group)])
+        strays = beyond_fence(residuals, tail) & (np.abs(residuals) > _HARMLESS)
+        glitched[rest] |= strays.any(axis=1)
+    return glitched
+
+
+def _residuals(states: Array) -> Array:
+    """Of each unit's regression on the others, in its own deviations.
+
+    Glitches would bend the regression towards themselves. So it is fitted on the rows of least Mahalanobis distance.
+    """
+    standard = Scaling.of(states).apply(states)
+    trusted = standard
+    for _ in range(_ROUNDS + 1):
+        centred = standard - trusted.mean(axis=0)
+        covariance = np.atleast_2d(np.cov(trusted, rowvar=False))
+        precision = np.linalg.inv(covariance + _RIDGE * np.eye(len(covariance)))
+        pulls = centred @ precision
+        distances = np.sum(pulls * centred, axis=1)
+        trusted = standard[distances <= np.quantile(distances, _TRUSTED)]
+    return pulls / precision.diagonal()
