@@ -103,7 +103,7 @@ def test_a_clean_record_has_nothing_to_report(clean):
     [
         ([4000], 3, 1e30),
         ([1000], 3, 10),
-        ([4500], 7, 0.5),
+        ([4500], 7, 1),
         ([4500], slice(None), 10),
         ([900, 2000, 4500], slice(None), 1),
         (list(range(100, 5000, 70)), 5, 3),

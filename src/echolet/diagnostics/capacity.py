@@ -1,7 +1,7 @@
 """Information processing capacity: which polynomials of past inputs a linear readout can compute."""
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -48,15 +48,21 @@ class ProcessingCapacity:
     total: float
     threshold: float
     meaning: str
-    error: float
-    error_by_degree: dict[int, float]
-    by_lag: dict[int, float]
-    by_degree_and_lag: dict[int, dict[int, float]]
+    error: float = np.nan
+    error_by_degree: dict[int, float] = field(default_factory=dict)
+    by_lag: dict[int, float] = field(default_factory=dict)
+    by_degree_and_lag: dict[int, dict[int, float]] = field(default_factory=dict)
     record: Record | None = None
 
 
 def processing_capacity(
-    subject: Any, data: Any = None, *, degree: int = 3, channel: int = 0, latency: int | None = None, random_state: int | None = 0
+    subject: Any,
+    data: Any = None,
+    *,
+    degree: int = 3,
+    channel: int = 0,
+    latency: int | None = None,
+    random_state: int | None = 0,
 ) -> ProcessingCapacity:
     """The capacity for each degree up to ``degree``, on held-out steps. See ``diagnose`` for the arguments.
 
@@ -81,7 +87,7 @@ def processing_capacity(
             system = as_system(subject, data, random_state)
             channel = system.channel(channel)
             if system.linear and is_unstable(system.radius()):
-                return ProcessingCapacity({}, np.nan, bar, UNSTABLE, np.nan, {}, {}, {})
+                return ProcessingCapacity({}, np.nan, bar, UNSTABLE)
             recall = Recall.simulated(system, channel, _STEPS, generator(random_state))
         scores, lags = {}, {}
         for each in degrees:

@@ -40,7 +40,7 @@ class Stability:
     forgetting_steps: int | None
     saturation: float
     meaning: str
-    lyapunov_error: float
+    lyapunov_error: float = np.nan
 
 
 def stability(subject: Any, data: Any = None, *, random_state: int | None = 0) -> Stability:

@@ -25,7 +25,7 @@ def find_latencies(states: list[Array], inputs: list[Array], memory: int, tail: 
     pooled, total, own = np.zeros((2 * longest - 1, whitened[0].shape[1], 2)), 0, []
     for units, probe in zip(whitened, probes, strict=True):
         products = signal.fftconvolve(units[:, :, None], probe[::-1, None, :], axes=0)
-        rows = np.count_nonzero(units.any(axis=1))
+        rows = int(np.count_nonzero(units.any(axis=1)))
         own.append(_onset(products, rows, memory) if rows >= _OWN_ROWS else None)
         pooled[longest - len(units) : longest + len(units) - 1] += products
         total += rows

@@ -44,12 +44,18 @@ class MemoryCurve:
     capacity: float
     method: str
     meaning: str
-    error: float
+    error: float = np.nan
     record: Record | None = None
 
 
 def memory_curve(
-    subject: Any, data: Any = None, *, channel: int = 0, simulate: bool = False, latency: int | None = None, random_state: int | None = 0
+    subject: Any,
+    data: Any = None,
+    *,
+    channel: int = 0,
+    simulate: bool = False,
+    latency: int | None = None,
+    random_state: int | None = 0,
 ) -> MemoryCurve:
     """The memory curve and capacity of one channel, without the bias of summed sample correlations.
 
@@ -79,7 +85,7 @@ def memory_curve(
     method = "subspace" if exact else "simulation"
     with one_blas_thread():
         if system.linear and is_unstable(system.radius()):
-            return MemoryCurve(np.empty(0), np.nan, method, UNSTABLE, np.nan)
+            return MemoryCurve(np.empty(0), np.nan, method, UNSTABLE)
         if exact:
             curve, capacity = _subspace_curve(system, channel)
             error = 0.0

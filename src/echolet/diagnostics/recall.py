@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg, special
+from scipy import linalg, special, stats
 
 from echolet._support.arrays import Array
 from echolet._support.limits import OVERFLOW
@@ -21,7 +21,7 @@ FALSE_ALARMS = 0.01  # the chance that any target passes by luck
 UNSTABLE = "Linear units with a spectral radius of 1 or more never forget, so this is not defined."
 _ROWS_PER_UNIT = 3  # the fewest that a readout of measured states trains on
 _RIDGE_ROOT = 1e-10  # of the states' size: below it the whitened states would lose their digits
-_STRETCHES = 30  # of the test steps, whose scatter gives the standard error
+_STRETCHES = 30  # of the test steps and of the training steps, whose scatter gives the standard error
 _REFILLS = 12  # each shrinks what a target's gaps take from its readout by their share of the steps
 
 
@@ -43,8 +43,8 @@ class Scores:
     """The R^2 of some targets, and what the error of their sum is made of."""
 
     values: Array
-    shifts: Array  # (targets, stretches): how far each stretch of the test steps moved the score
-    doubts: Array  # the variance that comes of a score's passing or failing the threshold by luck
+    shifts: Array  # (targets, stretches): how far each stretch of steps moved the score
+    doubts: Array  # the rest of the variance that comes of passing or failing the threshold by luck
 
     @classmethod
     def joined(cls, parts: Sequence["Scores"]) -> "Scores":
@@ -57,7 +57,7 @@ class Scores:
     def error(self, first: int = 0) -> float:
         """The standard error of the sum from this target on. Adding within stretches keeps the targets' covariance."""
         shifts = self.shifts[first:].sum(axis=0)
-        return math.sqrt(_STRETCHES * shifts.var(ddof=1) + self.doubts[first:].sum())
+        return math.sqrt(len(shifts) * shifts.var(ddof=1) + self.doubts[first:].sum())
 
 
 class Recall:
@@ -114,9 +114,14 @@ class Recall:
         """
         train, test = np.hsplit(np.array([self._target(lags) for lags in products]), [len(self._train)])
         tested = ~np.isnan(test)
-        predictions, test = self._predictions(train) * tested, np.nan_to_num(test)
+        filled, test = self._filled(train), np.nan_to_num(test)
+        predictions = self._read_out(filled, self._test) * tested
         agreement = predictions * test
-        evidence = agreement.sum(axis=1) / (np.linalg.norm(agreement, axis=1) + 1e-300)
+        steps = np.maximum(tested.sum(axis=1), 1)
+        # Rare pulses may never meet by luck, so the scatter counts as at least that of two unrelated series.
+        unrelated = np.linalg.norm(predictions, axis=1) * np.linalg.norm(test, axis=1) / np.sqrt(steps)
+        agreement /= np.maximum(np.linalg.norm(agreement, axis=1), unrelated)[:, None] + 1e-300
+        evidence = agreement.sum(axis=1)
 
         # Fitting p weights on n steps inflates the error on new steps by n / (n - p), which is taken out again.
         fitted = np.count_nonzero(~np.isnan(train), axis=1, keepdims=True)
@@ -126,23 +131,29 @@ class Recall:
         unexplained = errors.sum(axis=1)
         real = (evidence > threshold) & (unexplained < 1) & (deflation[:, 0] > 0)
 
-        moves = (unexplained[:, None] * test**2 / size - errors) * real[:, None]  # the delta method for a ratio
-        shifts = np.column_stack([part.sum(axis=1) for part in np.array_split(moves, _STRETCHES, axis=1)])
-        passes = special.ndtr(evidence - threshold)
-        least = threshold**2 / np.maximum(tested.sum(axis=1), threshold**2)  # the score that just passes
-        doubts = least**2 * passes * (1 - passes)
+        # The delta method: each step moves the ratio, and moves the evidence for or against a jump to 0.
+        jump = np.minimum(threshold**2 / steps, 1)  # the score that just passes
+        passes, density = special.ndtr(evidence - threshold), stats.norm.pdf(evidence - threshold)
+        moves = (unexplained[:, None] * test**2 / size - errors) * real[:, None]
+        moves += (jump * density)[:, None] * (agreement - (evidence / steps)[:, None] * tested)
+        # A training step moves the readout. Its effect is of second order, so the delta method doubles its variance.
+        slopes = ((test - predictions) / size * deflation * real[:, None]) @ self._test
+        pulls = np.sqrt(2) * (slopes @ self._train.T) * (filled - self._read_out(filled, self._train))
+        stretches = np.array_split(moves, _STRETCHES, axis=1) + np.array_split(pulls, _STRETCHES, axis=1)
+        shifts = np.column_stack([stretch.sum(axis=1) for stretch in stretches])
+        doubts = jump**2 * np.maximum(passes * (1 - passes) - density**2, 0)
         return Scores(np.where(real, 1 - unexplained, 0.0), shifts, doubts)
 
     def _target(self, lags: Sequence[int]) -> Array:
         factors = [self._polynomial(degree)[self._places - lag] for lag, degree in Counter(lags).items()]
         return np.prod(factors, axis=0)
 
-    def _predictions(self, train: Array) -> Array:
-        """Least squares on each target's known steps: its gaps take the fit's own values until they have no pull."""
+    def _filled(self, train: Array) -> Array:
+        """Each target's gaps take its fit's own values until they have no pull, as if only the known steps counted."""
         gaps, filled = np.isnan(train), np.nan_to_num(train)
         for _ in range(_REFILLS if gaps.any() else 0):
             filled = np.where(gaps, self._read_out(filled, self._train), train)
-        return self._read_out(filled, self._test)
+        return filled
 
     def _read_out(self, targets: Array, states: Array) -> Array:
         intercept = targets.mean(axis=1, keepdims=True)

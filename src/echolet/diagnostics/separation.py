@@ -48,7 +48,13 @@ class SeparationSpectrum:
 
 
 def separation_spectrum(
-    subject: Any, data: Any = None, *, lags: int = 10, channel: int = 0, latency: int | None = None, random_state: int | None = 0
+    subject: Any,
+    data: Any = None,
+    *,
+    lags: int = 10,
+    channel: int = 0,
+    latency: int | None = None,
+    random_state: int | None = 0,
 ) -> SeparationSpectrum:
     """How far apart the state moves for differences in the present value of a channel and the ``lags`` before it.
 
@@ -87,7 +93,7 @@ def _measured_spectrum(measured: Measured, lags: int) -> Array:
     if (room := min(steps // _ROWS_PER_LAG, measured.longest)) <= lags:
         raise ValueError(f"lags={lags} is too many for {steps} usable steps. Lower it or pass a longer record.")
     reach = min(room, lags + _FURTHER_LAGS)
-    filled = np.nan_to_num(measured.inputs, nan=np.nanmean(measured.inputs))  # which adds noise, and no bias
+    filled = np.nan_to_num(measured.inputs, nan=float(np.nanmean(measured.inputs)))  # adds noise, and no bias
     rows = filled[measured.places[:, None] - np.arange(reach + 1)]
     first, second = (
         np.linalg.lstsq(inputs - inputs.mean(axis=0), states - states.mean(axis=0))[0][: lags + 1]
