@@ -6,6 +6,7 @@ import typer
 
 from echolet._support.text import listed
 from echolet.cli.arguments import Json
+from echolet.cli.generators import Generator, load_generator
 from echolet.cli.reader import Reader, filled, reads_files
 from echolet.cli.terminal import show, tell
 
@@ -23,6 +24,10 @@ def design(
     lags: Annotated[
         int | None, typer.Option(metavar="T", help="Without DATA: how many earlier inputs to keep apart.")
     ] = None,
+    units: Annotated[
+        int | None, typer.Option(metavar="N", help="With --lags: compare the weights at this size.")
+    ] = None,
+    generator: Generator = None,
     tolerance: Annotated[float, typer.Option(help="The share of error or dominance that fewer units may add.")] = 0.1,
     seed: Annotated[int, typer.Option(help="Seeds the sampled figures and the reservoirs.")] = 0,
     as_json: Json = False,
@@ -34,6 +39,8 @@ def design(
         raise typer.BadParameter("Give either DATA or --lags.")
     if data is None and (target or inputs or horizon is not None):
         raise typer.BadParameter("--target, --inputs and --horizon need DATA.")
+    if data is not None and (units is not None or generator):
+        raise typer.BadParameter("--units and --generator go with --lags, not with DATA.")
 
     from echolet import diagnostics
     from echolet.data.reading.columns import find_columns, find_targets
@@ -42,7 +49,8 @@ def design(
     options: dict[str, Any] = {"tolerance": tolerance, "random_state": seed}
     advice: diagnostics.Design | diagnostics.SeriesDesign
     if data is None:
-        advice = diagnostics.design(lags or 0, **options)
+        topology = load_generator(generator) if generator else None
+        advice = diagnostics.design(lags or 0, units=units, topology=topology, **options)
     else:
         if isinstance(frame := read.either(data, None), LongTable):
             raise ValueError(f"{data} holds many series, and a design is for one. Pass a file with that series alone.")

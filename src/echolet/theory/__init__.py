@@ -11,7 +11,8 @@ from echolet.theory.bounds import (
     spectrum_bounds,
 )
 from echolet.theory.concentration import Concentration, Enclosure, partition_norm
-from echolet.theory.ensembles import IID, NonGaussian, Scalar, Symmetric
+from echolet.theory.draws import SampledDominance, sample_dominance
+from echolet.theory.ensembles import IID, Generated, NonGaussian, Orthogonal, Ring, Scalar, Symmetric
 from echolet.theory.moments import MomentMatrix, expected_squared_distance, moment_matrix
 from echolet.theory.probability import (
     SeparationProbability,
@@ -35,10 +36,14 @@ __all__ = [
     "IID",
     "Concentration",
     "Enclosure",
+    "Generated",
     "HeavyTailWarning",
     "MomentMatrix",
     "NonGaussian",
+    "Orthogonal",
+    "Ring",
     "SampledDistance",
+    "SampledDominance",
     "SampledMatrix",
     "Scalar",
     "SeparationProbability",
@@ -57,6 +62,7 @@ __all__ = [
     "moment_matrix",
     "partition_norm",
     "root_bound",
+    "sample_dominance",
     "sample_moment_matrix",
     "sample_squared_distance",
     "sample_tanh_distance",

@@ -8,8 +8,11 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any, ClassVar
 
+import numpy as np
 from flint import fmpz
+from scipy import sparse
 
+from echolet._support.arrays import Array
 from echolet._support.checks import check_choice, check_flag, check_integer, check_number
 from echolet.theory import walks, wick
 
@@ -207,8 +210,94 @@ class NonGaussian:
         return total * Fraction(math.isqrt(math.floor(square * 4**_ROOT_BITS)), 2**_ROOT_BITS) ** steps
 
 
+@dataclass(frozen=True)
+class Isometry:
+    """``scale`` times a matrix Q that keeps lengths, so that only the gap between two lags counts."""
+
+    units: int
+    scale: float = 1
+
+    topology: ClassVar[str]
+    exact_limit: ClassVar[int] = 100
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "units", check_integer("units", self.units, 1, _MAX_UNITS))
+        check_number("scale", self.scale, 0, above=True)
+
+    def _overlap(self, gap: int, trace: bool) -> int:
+        """The mean of u'Q^gap u, or of the trace of Q^gap."""
+        raise NotImplementedError
+
+    def entry(self, lag: int, other: int, *, trace: bool = False) -> Fraction:
+        """The moment matrix's exact entry for two lags, or with ``trace`` the mean of tr(W'^lag W^other)."""
+        lag, other = check_integer("lag", lag, 0), check_integer("other", other, 0)
+        return self._overlap(abs(lag - other), trace) * rational("scale", self.scale) ** (lag + other)
+
+
+class Orthogonal(Isometry):
+    """``scale`` times a matrix drawn uniformly from the orthogonal group. The spectral radius is ``scale``.
+
+    Examples
+    --------
+    >>> [int(Orthogonal(50).entry(0, lag)) for lag in range(5)]
+    [50, 0, 1, 0, 1]
+    """
+
+    topology = "orthogonal"
+
+    def _overlap(self, gap: int, trace: bool) -> int:
+        """No direction is special, so the two agree. An even power's trace has mean 1 at any size, an odd one's 0."""
+        return self.units if gap == 0 else 1 - gap % 2
+
+
+class Ring(Isometry):
+    """Each unit hears the one before it, with the weight ``scale``.
+
+    Only the input weights are random. If they are all 1, every unit holds the same value, so use "sign" or "uniform".
+    """
+
+    topology = "ring"
+
+    def _overlap(self, gap: int, trace: bool) -> int:
+        return 0 if trace and gap % self.units else self.units
+
+
+@dataclass(frozen=True)
+class Generated:
+    """The matrices of your own ``generator(units, rng)``, which can only be sampled.
+
+    Each is scaled to the spectral radius ``scale``, as in ``Reservoir(topology=generator)``.
+    """
+
+    generator: Callable[[int, np.random.Generator], Any]
+    units: int
+    scale: float = 1
+
+    topology: ClassVar[str] = "generated"
+
+    def __post_init__(self) -> None:
+        if not callable(self.generator):
+            raise ValueError(f"generator={self.generator!r} is not allowed: give a function (units, rng) -> matrix.")
+        object.__setattr__(self, "units", check_integer("units", self.units, 1, _MAX_UNITS))
+        check_number("scale", self.scale, 0, above=True)
+
+    def draw(self, rng: np.random.Generator) -> Array:
+        """One matrix. If it has no cycle, and so a radius of 0, its strongest link stands in for the radius."""
+        drawn = self.generator(self.units, rng)
+        matrix = drawn.toarray() if sparse.issparse(drawn) else np.asarray(drawn)
+        if matrix.shape != (self.units, self.units):
+            raise ValueError(f"The generator returned the shape {matrix.shape}, where {(self.units,) * 2} is needed.")
+        if matrix.dtype.kind not in "biuf" or not np.isfinite(matrix).all():
+            raise ValueError("The generator must return finite real numbers.")
+        matrix = matrix.astype(float)
+        radius = np.abs(np.linalg.eigvals(matrix)).max() or np.abs(matrix).max() or 1.0
+        return matrix * (float(self.scale) / radius)
+
+
 Ensemble = Scalar | Gaussian
-AnyEnsemble = Ensemble | NonGaussian
+ExactEnsemble = Ensemble | NonGaussian | Isometry
+AnyEnsemble = ExactEnsemble | Generated
+ISOMETRIES: dict[str, type[Isometry]] = {"orthogonal": Orthogonal, "ring": Ring}
 GAUSSIANS: dict[str, type[Gaussian]] = {"iid": IID, "symmetric": Symmetric}
 
 
@@ -220,10 +309,25 @@ def check_ensemble(ensemble: Any) -> Ensemble:
 
 
 def check_any_ensemble(ensemble: Any) -> AnyEnsemble:
-    return ensemble if isinstance(ensemble, NonGaussian) else check_ensemble(ensemble)
+    if not isinstance(ensemble, Scalar | IID | Symmetric | NonGaussian | Orthogonal | Ring | Generated):
+        raise ValueError(
+            f"ensemble={ensemble!r} is not allowed: give a Scalar(...), IID(...), Symmetric(...), NonGaussian(...), "
+            "Orthogonal(...), Ring(...) or Generated(...)."
+        )
+    return ensemble
 
 
-def check_reach(ensemble: AnyEnsemble | type[Gaussian], max_lag: Any) -> int:
+def check_exact_ensemble(ensemble: Any) -> ExactEnsemble:
+    known = check_any_ensemble(ensemble)
+    if isinstance(known, Generated):
+        raise ValueError(
+            "A generator has no exact moments. Sample it: sample_moment_matrix or sample_dominance in Python, "
+            "or --samples on the command line."
+        )
+    return known
+
+
+def check_reach(ensemble: ExactEnsemble | type[Gaussian], max_lag: Any) -> int:
     lag = check_integer("max_lag", max_lag, 0)
     if lag > ensemble.exact_limit:
         raise ValueError(

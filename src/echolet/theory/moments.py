@@ -12,7 +12,15 @@ from flint import arb, fmpq_mat
 
 from echolet._support.arrays import Array, as_table
 from echolet._support.checks import check_integer
-from echolet.theory.ensembles import AnyEnsemble, NonGaussian, Scalar, check_any_ensemble, check_reach, rational
+from echolet.theory.ensembles import (
+    ExactEnsemble,
+    NonGaussian,
+    Ring,
+    Scalar,
+    check_exact_ensemble,
+    check_reach,
+    rational,
+)
 from echolet.theory.feed import INPUT_MOMENTS, Feed
 from echolet.theory.spectra import BITS, Spectrum, as_fmpq, ball, precision
 
@@ -40,14 +48,14 @@ def _mixed(plain: list[list[Fraction]], feed: Feed) -> list[list[Fraction]]:
     return [[Fraction(int(v.p), int(v.q)) for v in row] for row in (mixing * middle * mixing.transpose()).tolist()]
 
 
-def _entries(ensemble: AnyEnsemble, max_lag: int, feed: Feed) -> Entries:
+def _entries(ensemble: ExactEnsemble, max_lag: int, feed: Feed) -> Entries:
     """The input weights' mean meets u'W'^i W^j u. Their variance meets the trace, within one channel.
 
     The two have one mean wherever the law of the weights is symmetric about zero.
     """
     lags, (mean, variance) = range(max_lag + 1), INPUT_MOMENTS[feed.distribution]
     shared = own = _mixed([[ensemble.entry(lag, other) for other in lags] for lag in lags], feed)
-    if isinstance(ensemble, NonGaussian) and variance:
+    if isinstance(ensemble, NonGaussian | Ring) and variance:
         own = _mixed([[ensemble.entry(lag, other, trace=True) for other in lags] for lag in lags], feed)
     rows = [(lag, channel, scaling) for lag in lags for channel, scaling in enumerate(feed.scalings)]
     return tuple(
@@ -65,14 +73,14 @@ class MomentMatrix:
 
     def __init__(
         self,
-        ensemble: AnyEnsemble,
+        ensemble: ExactEnsemble,
         max_lag: int,
         *,
         leak_rate: float = 1,
         input_distribution: str = "ones",
         input_scaling: float | Sequence[float] = 1,
     ) -> None:
-        self.ensemble = check_any_ensemble(ensemble)
+        self.ensemble = check_exact_ensemble(ensemble)
         self.max_lag = check_reach(ensemble, max_lag)
         self._feed = feed = Feed.of(leak_rate, input_distribution, input_scaling)
         rows = (self.max_lag + 1) * feed.channels
@@ -173,7 +181,7 @@ class MomentMatrix:
 
 
 def moment_matrix(
-    ensemble: AnyEnsemble,
+    ensemble: ExactEnsemble,
     max_lag: int,
     *,
     leak_rate: float = 1,
@@ -222,7 +230,7 @@ def lag_gaps(x: Any, y: Any) -> list[Fraction]:
 
 
 def expected_squared_distance(
-    ensemble: AnyEnsemble,
+    ensemble: ExactEnsemble,
     x: Any,
     y: Any = None,
     *,
@@ -243,7 +251,7 @@ def expected_squared_distance(
     >>> expected_squared_distance(Scalar("gaussian"), [1, 2, 3], [0, 2, 3])
     3.0
     """
-    check_any_ensemble(ensemble)
+    check_exact_ensemble(ensemble)
     if times is not None and np.shape(times) != (2,):
         raise ValueError(f"times={times!r} is not allowed: give two positions, such as (3, 5).")
     rows = channel_gaps(x, y) if times is None else channel_gaps(x, x if y is None else y, *times)

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from echolet._support.checks import check_integer
-from echolet.theory.ensembles import AnyEnsemble, check_any_ensemble, check_reach
+from echolet.theory.draws import sample_dominance
+from echolet.theory.ensembles import AnyEnsemble, check_any_ensemble, check_exact_ensemble, check_reach
 from echolet.theory.moments import moment_matrix
 from echolet.theory.sampling import MAX_LAG, sample_moment_matrix
 
@@ -18,7 +19,7 @@ FIGURES = ("min_eigenvalue", "max_eigenvalue", "dominance")
 def _row(ensemble: AnyEnsemble, lag: int, samples: int | None, random_state: int | None, **feed: Any) -> dict[str, Any]:
     row = {"units": ensemble.units, "lags": lag, "scale": float(ensemble.scale)}
     if samples is None:
-        exact = moment_matrix(ensemble, lag, **feed)
+        exact = moment_matrix(check_exact_ensemble(ensemble), lag, **feed)
         return row | {name: getattr(exact, name) for name in FIGURES}
     drawn = sample_moment_matrix(ensemble, lag, samples=samples, random_state=random_state, **feed)
     row |= {name: getattr(drawn, name).value for name in FIGURES}
@@ -26,11 +27,19 @@ def _row(ensemble: AnyEnsemble, lag: int, samples: int | None, random_state: int
     return row | {"heavy_tailed": drawn.heavy_tailed}
 
 
+def _single_draws(
+    ensemble: AnyEnsemble, lag: int, draws: int, random_state: int | None, **feed: Any
+) -> dict[str, float]:
+    found = sample_dominance(ensemble, lag, samples=draws, random_state=random_state, **feed)
+    return {"draw_low": found.low, "draw_median": found.median, "draw_high": found.high}
+
+
 def separation_sweep(
     ensembles: AnyEnsemble | Iterable[AnyEnsemble],
     max_lags: int | Iterable[int],
     *,
     samples: int | None = None,
+    draws: int | None = None,
     random_state: int | None = 0,
     leak_rate: float = 1,
     input_distribution: str = "ones",
@@ -39,6 +48,7 @@ def separation_sweep(
     """The extreme eigenvalues and the dominance ratio, in a row for each ensemble and each longest lag.
 
     They are exact unless ``samples`` is given. Sampled figures come with columns of standard errors.
+    With ``draws``, so many single reservoirs give the columns of `sample_dominance`: its low, median and high.
     The last three arguments are those of `moment_matrix`.
 
     Examples
@@ -50,10 +60,19 @@ def separation_sweep(
     laws = [check_any_ensemble(each) for each in (ensembles if isinstance(ensembles, Iterable) else [ensembles])]
     lags: list[Any] = list(max_lags) if np.iterable(max_lags) else [max_lags]
     cases = [
-        (law, check_reach(law, lag) if samples is None else check_integer("max_lag", lag, 0, MAX_LAG))
+        (
+            law,
+            check_reach(check_exact_ensemble(law), lag)
+            if samples is None
+            else check_integer("max_lag", lag, 0, MAX_LAG),
+        )
         for law, lag in itertools.product(laws, lags)
     ]
     if not cases:
         raise ValueError("ensembles or max_lags is empty. Give at least one of each.")
     feed = {"leak_rate": leak_rate, "input_distribution": input_distribution, "input_scaling": input_scaling}
-    return pd.DataFrame([_row(law, lag, samples, random_state, **feed) for law, lag in cases])
+    rows = [_row(law, lag, samples, random_state, **feed) for law, lag in cases]
+    if draws is not None:
+        for row, (law, lag) in zip(rows, cases, strict=True):
+            row |= _single_draws(law, lag, draws, random_state, **feed)
+    return pd.DataFrame(rows)

@@ -134,7 +134,7 @@ def sample_tanh_distance(
             offsets = bias * rng.uniform(-1, 1, (len(weights), 1, source.size))
             states = np.zeros((len(weights), 2, source.size))
             for inputs in series.swapaxes(0, 1):
-                states += leak * (np.tanh(states @ weights.mT + inputs @ heard + offsets) - states)
+                states += leak * (np.tanh(source.carry(weights, states) + inputs @ heard + offsets) - states)
             parts.append(np.square(states[:, 0] - states[:, 1]).sum(axis=1))
     values = np.concatenate(parts)
     return SampledDistance(values, *mean_and_deviation(values), warn_if_heavy(values))
