@@ -34,8 +34,10 @@ PIECE = 4 * REGISTERS.width  # values of a chunk that are activated at a time
 STRIP = REGISTERS.width  # units transposed at a time
 
 _TANH = NAMES.index("tanh")
-_LN2_HIGH, _LN2_LOW = 6.93147180369123816490e-01, 1.90821492927058770002e-10
-_ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in the low bits
+_FLAT = 20.0  # from here on, tanh rounds to 1
+_ROUNDER = 1.5 * 2.0**52 + 1023  # adding it leaves the nearest integer in the low bits, with an exponent's bias
+# Lambert's continued fraction to six terms is y O(y^2) / E(y^2). For |y| < 0.174 it is within 1e-18 of tanh y.
+_ODD, _EVEN = (21.0, 1260.0, 10395.0), (1.0, 210.0, 4725.0, 10395.0)
 
 
 class Parts(NamedTuple):
@@ -68,26 +70,25 @@ def _at_width(code: Code, lanes: Any, emit: Callable[[int], None]) -> None:
 
 
 def _tanh(code: Code, x: Any) -> Any:
-    """tanh |x| = e / (e + 2) with e = expm1(2 |x|) = 2^k expm1(r) + 2^k - 1, where 2 |x| = k ln 2 + r."""
+    """With x = k ln 2 / 2 + y and p = 2^k, tanh x = (p - 1 + (p + 1) tanh y) / (p + 1 + (p - 1) tanh y)."""
     build, width = code.ir, x.type.count
 
     def number(value: float) -> Any:
         return code.constant(value, width)
 
-    size = code.call("fabs", x)
-    size = build.select(build.fcmp_ordered(">", size, number(20.0)), number(20.0), size)  # lets NaN through
-    doubled = build.fadd(size, size)
-    rounded = code.fma(doubled, number(1 / math.log(2)), number(_ROUNDER))
-    k = build.fsub(rounded, number(_ROUNDER))
-    r = code.fma(k, number(-_LN2_LOW), code.fma(k, number(-_LN2_HIGH), doubled))
-    series = number(1 / math.factorial(13))  # |r| < 0.35, so the next term is below 5e-18
-    for order in range(12, 1, -1):
-        series = code.fma(series, r, number(1 / math.factorial(order)))
-    small = code.fma(build.fmul(r, r), series, r)
-    exponent = build.add(build.bitcast(rounded, ir.VectorType(INT64, width)), code.constant(1023, width, INT64))
-    power = build.bitcast(build.shl(exponent, code.constant(52, width, INT64)), x.type)
-    e = code.fma(power, small, build.fsub(power, number(1.0)))
-    return code.call("copysign", build.fdiv(e, build.fadd(e, number(2.0))), x)
+    def polynomial(coefficients: tuple[float, ...], at: Any) -> Any:
+        return functools.reduce(lambda total, each: code.fma(total, at, each), map(number, coefficients))
+
+    for beyond, edge in (">", number(_FLAT)), ("<", number(-_FLAT)):
+        x = build.select(build.fcmp_ordered(beyond, x, edge), edge, x)  # lets NaN through
+    rounded = code.fma(x, number(2 / math.log(2)), number(_ROUNDER))
+    y = code.fma(build.fsub(rounded, number(_ROUNDER)), number(-math.log(2) / 2), x)
+    square = build.fmul(y, y)
+    odd, even = build.fmul(y, polynomial(_ODD, square)), polynomial(_EVEN, square)
+    exponent = build.shl(build.bitcast(rounded, ir.VectorType(INT64, width)), code.constant(52, width, INT64))
+    power = build.bitcast(exponent, x.type)
+    less, more = build.fsub(power, number(1.0)), build.fadd(power, number(1.0))
+    return build.fdiv(code.fma(less, even, build.fmul(more, odd)), code.fma(more, even, build.fmul(less, odd)))
 
 
 @emitted
