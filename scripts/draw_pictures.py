@@ -203,7 +203,7 @@ def forecast_parts(_):
 def bifurcation(example):
     axes = panels()
     truths = [example.el.data.lorenz(20_000, rho=rho) for rho in example.sweep]
-    for runs, shift, colour, label in (truths, -0.06, GREY, "true system"), (example.futures, 0.06, BLUE, "model"):
+    for runs, shift, colour, label in (truths, -0.06, GREY, "true system"), (example.diagram.runs, 0.06, BLUE, "model"):
         points = []
         for rho, z in zip(example.sweep, (run[-3000:, 2] for run in runs), strict=True):
             peaks = z[1:-1][(z[1:-1] >= z[:-2]) & (z[1:-1] >= z[2:])]

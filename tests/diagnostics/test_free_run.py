@@ -108,3 +108,10 @@ def test_a_search_can_go_by_whole_runs(loss):
     assert climate(result.best_model).verdict == "right"
     losses = result.comparison.table().iloc[:, 0]
     assert losses.argmin() == 0
+
+
+def test_the_errors_of_exponents_are_their_spread_over_runs():
+    model = recursive(el.Reservoir(0, delays=1), HENON)
+    found = [lyapunov_spectrum(model, HENON[:end], count=1, steps=400, errors=True) for end in range(100, 3000, 100)]
+    exponents, errors = np.array(found)[..., 0].T
+    assert 0.6 < exponents.std() / errors.mean() < 1.4

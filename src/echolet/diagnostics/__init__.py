@@ -9,10 +9,12 @@ from echolet.diagnostics.measured import Record
 from echolet.diagnostics.memory import MemoryCurve, memory_curve
 from echolet.diagnostics.separation import SeparationSpectrum, separation_spectrum
 from echolet.diagnostics.series_design import SeriesDesign, design_for, predict_error
+from echolet.diagnostics.sweep import Bifurcation, bifurcation
 from echolet.diagnostics.time_scales import TimeScales, time_scales
 from echolet.validation.climate import Climate
 
 __all__ = [
+    "Bifurcation",
     "Climate",
     "Design",
     "DesignOption",
@@ -24,6 +26,7 @@ __all__ = [
     "SeriesDesign",
     "Stability",
     "TimeScales",
+    "bifurcation",
     "climate",
     "design",
     "design_for",

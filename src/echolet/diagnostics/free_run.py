@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from echolet._support.arrays import Array
-from echolet._support.checks import check_integer, check_number
+from echolet._support.checks import check_flag, check_integer, check_number
 from echolet._support.notices import DataWarning, warn
 from echolet._support.threads import one_blas_thread
 from echolet.models.protocols import FreeRunner, Tunable
@@ -15,10 +15,11 @@ from echolet.validation.runs import THRESHOLD, valid_steps
 
 _MOST_STEPS = 10_000_000
 _FEWEST_STEPS = 32
+_FEWEST_FOR_ERRORS = 200  # steps, so that a block of the run has ten
 _USUAL_STEPS = 5000  # the longest forecast of a valid time, unless given
 
 
-def _fitted(model: Any) -> FreeRunner:
+def free_runner(model: Any) -> FreeRunner:
     if isinstance(model, str | os.PathLike):
         from echolet.models.loading import load  # every kind of model, which a report does not need
 
@@ -54,7 +55,7 @@ def valid_time(
     threshold : float
         Of the root mean square over the channels of the error, in deviations of the training data.
     """
-    fitted = _fitted(model)
+    fitted = free_runner(model)
     series = fitted.as_history(data, X)
     values, first = series.targets[0].values, min(fitted.washout, len(series) // 4)
     if len(values) < 4:
@@ -78,7 +79,7 @@ def climate(model: Any, data: Any = None, X: Any = None, *, steps: int | None = 
     There are 16 runs, or fewer of a field. Unless given, each has 10,000 steps, or 2,000 with neighbours or physics.
     Past the end of ``X``, its last values hold.
     """
-    fitted = _fitted(model)
+    fitted = free_runner(model)
     steps = None if steps is None else check_integer("steps", steps, _FEWEST_STEPS, _MOST_STEPS // 100)
     return fitted.climate_beside(fitted.as_history(data, X), steps)
 
@@ -91,7 +92,8 @@ def lyapunov_spectrum(
     count: int | None = None,
     steps: int = 10_000,
     random_state: int | None = 0,
-) -> Array:
+    errors: bool = False,
+) -> Array | tuple[Array, Array]:
     """The largest Lyapunov exponents of a recursive forecaster's closed loop, per step, from its exact Jacobians.
 
     Parameters
@@ -105,6 +107,9 @@ def lyapunov_spectrum(
         That they are averaged over.
     random_state : int or None
         Seeds the first directions.
+    errors : bool
+        Return the exponents and their standard errors. Those are of this model's exponents, and leave out how far the
+        model is from the system.
 
     Examples
     --------
@@ -113,10 +118,12 @@ def lyapunov_spectrum(
     >>> round(float(lyapunov_spectrum(model, steps=2000).sum()), 3)  # the logarithm of 0.3
     -1.204
     """
-    fitted, steps = _fitted(model), check_integer("steps", steps, 1, _MOST_STEPS)
+    fitted, fewest = free_runner(model), _FEWEST_FOR_ERRORS if check_flag("errors", errors) else 1
+    steps = check_integer("steps", steps, fewest, _MOST_STEPS)
     count = None if count is None else check_integer("count", count, 1)
     with one_blas_thread():
-        return fitted.lyapunov_spectrum(fitted.as_history(data, X), count, steps, random_state)
+        exponents, deviations = fitted.lyapunov_spectrum(fitted.as_history(data, X), count, steps, random_state)
+    return (exponents, deviations) if errors else exponents
 
 
 def kaplan_yorke_dimension(exponents: Any) -> float:

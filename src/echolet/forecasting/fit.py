@@ -25,6 +25,9 @@ from echolet.forecasting.forecast import Forecast, Wanted
 from echolet.forecasting.past import Past
 from echolet.forecasting.predictor import Predictor
 from echolet.forecasting.preparation import Preparation
+from echolet.forecasting.recursive.predictor import RecursivePredictor
+from echolet.forecasting.recursive.reconstruction import reconstructed
+from echolet.forecasting.recursive.task import Recursive
 from echolet.forecasting.series.history import check_future, row_of_end
 from echolet.forecasting.settings import MAX_HORIZON, Settings
 from echolet.forecasting.strategy import STRATEGIES, choose_strategy
@@ -81,7 +84,10 @@ class SeriesFit:
                 settings = dataclasses.replace(settings, strategy=name)
                 if name != strategy.strategy:
                     return cls.of(data, settings, reservoir, ridge)
-            predictor = strategy.train(strategy.task(past, settings, choices), reservoir, ridge, settings.members)
+            task = strategy.task(past, settings, choices)
+            predictor = strategy.train(task, reservoir, ridge, settings.members)
+            if isinstance(predictor, RecursivePredictor) and isinstance(task, Recursive):
+                predictor = reconstructed(predictor, task, past, settings, reservoir, ridge)
         fit = cls(data, settings, reservoir, ridge, preparation, predictor, past.washout(settings.washout))
         fit.calibrate()
         return fit

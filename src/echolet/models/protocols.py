@@ -183,7 +183,13 @@ class FreeRunner(Forecaster, Protocol):
 
     def climate_beside(self, data: Dataset, steps: int | None) -> Climate: ...
 
-    def lyapunov_spectrum(self, data: Dataset, count: int | None, steps: int, random_state: int | None) -> Array: ...
+    def lyapunov_spectrum(
+        self, data: Dataset, count: int | None, steps: int, random_state: int | None
+    ) -> tuple[Array, Array]:
+        """The exponents and their standard errors."""
+
+    def held_runs(self, data: Dataset, column: int, values: Array, steps: int, continued: bool) -> list[Array]:
+        """A free run for each value of one input. One that diverges ends there."""
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,7 @@ class Sites(NamedTuple):
 @stored("recipe")
 @dataclass(frozen=True)
 class Embedding:
-    """A site hears its window, then the change that any physics expects, the inputs now and next, and its marks.
+    """A site hears its window now and at each delay, then any physics' change, the inputs now and next, and its marks.
 
     The readout sees the same, with ``window[t - lag] - window[t]`` for each lag above 0 after the window. A trending
     series will leave the range seen in training, so it is ``differenced``: the reservoir hears its changes, and the
@@ -60,9 +60,13 @@ class Embedding:
     space: Field | None = None
     physics: Physics | None = None
     guess_size: Array | None = None  # of the physics' changes
+    delays: tuple[int, ...] = ()  # rising, from 1
 
     def __post_init__(self) -> None:
         check_steps(self.lags, 0)
+        check_steps(np.array([0, *self.delays]), 0)
+        if self.delays and (self.differenced or not self.is_routed):
+            raise ValueError("a trend, a field and physics have no delays")
         if self.physics:
             check_shapes((np.asarray(self.guess_size), (self.channels,)))
 
@@ -106,7 +110,12 @@ class Embedding:
     @property
     def depth(self) -> int:
         """The rows of signals that one step reads, beside the next inputs."""
-        return max(int(self.lags[-1]), self.differenced) + 1
+        return max(int(self.lags[-1]), self.differenced, *self.delays) + 1
+
+    @property
+    def earlier(self) -> Array:
+        """How far back lie the other rows that ``drive`` reads."""
+        return np.array([1] if self.differenced else self.delays, np.int64)
 
     @property
     def is_routed(self) -> bool:
@@ -131,7 +140,8 @@ class Embedding:
     @property
     def heard(self) -> int:
         sites = self.sites
-        return sites.window.shape[1] + self.outputs * bool(self.physics) + 2 * self.known + sites.marks.shape[1]
+        windows = sites.window.shape[1] * (1 + len(self.delays))
+        return windows + self.outputs * bool(self.physics) + 2 * self.known + sites.marks.shape[1]
 
     @property
     def extras(self) -> int:
@@ -151,15 +161,17 @@ class Embedding:
         return self.scaling.apply(self.physics(self.scaling.undo(values), self.inputs.undo(inputs)))
 
     def drive(
-        self, before: Array, now: Array, coming: Array, base: Array, sites: Array | slice = ALL, marked: bool = True
+        self, earlier: Array, now: Array, coming: Array, base: Array, sites: Array | slice = ALL, marked: bool = True
     ) -> Array:
-        """(rows, sites, heard), from the signals of three steps. Unless ``marked``, it is linear in its arguments."""
+        """(rows, sites, heard), from the signals ``earlier``, now and next. Unless ``marked``, it is linear."""
         known, own = self.known, self.sites
-        values = now[:, known:] - before[:, known:] if self.differenced else now[:, known:]
+        values = now[:, known:] - earlier[:, 0, known:] if self.differenced else now[:, known:]
         window = values[:, own.window[sites]]
         if self.heard == window.shape[2]:
             return window
         parts = [window * own.inside[sites]]
+        if self.delays:
+            parts.append(earlier[:, :, known:].reshape(len(now), 1, -1))
         if self.physics:
             parts.append(((base - values) / self.guess_size)[:, own.own[sites]])
         if known or own.marks.size:
@@ -179,15 +191,16 @@ class Embedding:
     @property
     def routing(self) -> Routing:
         """For readouts of the next value."""
-        values, inputs = range(self.known, self.known + self.channels), taps([1, 0], range(self.known))
-        heard, seen = (np.vstack([taps(lags, values), inputs]) for lags in ([1], self.lags + 1))
+        values = range(self.known, self.known + self.channels)
+        delayed, inputs = taps([delay + 1 for delay in self.delays], values), taps([1, 0], range(self.known))
+        heard, seen = (np.vstack([taps(lags, values), delayed, inputs]) for lags in ([1], self.lags + 1))
         return Routing(heard, seen, Scaling(np.zeros(self.channels), np.ones(self.channels)), self.differenced)
 
     def of_values(self, readout: Readout) -> Readout:
         """A readout of the next change, rewritten as one of the next value from the routing's taps."""
         channels, width = readout.coef.shape
-        of_states, of_extras, of_inputs = np.hsplit(readout.coef, [width - self.extras, width - 2 * self.known])
+        of_states, of_extras, of_rest = np.hsplit(readout.coef, [width - self.extras, width - self.heard + channels])
         of_lags = np.zeros((channels, len(self.lags), channels))
         of_lags[:, int(self.differenced) :] = of_extras.reshape(channels, of_extras.shape[1] // channels, channels)
         of_lags[:, 0] += np.eye(channels) - of_lags[:, 1:].sum(axis=1)
-        return Readout(np.hstack([of_states, of_lags.reshape(channels, -1), of_inputs]), readout.intercept)
+        return Readout(np.hstack([of_states, of_lags.reshape(channels, -1), of_rest]), readout.intercept)

@@ -1,10 +1,11 @@
-"""Long free runs of a fitted recursive forecaster: their climate, and how small changes grow along one."""
+"""Long free runs of a fitted recursive forecaster: their climate, held inputs, and how small changes grow."""
 
 import numpy as np
 
 from echolet._support.arrays import Array, carry_forward
+from echolet.engine.scaling import Scaling
 from echolet.forecasting.past import Past, first_rows
-from echolet.forecasting.recursive.loop import Loop
+from echolet.forecasting.recursive.loop import Loop, Record, run_free, signals_from, states_at
 from echolet.forecasting.recursive.predictor import RecursivePredictor
 from echolet.reservoirs.tangent import Tangent
 from echolet.validation.climate import Climate, Reference
@@ -14,6 +15,9 @@ _STEPS = {True: 10_000, False: 2000}  # of each, in the compiled loop and where 
 _COMPARED_ROWS = 50_000  # the latest
 _NUDGE = 6e-6  # of the physics' state, in deviations
 _SETTLING = 10  # a spectrum's first steps, one in so many, only turn the changes to their directions
+_BLOCKS = 20  # of a spectrum's run, whose spread gives its errors
+_REMEMBERED = 2000  # the fewest rows from which a continued run rebuilds the reservoir's state
+_DIVERGED = 1e3  # deviations of the training data
 
 
 def climate(predictor: RecursivePredictor, past: Past, steps: int | None = None) -> Climate:
@@ -30,17 +34,44 @@ def climate(predictor: RecursivePredictor, past: Past, steps: int | None = None)
         return Reference(pieces, bool(embedding.space), steps // 2).compare(runs)
 
 
+def held_runs(predictor: RecursivePredictor, past: Past, inputs: Array, steps: int, continued: bool) -> list[Array]:
+    """The first member's run from the end of ``past`` for each row of ``inputs``, up to any divergence."""
+    embedding, member = predictor.embedding, predictor.members[0]
+    network, record = member.reservoir.network_, predictor.record(past)
+    held, runs = embedding.inputs.apply(inputs), []
+    trained = Scaling.of(record.signals[:-1, embedding.known :])
+    size = np.maximum(trained.size, 1.0)
+    for batch in np.split(held, len(held) if continued else 1):
+        end = np.array([len(record.signals) - 2])
+        states = np.repeat(states_at(embedding, network, record, end), len(batch), axis=0)
+        signals = np.repeat(signals_from(embedding, record, end, steps), len(batch), axis=0)
+        signals[:, embedding.depth :, : embedding.known] = batch[:, None]
+        with np.errstate(over="ignore", invalid="ignore"):
+            found = run_free(embedding, network, [member.readout], states, signals)[0]
+        lasted = np.logical_and.accumulate((np.abs(found - trained.centre) < _DIVERGED * size).all(axis=2), axis=1)
+        runs += [embedding.scaling.undo(run[sound]) for run, sound in zip(found, lasted, strict=True)]
+        if continued and lasted.all():
+            rows = np.hstack([signals[0, embedding.depth :, : embedding.known], found[0]])
+            rows = np.vstack([record.signals[:-1], rows, rows[-1:]])[-max(steps, _REMEMBERED) :]
+            starts = record.starts - (len(record.signals) + steps - len(rows))
+            record = Record(rows, np.unique(starts.clip(0)))
+    return runs
+
+
 def lyapunov_spectrum(
     predictor: RecursivePredictor, past: Past, count: int | None, steps: int, rng: np.random.Generator
-) -> Array:
-    """The first member's largest exponents from the end of ``past``, by Benettin's method of repeated QR."""
+) -> tuple[Array, Array]:
+    """The first member's largest exponents from the end of ``past``, and their standard errors.
+
+    The exponents come by Benettin's method of repeated QR, and the errors from their means over blocks of the run.
+    """
     loop, embedding = predictor.loops(past)[0], predictor.embedding
     changes = _Changes(loop, Tangent.of(predictor.members[0].reservoir))
     count = embedding.channels if count is None else count
     if count > changes.size:
         raise ValueError(f"count={count} is more than the {changes.size} variables of this closed loop.")
     inputs, settling = loop.recent[:, -1, : embedding.known], steps // _SETTLING
-    basis, growth = np.linalg.qr(rng.standard_normal((changes.size, count)))[0], np.zeros(count)
+    basis, growth = np.linalg.qr(rng.standard_normal((changes.size, count)))[0], np.zeros((_BLOCKS, count))
     with np.errstate(all="ignore"):
         for step in range(settling + steps):
             before = loop.bank.states
@@ -48,9 +79,14 @@ def lyapunov_spectrum(
             if not np.abs(values).max() < 1e12:
                 raise ValueError(f"The free run diverged after {step:,} steps, so it has no Lyapunov spectrum.")
             basis, triangle = np.linalg.qr(changes.stepped(basis, before))
-            growth += np.log(np.abs(triangle.diagonal())) if step >= settling else 0
+            if step >= settling:
+                growth[(step - settling) * _BLOCKS // steps] += np.log(np.abs(triangle.diagonal()))
             loop.push(inputs, values)
-    return np.sort(growth)[::-1] / steps
+        exponents = growth.sum(axis=0) / steps
+        lengths = np.bincount(np.arange(steps) * _BLOCKS // steps, minlength=_BLOCKS)
+        errors = (growth - np.outer(lengths, exponents)).std(axis=0, ddof=1) * _BLOCKS**0.5 / steps
+    falling = np.argsort(exponents)[::-1]
+    return exponents[falling], errors[falling]
 
 
 class _Changes:
@@ -68,7 +104,7 @@ class _Changes:
         recent = np.zeros((count, *loop.recent.shape[1:]))
         recent[:, :, embedding.known :] = changes[edge:].T.reshape(count, embedding.depth, -1)
         now, base = recent[:, -1], self._base(recent[:, -1])
-        drive = embedding.drive(recent[:, -1 - embedding.differenced], now, now, base, marked=False)
+        drive = embedding.drive(recent[:, -1 - embedding.earlier], now, now, base, marked=False)
         drive = drive.reshape(-1, embedding.heard)
         slopes = tangent.slopes(before[:, :units].T, loop.drive.T, loop.features[:, :units].T)
         states = changes[:edge].T.reshape(len(drive), self._state).T

@@ -29,9 +29,9 @@ class Record(NamedTuple):
 
     def drive(self, embedding: Embedding, times: Array, sites: Array | slice = ALL) -> tuple[Array, Array]:
         """What the sites hear at these steps, and the base of the next values."""
-        before, now, coming = self.rows(times, np.arange(-1, 2)).swapaxes(0, 1)
+        now, coming = self.rows(times, np.arange(2)).swapaxes(0, 1)
         base = embedding.base(now)
-        return embedding.drive(before, now, coming, base, sites), base
+        return embedding.drive(self.rows(times, -embedding.earlier), now, coming, base, sites), base
 
     def restart(self, rows: int) -> Array:
         return np.isin(np.arange(rows), self.starts)
@@ -81,7 +81,7 @@ class Loop:
         """The next values (runs, channels), given the next inputs. If ``heard``, the states know the latest row."""
         embedding, recent = self.embedding, self.recent
         base = embedding.base(recent[:, -1])
-        drive = embedding.drive(recent[:, -1 - embedding.differenced], recent[:, -1], inputs, base)
+        drive = embedding.drive(recent[:, -1 - embedding.earlier], recent[:, -1], inputs, base)
         self.drive = drive.reshape(-1, embedding.heard)
         self.features = self.bank.step(None if heard else self.drive)
         return base + self.corrections(self.features, recent, self.drive) + self._offsets(len(recent))

@@ -1,7 +1,8 @@
 """A fitted recursive forecaster."""
 
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,12 @@ from echolet.reservoirs.reservoir import NoReservoir, Reservoir
 from echolet.storage.registry import stored
 
 
+class Choices(NamedTuple):
+    denoiser: Denoiser | None = None
+    delays: tuple[int, ...] = ()
+    noise: float = 0.0  # in training, unless the settings give one
+
+
 @stored("recursive forecast")
 @dataclass(frozen=True)
 class RecursivePredictor(Predictor):
@@ -32,6 +39,7 @@ class RecursivePredictor(Predictor):
     members: tuple[Member, ...]
     denoiser: Denoiser | None = None
     gap_steps: int = 256  # that one free run fills
+    noise: float = 0.0  # that it was trained with
 
     strategy = "recursive"
     tested_values = 50_000  # a free run costs far more than a readout
@@ -49,32 +57,33 @@ class RecursivePredictor(Predictor):
         return sys.maxsize
 
     @staticmethod
-    def choose(past: Past, settings: Settings) -> Denoiser | None:
+    def choose(past: Past, settings: Settings) -> Choices:
         with np.errstate(all="ignore"):
-            return learned_denoiser(past, _embedding(past, settings)) if settings.denoise else None
+            return Choices(learned_denoiser(past, _embedding(past, settings)) if settings.denoise else None)
 
     @staticmethod
-    def task(past: Past, settings: Settings, choices: Denoiser | None, searched: bool = False) -> Recursive:
-        embedding, washout = _embedding(past, settings), past.washout(settings.washout)
-        if choices:
-            past = past.with_values(choices.smoothed(past).values)
-        return Recursive(past, embedding, washout, settings.horizon, settings.noise, choices, searched)
+    def task(past: Past, settings: Settings, choices: Choices | None, searched: bool = False) -> Recursive:
+        denoiser, delays, noise = choices or Choices()
+        embedding, washout = replace(_embedding(past, settings), delays=delays), past.washout(settings.washout)
+        if denoiser:
+            past = past.with_values(denoiser.smoothed(past).values)
+        return Recursive(past, embedding, washout, settings.horizon, settings.noise or noise, denoiser, searched)
 
     @classmethod
     def train(cls, task: Recursive, reservoir: Reservoir, ridge: Ridge, count: int) -> "RecursivePredictor":
         members = tuple(member for member, _ in train_members(reservoir, task, ridge, count))
-        return cls(task.embedding, members, task.denoiser)
+        return cls(task.embedding, members, task.denoiser, noise=task.training_noise)
 
     def without_reservoirs(self, task: Recursive) -> "RecursivePredictor":
         return self.train(task, NoReservoir(0), ANY_RIDGE, 1)
 
     @property
-    def choices(self) -> Denoiser | None:
-        return self.denoiser
+    def choices(self) -> Choices:
+        return Choices(self.denoiser, self.embedding.delays, self.noise)
 
     @property
     def lags(self) -> Array:
-        return self.embedding.lags
+        return np.union1d(self.embedding.lags, self.embedding.delays).astype(np.int64)
 
     @property
     def bridged(self) -> Array:

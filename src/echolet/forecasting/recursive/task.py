@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy import signal
 
 from echolet._support.arrays import Array
 from echolet.engine.task import JudgingTask, Readout, Solutions
@@ -30,6 +31,9 @@ _LONG_RUNS = 8
 _LONG_STEPS = (500, 2500)
 _SLOW_LONG_STEPS = 400  # where Python takes each step
 _SKILFUL = 0.2  # the share of the variance that short forecasts must leave at most, for their climate to count
+_FLOW_VARIABLES = 3  # the fewest of a chaotic flow
+_SMOOTH = 1e-4  # the most of a sampled flow's power that lies in the top quarter of the frequencies
+_FLOW_PENALTY = 2.0  # the least by which a wrong climate multiplies the loss of a flow whose state is hidden
 
 
 class Recursive(JudgingTask):
@@ -48,7 +52,7 @@ class Recursive(JudgingTask):
         searched: bool = False,
     ) -> None:
         self.values, count = past.interpolated(np.arange(past.values.shape[1])).values, len(past)
-        self.embedding, self.denoiser = embedding, denoiser
+        self.embedding, self.denoiser, self.training_noise = embedding, denoiser, noise
         if searched and embedding.space:
             space = dataclasses.replace(embedding.space, warm=min(embedding.space.warm, _FIELD_WARM))
             self.embedding = dataclasses.replace(embedding, space=space)
@@ -65,7 +69,7 @@ class Recursive(JudgingTask):
         self.restart = np.tile(self.record.restart(count), len(self._sites))
         self.extras, self.outputs = embedding.extras, embedding.outputs
 
-        self._times = _learnable(past, max(washout, int(embedding.lags[-1])))
+        self._times = _learnable(past, max(washout, int(embedding.lags[-1]), *embedding.delays))
         self.usable = self._of_sites(self._times)
         # Free runs have to end inside their trajectory, so short ones are scored on a part of the horizon.
         self._room = np.append(past.starts, count)[np.searchsorted(past.starts, np.arange(count), "right")] - 1
@@ -135,10 +139,27 @@ class Recursive(JudgingTask):
             return np.where(losses <= 0, -losses, np.inf), r2
         if has_climate(self.embedding) and self._reference.settled:
             for ridge in ridges[np.argsort(losses[ridges], kind="stable")]:
-                if losses[ridge] > losses.min() or not 1 - r2[ridge] < _SKILFUL or not climate(ridge).is_wrong:
+                penalty = self._penalty(r2[ridge]) if np.isfinite(losses[ridge]) else 1.0
+                if losses[ridge] > losses.min() or not penalty > 1 or not climate(ridge).is_wrong:
                     break
-                losses[ridge] += abs(losses[ridge]) * ((_SKILFUL / max(1 - r2[ridge], 1e-16)) ** 0.25 - 1)
+                losses[ridge] += abs(losses[ridge]) * (penalty - 1)
         return losses, r2
+
+    def _penalty(self, r2: float) -> float:
+        """For a wrong climate. A model without skill may face a random series, whose best forecast comes to rest."""
+        return max(_FLOW_PENALTY if self.hides_state else 1.0, (_SKILFUL / max(1 - r2, 1e-16)) ** 0.25)
+
+    @functools.cached_property
+    def hides_state(self) -> bool:
+        """Whether the series is as smooth as a flow, with too few channels to be the whole state of a chaotic one."""
+        embedding = self.embedding
+        if embedding.channels >= _FLOW_VARIABLES or self.denoiser or not embedding.is_routed:
+            return False
+        if not (has_climate(embedding) and self._reference.settled):
+            return False
+        longest = max(np.split(self.values, self.record.starts[1:]), key=len)
+        frequencies, power = signal.periodogram(longest, window="hann", axis=0)
+        return bool((power[frequencies > 3 / 8].sum(axis=0) < _SMOOTH * power.sum(axis=0)).all())
 
     def _runs(self, network: Network, readouts: list[Readout], states: Array, times: Array, steps: int) -> Array:
         signals = signals_from(self.embedding, self.record, times, steps)

@@ -74,7 +74,7 @@ class ESNForecaster(Exportable, Model):
         The first rows, which only warm the reservoir. "auto" is a tenth of the series, and at most 300.
     lags : int or "auto"
         How many of the latest values the readout sees. "auto" gives a direct readout up to 24, and a recursive one the
-        latest alone.
+        latest alone, or a delay embedding if a flow's climate is wrong without one.
     period : float, list of floats, "auto" or None
         The lengths of the seasonal cycles in steps. "auto" finds them from the dates and the values.
     transform : {"auto", "log", "sqrt", None}

@@ -157,18 +157,30 @@ class ForecasterFit(RunningSeries, FreeRunner):
     def climate_beside(self, data: Dataset, steps: int | None) -> Climate:
         return long_runs.climate(self.closed_loop("A climate"), self.past(data), steps)
 
-    def lyapunov_spectrum(self, data: Dataset, count: int | None, steps: int, random_state: int | None) -> Array:
+    def held_runs(self, data: Dataset, column: int, values: Array, steps: int, continued: bool) -> list[Array]:
+        predictor = self.closed_loop("A bifurcation diagram")
+        past, _ = predictor.window(self.past(data), np.array([len(data) - 1]), self.settings)
+        inputs = np.tile(past.inputs[len(past) - 1], (len(values), 1))
+        inputs[:, column] = values
+        self._seen_inputs().check(Table(inputs, None, data.inputs[0].layout))
+        return long_runs.held_runs(predictor, past, inputs, steps, continued)
+
+    def lyapunov_spectrum(
+        self, data: Dataset, count: int | None, steps: int, random_state: int | None
+    ) -> tuple[Array, Array]:
         predictor = self.closed_loop("A Lyapunov spectrum")
         past, _ = predictor.window(self.past(data), np.array([len(data) - 1]), self.settings)
         return long_runs.lyapunov_spectrum(predictor, past, count, steps, generator(random_state))
+
+    def _seen_inputs(self) -> SeenInputs:
+        return SeenInputs.of(Dataset((), (_known_inputs(self.data, slice(len(self.data))),)))
 
     def check_start(self, data: Dataset, steps: int) -> None:
         """Warn where a closed loop is asked for what its training does not cover."""
         if not isinstance(self.predictor, RecursivePredictor):
             return
         if data.inputs and not data.coding.levels:
-            trained = _known_inputs(self.data, slice(len(self.data)))
-            SeenInputs.of(Dataset((), (trained,))).check(_known_inputs(data, slice(len(data) - 1, len(data) + steps)))
+            self._seen_inputs().check(_known_inputs(data, slice(len(data) - 1, len(data) + steps)))
         short = len(data) < min(len(self.data), _LONG_HISTORY) and len(data.starts) == 1
         if short and self.predictor.unforgotten(self.past(data)) > _UNFORGOTTEN:
             warn(

@@ -36,25 +36,27 @@ def _promising(data: Dataset, settings: Settings, units: int) -> dict[str, tuple
     """
 
     past = prepared(data, settings)[1]
-    denoiser = RecursivePredictor.choose(past, settings)
+    chosen = RecursivePredictor.choose(past, settings)
 
     @functools.cache
     def loss(own: Settings) -> float:
         try:
-            return best_probe(RecursivePredictor.task(past, own, denoiser, searched=True), units)[1].loss
+            return best_probe(RecursivePredictor.task(past, own, chosen, searched=True), units)[1].loss
         except ValueError:  # too few rows
             return float("inf")
 
     if loss(settings) < _EXACT:
         return {}
     shortest = np.diff([*data.starts, len(data)]).min()
+    hides_state = np.isfinite(loss(settings)) and RecursivePredictor.task(past, settings, chosen, True).hides_state
     choices = {}
     for name, ladder in _LADDERS.items():
         if getattr(settings, name):  # the user's own
             continue
         ladder = tuple(value for value in ladder if name != "lags" or value == 1 or value * _ROWS_PER_LAG <= shortest)
         rungs = [settings, *(dataclasses.replace(settings, **{name: value}) for value in ladder[1:])]  # type: ignore[arg-type]
-        best = 0
+        # A hidden state may gain nothing from a little noise, and much from more.
+        best = int(np.argmin([loss(rung) for rung in rungs])) if hides_state else 0
         while best + 1 < len(rungs) and loss(rungs[best + 1]) < loss(rungs[best]):
             best += 1
         settings = rungs[best]

@@ -103,6 +103,10 @@ def _closed_loop(predictor: RecursivePredictor, past: Past) -> list[str]:
         )
     if embedding.physics:
         said.append("It corrects the step of the given physics.")
+    if embedding.delays:
+        said.append(f"It also hears the series {listed([str(delay) for delay in embedding.delays])} steps earlier.")
+    if predictor.noise:
+        said.append(f"It was trained with noise of {predictor.noise:.1%} of the series' deviation.")
     if denoiser:
         share = np.mean(denoiser.deviations * denoiser.embedding.scaling.size / np.nanstd(past.values, axis=0))
         said.append(f"It filters out measurement noise of {share:.2%} of the series' deviation.")
