@@ -55,6 +55,11 @@ def test_delays_are_the_same_in_a_file_a_stream_and_a_spectrum(model, tmp_path):
     assert_allclose(exponents, [0.7, 0], atol=0.35)
 
 
+def test_a_history_must_cover_the_delays(model):
+    with pytest.raises(ValueError, match="looks back over"):
+        model.forecast(history=X[:3])
+
+
 def test_a_random_series_may_come_to_rest():
     shocks = np.random.default_rng(0).normal(size=1500)
     noisy = np.convolve(shocks, 0.9 ** np.arange(60), "valid")

@@ -3,6 +3,7 @@
 import numpy as np
 
 from echolet._support.arrays import Array, carry_forward
+from echolet._support.limits import check_memory
 from echolet.engine.scaling import Scaling
 from echolet.forecasting.past import Past, first_rows
 from echolet.forecasting.recursive.loop import Loop, Record, run_free, signals_from, states_at
@@ -70,8 +71,9 @@ def lyapunov_spectrum(
     count = embedding.channels if count is None else count
     if count > changes.size:
         raise ValueError(f"count={count} is more than the {changes.size} variables of this closed loop.")
+    check_memory(16 * steps * count, f"A spectrum over {steps:,} steps", "Lower steps or count.")
     inputs, settling = loop.recent[:, -1, : embedding.known], steps // _SETTLING
-    basis, growth = np.linalg.qr(rng.standard_normal((changes.size, count)))[0], np.zeros((_BLOCKS, count))
+    basis, growth = np.linalg.qr(rng.standard_normal((changes.size, count)))[0], np.zeros((steps, count))
     with np.errstate(all="ignore"):
         for step in range(settling + steps):
             before = loop.bank.states
@@ -80,13 +82,27 @@ def lyapunov_spectrum(
                 raise ValueError(f"The free run diverged after {step:,} steps, so it has no Lyapunov spectrum.")
             basis, triangle = np.linalg.qr(changes.stepped(basis, before))
             if step >= settling:
-                growth[(step - settling) * _BLOCKS // steps] += np.log(np.abs(triangle.diagonal()))
+                growth[step - settling] = np.log(np.abs(triangle.diagonal()))
             loop.push(inputs, values)
-        exponents = growth.sum(axis=0) / steps
-        lengths = np.bincount(np.arange(steps) * _BLOCKS // steps, minlength=_BLOCKS)
-        errors = (growth - np.outer(lengths, exponents)).std(axis=0, ddof=1) * _BLOCKS**0.5 / steps
+        exponents, errors = growth.mean(axis=0), _standard_errors(growth)
     falling = np.argsort(exponents)[::-1]
     return exponents[falling], errors[falling]
+
+
+def _standard_errors(growth: Array) -> Array:
+    """Of the mean of each column.
+
+    Its running sum is a random walk plus a bounded swing round the attractor. Plain sums over blocks would count that
+    swing once for each block. It averages out of the running sum's means over blocks, whose changes have two thirds
+    of the walk's variance. So those stand for all blocks but one, and the plain sums for that one.
+    """
+    steps, count = growth.shape
+    if not (length := steps // _BLOCKS):
+        return np.full(count, np.nan)
+    blocks = np.cumsum(growth[: length * _BLOCKS], axis=0).reshape(_BLOCKS, length, count)
+    walk = 1.5 * np.diff(blocks.mean(axis=1), axis=0).var(axis=0, ddof=1)
+    walk_and_swing = np.diff(blocks[:, -1], axis=0).var(axis=0, ddof=1)
+    return np.sqrt((steps / length - 1) * walk + walk_and_swing) / steps
 
 
 class _Changes:
