@@ -47,12 +47,19 @@ def test_given_lags_are_kept_although_their_climate_is_wrong():
     assert "steps earlier" not in plain.summary()
 
 
-def test_delays_are_the_same_in_a_file_a_stream_and_a_spectrum(model, tmp_path):
+def test_delays_are_the_same_in_a_file_and_a_stream(model, tmp_path):
     model.save(tmp_path / "model.echolet")
     assert_array_equal(el.load(tmp_path / "model.echolet").forecast(), model.forecast())
     assert_allclose(np.ravel(model.stream().run(20)), model.forecast(20), atol=1e-5)
-    exponents = el.diagnostics.lyapunov_spectrum(model, count=2, steps=4000) / 0.05
-    assert_allclose(exponents, [0.7, 0], atol=0.35)
+
+
+def test_with_delays_the_largest_exponent_is_the_rate_at_which_two_forecasts_part(model):
+    rates = []
+    for history in X[4000:].reshape(20, -1):
+        one, other = (model.forecast(240, history=history + nudge) for nudge in (0, 1e-8))
+        early, late = np.linalg.norm((one - other).reshape(6, 40)[[0, -1]], axis=1)
+        rates.append(np.log(late / early) / 200)
+    assert el.diagnostics.lyapunov_spectrum(model, steps=4000)[0] == pytest.approx(np.mean(rates), rel=0.25)
 
 
 def test_a_history_must_cover_the_delays(model):
