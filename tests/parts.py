@@ -16,12 +16,32 @@ Y = U[:, 0] * np.roll(U[:, 1], 1)
 WAVE = np.sin(np.arange(160) / 3) + 0.05 * U[:, 0]
 SEQUENCES = [np.sin(np.arange(20 + n % 5) * (0.3 + n % 2)) + _rng.normal(0, 0.1, 20 + n % 5) for n in range(20)]
 
+
+def signs(units, rng):
+    return rng.choice([-1.0, 1.0], (units, units))
+
+
+def gains(units, rng):
+    return rng.uniform(0.5, 1.5, units)
+
+
+def uneven(state, recurrent, drive, mixing=0.2, gain=gains):
+    return np.tanh(gain * (recurrent + drive)) - mixing * state[::-1]
+
+
+def functions(part):
+    """What loading has to be handed."""
+    return {name: value for name, value in part.items() if callable(value)}
+
+
 PARTS = {name: {"units": 12, "topology": name} for name in TOPOLOGIES} | {
     "given": {"topology": sparse.coo_matrix(_rng.normal(size=(6, 6))), "bias": _rng.normal(size=6)},
     "deep": {"units": 7, "layers": 3, "leak_rate": [1.0, 0.5, 0.2]},
     "parallel": {"units": 5, "parallel": 2, "leak_rate": [0.9, 0.3]},
     "plastic": {"units": 9, "plasticity": 0.3},
     "sine": {"units": 6, "activation": "sine"},
+    "node": {"units": 6, "node": uneven, "node_params": {"mixing": 0.1}, "leak_rate": 0.8},
+    "generated": {"units": 6, "topology": signs},
     "squares": {"units": 6, "squares": True},
     "polynomials": {"units": 0, "delays": 2, "stride": 2},
     "all": {"units": 4, "topology": "ring", "layers": 2, "parallel": 2, "plasticity": 0.3, "squares": True}

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import twins
 from numpy.testing import assert_allclose, assert_array_equal
-from parts import KINDS, PARTS, U, Y
+from parts import KINDS, PARTS, U, Y, functions
 from sklearn.base import clone
 
 import echolet as el
@@ -32,7 +32,7 @@ def test_a_clone_a_loaded_copy_and_two_halves_give_the_same_answer(kind, part, t
     assert np.isfinite(answer).all()
     assert_array_equal(kind.answer(clone(model).fit(*kind.data)), answer)
     model.save(tmp_path / "model")
-    assert_array_equal(kind.answer(el.load(tmp_path / "model")), answer)
+    assert_array_equal(kind.answer(el.load(tmp_path / "model", **functions(part))), answer)
     assert_allclose(kind.halves(model), answer, rtol=0, atol=1e-10)
 
 
@@ -48,7 +48,7 @@ def test_it_is_tuned_and_the_run_opens_again(kind, part, tmp_path):
         fitted = {gain: kind.build(**part, input_scaling=gain).fit(*kind.data) for gain in ranked}
         ranked.sort(key=lambda gain: climate(fitted[gain]).is_wrong)
     assert result.best_model.reservoir_.input_scaling == ranked[0]
-    assert_array_equal(kind.answer(el.load_run(tmp_path).best_model), kind.answer(result.best_model))
+    assert_array_equal(kind.answer(el.load_run(tmp_path, **functions(part)).best_model), kind.answer(result.best_model))
 
 
 @each_part
@@ -58,11 +58,14 @@ def test_a_learning_stream_resumes_from_a_file(rule, part, tmp_path):
     whole, stream = model.stream(rule=rule).learn(U, Y), model.stream(rule=rule)
     first = stream.learn(U[:71], Y[:71])
     stream.save(tmp_path / "stream")
-    assert_array_equal(np.concatenate([first, el.load(tmp_path / "stream").learn(U[71:], Y[71:])]), whole)
+    assert_array_equal(
+        np.concatenate([first, el.load(tmp_path / "stream", **functions(part)).learn(U[71:], Y[71:])]), whole
+    )
 
 
 @each_part
 def test_the_description_of_a_model_builds_it_again(part):
     model = KINDS["regressor"].build(**part)
-    again = eval(describe_model(model), {name: getattr(el, name) for name in ("ESNRegressor", "Reservoir")})
+    known = [el.ESNRegressor, el.Reservoir, *functions(part).values()]
+    again = eval(describe_model(model), {each.__name__: each for each in known})
     assert_array_equal(again.fit(U, Y).predict(U), model.fit(U, Y).predict(U))

@@ -38,7 +38,10 @@ def states(reservoir, u, noise=None):
     x, out = np.zeros(len(bias)), np.empty((len(u), len(bias)))
     for t, row in enumerate(np.asarray(u, float).reshape(len(u), -1)):
         net = weights @ x + feed @ row + bias
-        for layer in layers:
+        if reservoir.node:
+            named = (reservoir.node_params or {}) | reservoir.fitted_.weights.drawn
+            x = (1 - leak) * x + leak * reservoir.node(x.copy(), weights @ x, feed @ row + bias, **named)
+        for layer in [] if reservoir.node else layers:
             x[layer] = ((1 - leak) * x + leak * activate(net + upward @ x))[layer]
         out[t] = x = x if noise is None else x + noise[t]
     return out

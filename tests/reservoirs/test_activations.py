@@ -47,14 +47,34 @@ def test_a_users_tanh_gives_the_search_and_the_diagnosis_of_the_compiled_one():
     )
 
 
-def test_a_users_function_is_pickled_but_not_saved_or_exported(tmp_path):
+def test_a_users_function_is_pickled_and_saved_but_not_exported(tmp_path):
     model = el.ESNRegressor(el.Reservoir(8, activation=saturating)).fit(U, Y)
     assert_allclose(pickle.loads(pickle.dumps(model)).predict(U), model.predict(U))
-    with pytest.raises(ValueError, match="no code"):
-        model.save(tmp_path / "model")
     with pytest.raises(ValueError, match="activation"):
         model.export(tmp_path / "model.c")
     assert not list(tmp_path.iterdir())
+    model.save(tmp_path / "model")
+    assert_allclose(el.load(tmp_path / "model", activation=saturating).predict(U), model.predict(U))
+    for given in {}, {"activation": np.tanh}:
+        with pytest.raises(ValueError, match="activation"):
+            el.load(tmp_path / "model", **given)
+
+
+@pytest.mark.parametrize(
+    "uneven",
+    [
+        lambda net: np.tanh(net * np.linspace(0.1, 2, len(net))),
+        lambda net: np.tanh(net * np.geomspace(0.1, 2, 20)) if len(net) == 20 else np.tanh(net),
+        lambda net: np.where(np.arange(len(net)) % 3, np.tanh(net), np.sin(net)),
+        lambda net: np.where(np.arange(len(net)) < 10, np.tanh(net), net),
+    ],
+)
+def test_an_activation_that_differs_by_unit_is_refused_by_fit_and_by_tune(uneven):
+    model = el.ESNRegressor(el.Reservoir(20, activation=uneven))
+    with pytest.raises(ValueError, match="write a node"):
+        model.fit(U, Y)
+    with pytest.raises(ValueError, match="write a node"):
+        el.tune(model, U, Y, trials=2)
 
 
 def test_an_error_in_a_users_function_reaches_the_caller():

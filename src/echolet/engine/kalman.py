@@ -113,5 +113,6 @@ def smooth(
     values, expected = np.empty((2, len(given), outputs))
     out = Smoothed(values, expected, np.empty((len(origins), rules.lag, outputs)))
     _smooth(lanes.machine, loop, rules, np.ascontiguousarray(given), restart, slots, out)
+    lanes.activation.reraise()
     out.values[:] = signals[:, -outputs:].mean(axis=2)
     return out

@@ -13,7 +13,7 @@ from echolet.models.regressor.stream import RegressorStream, StreamState
 from echolet.models.separate import SeparateForecasters
 from echolet.models.sequences.base import PooledModel
 from echolet.models.simulator.estimator import ESNSimulator
-from echolet.reservoirs.functions import Function, Functions
+from echolet.reservoirs.functions import OF_A_RESERVOIR, Function, Functions
 from echolet.storage import archive
 from echolet.storage.registry import stored
 
@@ -56,6 +56,7 @@ def read_model(path: PathLike, functions: Functions) -> Any:
         path = folder / (LATEST_FILE if (folder / LATEST_FILE).exists() else MODEL_FILE)
     model = archive.read(path, functions)
     if isinstance(model, StreamState):
+        _check_taken(functions, model.model, path)
         return RegressorStream(model)
     return _checked(model.model if isinstance(model, Latest) else model, path, functions)
 
@@ -67,10 +68,17 @@ def read_latest(folder: Path, functions: Functions) -> Latest:
     return latest
 
 
+def _check_taken(functions: Functions, model: Any, file: PathLike) -> None:
+    for name in OF_A_RESERVOIR:
+        if getattr(functions, name) is not None and not callable(getattr(model.reservoir, name, None)):
+            raise ValueError(f"{name} was given, but the model in {file} was fitted with no {name} of your own.")
+
+
 def _checked(model: Any, file: PathLike, functions: Functions) -> Any:
     physics, complete = functions.physics, functions.required
     if not isinstance(model, _MODELS) or not model.__sklearn_is_fitted__():
         raise ValueError(f"{file} holds no fitted model.")
+    _check_taken(functions, model.fitted_.untuned if isinstance(model, SeparateForecasters) else model, file)
     if isinstance(model, ESNForecaster):
         model._give_physics(physics, required=complete)
     elif isinstance(model, SeparateForecasters):

@@ -4,8 +4,11 @@ import ast
 import re
 import shlex
 from collections.abc import Sequence
+from typing import Any
 
+from echolet._support.text import listed
 from echolet.models.protocols import Forecaster, SequencePredictor
+from echolet.reservoirs.functions import name_of
 from echolet.runs.record import RunRecord
 from echolet.runs.setup import describe_model
 
@@ -29,6 +32,8 @@ def rebuilding_lines(result: RunRecord, targets: list[str]) -> str:
     arguments = fitted.fit_columns(targets)
     imports = f"from echolet import {type(result.best_model).__name__}, Reservoir"
     model = f"model = {_spread_out(ast.parse(describe_model(result.best_model), mode='eval').body)}"
+    if own := _users_functions(result.best_model):
+        model = f"# First define your own {listed(own)}.\n{model}"
     if result.setup.command and isinstance(fitted, SequencePredictor):
         first, *test = _reads(result.setup.command, "read_sequences")
         more = [f"more = {read}\nX, y = X + more[0], [*y, *more[1]]" for read in test]
@@ -48,6 +53,12 @@ def rebuilding_lines(result: RunRecord, targets: list[str]) -> str:
         names.pop()
     parts = [", ".join(f"{name}[{columns!r}]" for name in names) for columns in arguments.values()]
     return "\n".join([*lines, model, f"model.fit({', '.join(f'[{p}]' if len(names) > 1 else p for p in parts)})"])
+
+
+def _users_functions(model: Any) -> list[str]:
+    params = model.get_params()
+    values = [*params.values(), *(params.get("reservoir__node_params") or {}).values()]
+    return list(dict.fromkeys(name_of(value) for value in values if callable(value)))
 
 
 def _spread_out(node: ast.expr, indent: str = "") -> str:

@@ -8,6 +8,7 @@ from echolet._support.arrays import Array
 
 Function = Callable[..., Any] | None
 RUN_BY_STEPS = ("node", "activation")  # a fitted reservoir needs no other, since it has drawn its weights
+OF_A_RESERVOIR = (*RUN_BY_STEPS, "topology")
 
 
 class FunctionError(ValueError):
@@ -26,7 +27,7 @@ class Functions:
 
     @classmethod
     def of(cls, model: Any) -> "Functions":
-        own: dict[str, Any] = {name: getattr(model.reservoir, name, None) for name in (*RUN_BY_STEPS, "topology")}
+        own: dict[str, Any] = {name: getattr(model.reservoir, name, None) for name in OF_A_RESERVOIR}
         return cls(getattr(model, "physics", None), **{name: each for name, each in own.items() if callable(each)})
 
 

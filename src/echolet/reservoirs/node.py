@@ -3,6 +3,7 @@
 Its numbers may differ between the lanes of a batch, like any gain. Its arrays are part of the weights.
 """
 
+import copy
 import hashlib
 import inspect
 import numbers
@@ -13,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from echolet._support.arrays import Array
-from echolet._support.checks import check_names, check_number
+from echolet._support.checks import check_names
 from echolet.reservoirs.functions import Absent, name_of
 
 PREFIX = "node__"  # of its parameters in a search space, and in ``set_params``
@@ -25,9 +26,8 @@ _NUDGE = 6e-6  # the cube root of the rounding error, which is best for a centra
 class Parameter:
     name: str
     kind: type  # float, int, bool or np.ndarray. Anything else is an object, which only Python can pass.
-    value: Any = field(
-        default=None, compare=False
-    )  # unless it is a number. An array's may be a function that draws it.
+    # None for a number. An array's may be a function that draws it.
+    value: Any = field(default=None, compare=False)
     key: Any = None  # that tells such values apart
 
     @classmethod
@@ -40,7 +40,7 @@ class Parameter:
             return cls(name, np.ndarray, value, id(value))
         if isinstance(value, np.ndarray | list | tuple) and (array := np.asarray(value)).dtype.kind in "biuf":
             return cls(name, np.ndarray, array, (array.shape, hashlib.sha256(array.tobytes()).hexdigest()))
-        return cls(name, object, value, repr(value))
+        return cls(name, object, value, value if isinstance(value, str) else id(value))
 
     @property
     def is_number(self) -> bool:
@@ -65,8 +65,7 @@ class Node:
         if lacking := [name for name, value in values.items() if value is inspect.Parameter.empty]:
             raise ValueError(f"The node's {lacking[0]} has no value. Give it a default, or one in node_params.")
         parameters = tuple(Parameter.of(*item) for item in values.items())
-        own = tuple(check_number(PREFIX + each.name, float(values[each.name])) for each in parameters if each.is_number)
-        return cls(function, parameters), own
+        return cls(function, parameters), tuple(float(values[each.name]) for each in parameters if each.is_number)
 
     @property
     def __name__(self) -> str:
@@ -123,7 +122,11 @@ def defaults_of(function: Any) -> dict[str, Any]:
 def drawn_by(generator: Callable[..., Any], units: int, rng: np.random.Generator) -> Any:
     """``generator(units, rng)``. It is drawn twice, since a search and the fit after it must get the same."""
     seed = int(rng.integers(2**63))
-    first, second = (generator(units, np.random.default_rng(seed)) for _ in range(2))
+    try:
+        first = copy.deepcopy(generator(units, np.random.default_rng(seed)))  # it may fill one array each time
+    except TypeError as error:
+        raise ValueError(f"{name_of(generator)} must take (units, rng) and draw an array: {error}") from error
+    second = generator(units, np.random.default_rng(seed))
     dense = [each.tocsr() if hasattr(each, "tocsr") else np.asarray(each) for each in (first, second)]
     if dense[0].shape != dense[1].shape or ((dense[0] != dense[1]).sum() and np.isfinite(abs(dense[0]).sum())):
         raise ValueError(f"{name_of(generator)} gives other values for the same seed. Draw only from its rng.")

@@ -1,5 +1,6 @@
 """The reservoir as users meet it."""
 
+import contextlib
 import dataclasses
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
@@ -23,7 +24,7 @@ from echolet.reservoirs.topologies import TOPOLOGIES
 from echolet.reservoirs.weights import Weights, draw_weights
 
 _RUNNING = "fit", "transform", "fit_transform", "stream"
-_PROBED_SIZES = 0.1, 0.3, 1, 3, 10
+_PROBED_SIZES = np.geomspace(0.1, 10, 16)  # of the inputs whose states tell one function from another
 
 
 class Draw(NamedTuple):
@@ -170,7 +171,7 @@ class Reservoir(ReservoirParameters):
             for each in (each for each in run if each.parameter in given and each.states is not None):
                 if not np.allclose(reservoir._probed(), each.states, rtol=1e-9, atol=1e-12, equal_nan=True):  # type: ignore[arg-type]
                     raise ValueError("its answers differ.")
-        except (ValueError, KeyError, TypeError) as error:
+        except Exception as error:  # another function can raise anything
             if not given:
                 raise
             raise FunctionError(
@@ -179,9 +180,13 @@ class Reservoir(ReservoirParameters):
         return reservoir
 
     def _probed(self) -> Array:
-        """Its states on a few inputs of rising size."""
+        """Its states on a few inputs of rising size. They are NaN from any that the function refuses."""
         inputs = np.random.default_rng(0).uniform(-1, 1, (len(_PROBED_SIZES), self.network_.wiring.channels))
-        return self.network_.lanes().run(inputs * np.array(_PROBED_SIZES)[:, None])[0]
+        lanes, states = self.network_.lanes(), np.full((len(inputs), self.network_.wiring.features), np.nan)
+        with contextlib.suppress(Exception):
+            for step, size in enumerate(_PROBED_SIZES):
+                states[step] = lanes.run(size * inputs[step : step + 1])[0, 0]
+        return states
 
     @property
     def weights_(self) -> sparse.csr_array | Array:
@@ -283,6 +288,8 @@ def _drawn(reservoir: Reservoir, drive: Array, restart: Array | None, layout: La
     channels = drive.shape[1] - fed
     weights = draw_weights(resolve(own, channels, fed)[0], channels, seed)
     own.fitted_ = Draw(weights, layout)
+    if node_calls := own.network_.wiring.node_calls:
+        node_calls.is_compiled(own.network_.gains.node)  # a faulty equation is refused now
     if own.plasticity is not None:
         (gains,) = adapted(own.network_.wiring, [own.network_.gains], drive, restart)
         own.fitted_ = Draw(dataclasses.replace(weights, learned=gains.learned), layout)

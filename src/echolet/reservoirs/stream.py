@@ -51,8 +51,11 @@ class ReservoirStream:
     def _advance(self, table: Table) -> Array:
         values = table.matched_to(self._layout, self._lanes.wiring.channels, "X", "the model").values
         before = self._lanes.states
-        out = self._lanes.run(values)[0]
-        if not np.isfinite(out).all():
+        try:
+            out = self._lanes.run(values)[0]
+            if not np.isfinite(out).all():
+                raise ValueError(OVERFLOW)
+        except BaseException:  # a user's function can raise anything
             self._lanes = self._network.lanes(before)
-            raise ValueError(OVERFLOW)
+            raise
         return out

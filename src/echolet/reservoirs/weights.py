@@ -67,11 +67,11 @@ class Blueprint:
     """The parameters that change the matrices or the kernel. Reservoirs that agree on them can share a batch."""
 
     graph: Graph
-    topology: str | Given | Callable[..., Any]
+    topology: str | Given | Callable[..., Any] = field(hash=False)  # a user's callable object may have no hash
     input_connectivity: float
     input_distribution: str
     unit_radius: bool  # W is scaled to radius 1; otherwise its entries keep deviation 1, or stay as given
-    activation: Activation | Node
+    activation: Activation | Node = field(hash=False)
     fed: int  # input channels past the user's, for outputs that are fed back
     architecture: Architecture
     input: Given | None

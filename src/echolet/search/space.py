@@ -64,6 +64,9 @@ def checked_space(model: Tunable, given: Any, bare: bool = False) -> Space:
     if (node := getattr(model.reservoir, "node", None)) is not None:
         known += [PREFIX + name for name in defaults_of(node)]
     check_names(names, known, "The model in this space")
+    for name, each in space.items():
+        if any(map(callable, each.examples())):
+            raise ValueError(f"The space gives functions for {name}. Build a model for each, and call echolet.compare.")
     if "random_state" in names:
         raise ValueError("random_state cannot be searched: each trial is scored on the same seeds, from tune's own.")
     if len(set(names)) < len(names):

@@ -149,7 +149,7 @@ def _executor_pool(executor: futures.Executor, shared: Any, count: int) -> Worke
             if type(executor) is futures.ProcessPoolExecutor:  # others may have a pickler of their own, or need none
                 raise ValueError(
                     f"The search cannot be sent to other processes: {error}. "
-                    "Define the loss and the folds at the top level of a module."
+                    "Define the loss, the folds and any other function at the top level of a module."
                 ) from None
     return WorkerPool(executor, shared, count)
 
