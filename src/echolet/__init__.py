@@ -21,14 +21,15 @@ if TYPE_CHECKING:
     from echolet.models.simulator import ESNSimulator, SimulatorStream
     from echolet.models.statsforecast import StatsForecastESN
     from echolet.reservoirs import Reservoir, ReservoirStream
-    from echolet.search import AllFailedError, backtest, load_run, minimize, tune, tune_many
+    from echolet.search import AllFailedError, backtest, compare, load_run, minimize, tune, tune_many
 
 __all__ = [
     "AllFailedError", "CalibrationWarning", "DailyRun", "DataWarning", "ESNClassifier", "ESNForecaster",
     "ESNPanelForecaster", "ESNRegressor", "ESNSequenceRegressor", "ESNSimulator", "ExtrapolationWarning",
     "ForecasterStream", "Refit", "RegressorStream", "Reservoir", "ReservoirStream", "SeparateForecasters",
-    "SequenceStream", "ShortHistoryWarning", "SimulatorStream", "StatsForecastESN", "backtest", "from_reservoirpy",
-    "load", "load_run", "minimize", "open_run", "read_sequences", "read_series", "to_reservoirpy", "tune", "tune_many",
+    "SequenceStream", "ShortHistoryWarning", "SimulatorStream", "StatsForecastESN", "backtest", "compare",
+    "from_reservoirpy", "load", "load_run", "minimize", "open_run", "read_sequences", "read_series", "to_reservoirpy",
+    "tune", "tune_many",
 ]  # fmt: skip
 
 # Each name is imported at its first use: numba and scikit-learn take seconds, which `echolet --help` should not.
@@ -46,7 +47,7 @@ _HOMES = {
     "models.simulator": ("ESNSimulator", "SimulatorStream"),
     "models.statsforecast": ("StatsForecastESN",),
     "reservoirs": ("Reservoir", "ReservoirStream"),
-    "search": ("AllFailedError", "backtest", "load_run", "minimize", "tune", "tune_many"),
+    "search": ("AllFailedError", "backtest", "compare", "load_run", "minimize", "tune", "tune_many"),
 }
 _SUBPACKAGES = ("data", "diagnostics", "report", "search", "theory")
 

@@ -202,8 +202,8 @@ class Comparison:
         return f" The reservoir {result} {self.loss_without:.4g}."
 
 
-def _noise(loss: Loss, test: TestSet, ours: Array, theirs: Array) -> float:
-    """Half the interval around the difference of two losses, by the jackknife over blocks of the test.
+def jackknife_rows(test: TestSet) -> list[Array]:
+    """The test's rows without each of its blocks in turn. There are none if it is too short for two.
 
     Forecasts that overlap share their errors, so a block of a series spans at least a horizon.
     """
@@ -215,10 +215,14 @@ def _noise(loss: Loss, test: TestSet, ours: Array, theirs: Array) -> float:
         rows for rows in np.array_split(order, max(1, min(count, BLOCKS))) if not np.isnan(test.truth[rows]).all()
     ]
     if len(blocks) < 2:
-        return np.inf
+        return []
+    return [np.concatenate(blocks[:left_out] + blocks[left_out + 1 :]) for left_out in range(len(blocks))]
+
+
+def _noise(loss: Loss, test: TestSet, ours: Array, theirs: Array) -> float:
+    """Half the interval around the difference of two losses, by the jackknife over blocks of the test."""
     differences = []
-    for left_out in range(len(blocks)):
-        rows = np.concatenate(blocks[:left_out] + blocks[left_out + 1 :])
+    for rows in jackknife_rows(test):
         with np.errstate(all="ignore"):
             mine, other = (loss.score_runs(test.truth[rows], each[rows])[0] for each in (ours, theirs))
         differences.append(other - mine)

@@ -17,6 +17,7 @@ from echolet._support.run_files import (
 from echolet.evaluation.comparison import Comparison
 from echolet.reservoirs.functions import Functions
 from echolet.runs.database import Database
+from echolet.runs.ending import CONVERGED
 from echolet.runs.record import RunRecord
 from echolet.runs.space import restored
 from echolet.runs.stages import NAMES, pending
@@ -37,13 +38,14 @@ def read_run(path: PathLike, kind: type[_Record], functions: Functions | None = 
             return objective_record(store, kind)
         stages, changes = store.fact("stages", []), store.fact("changes", {})  # first, so that their trials are there
         trials, choice = store.trials(), store.fact("choice")
+        ending = store.fact("ending", CONVERGED)  # nothing is said of a run that did not record it
     if setup is None:
         raise ValueError(f"The run in {folder} has not begun.")
     if choice is None or choice[3] != len(trials):
         result = kind(setup, trials, {}, math.nan, None, lambda: None, stages, pending(stages, changes))
     else:
         model = read_model(folder / MODEL_FILE, functions or Functions())
-        result = kind(setup, trials, choice[0], choice[1], model, lambda: choice[2], stages)
+        result = kind(setup, trials, choice[0], choice[1], model, lambda: choice[2], stages, ending=ending)
     result.series = _series_of(folder.resolve())
     whole_run = folder if result.series is None else folder.resolve().parent.parent
     result._outdated = (whole_run / LATEST_FILE).exists()

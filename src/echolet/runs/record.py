@@ -13,6 +13,7 @@ from echolet._support.text import counted, listed, printable, shown
 from echolet.evaluation.comparison import Comparison
 from echolet.models.protocols import SequencePredictor
 from echolet.runs.aims import Aims, checked_directions, checked_limits, limits_in_words, pareto_front, within
+from echolet.runs.ending import OPEN, still_improving
 from echolet.runs.influence import Influence
 from echolet.runs.setup import Setup
 from echolet.runs.space import Params, Space, own_name, restored, varied
@@ -42,11 +43,13 @@ class RunRecord:
         comparison: Callable[[], Comparison | None],
         stages: Sequence[Stage] = (),
         proposal: Space | None = None,
+        ending: str = OPEN,
     ) -> None:
         self.setup, self.trials = setup, trials
         self.best_params, self.best_loss, self.best_model = best_params, best_loss, best_model
         self._compare = comparison
         self.stages, self.proposal = list(stages), proposal
+        self.ending = ending
 
     @functools.cached_property
     def comparison(self) -> Comparison | None:
@@ -120,7 +123,18 @@ class RunRecord:
 
     def verdict(self) -> str:
         """Who won, in a sentence or two."""
-        return f"{self._outcome()} {_AS_TUNED}" if self._outdated else self._outcome()
+        return " ".join(filter(None, [self._outcome(), self._improvement(), _AS_TUNED if self._outdated else None]))
+
+    @property
+    def still_improving(self) -> bool:
+        """Whether it stopped before its progress had ended. The guided method reports on its stages instead."""
+        return self._improvement() is not None
+
+    def _improvement(self) -> str | None:
+        if not self.best_params or self.setup.method == "guided":
+            return None
+        ended = self.trials[self.trials.status != "waiting"]
+        return still_improving(self.ending, ended, self.contenders().loss, self.setup.space)
 
     def _outcome(self) -> str:
         if self.comparison:

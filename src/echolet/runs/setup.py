@@ -33,6 +33,8 @@ class Setup:
         How many trials in a row have the same connectivities, where the automatic or random method draws those.
     aims : Aims or None
         The roles, limits and trade-offs of an objective. None for a search of one of Echolet's models.
+    even : bool
+        Whether random draws go through a small list of choices before they repeat one.
     """
 
     method: str
@@ -48,6 +50,7 @@ class Setup:
     versions: dict[str, str]
     sharing: int = 4
     aims: Aims | None = None
+    even: bool = True
 
 
 def describe_model(model: Any) -> str:

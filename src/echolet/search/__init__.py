@@ -6,6 +6,8 @@ from echolet.evaluation.comparison import Comparison, Scores
 from echolet.runs.distributions import Choice, Integer, LogNormal, LogUniform, Normal, Uniform
 from echolet.runs.setup import Setup
 from echolet.runs.stages import Decision, Stage
+from echolet.search.contest import compare
+from echolet.search.contest_result import Contest
 from echolet.search.entry import tune
 from echolet.search.folder import load_run
 from echolet.search.many import tune_many
@@ -19,7 +21,8 @@ from echolet.search.space_files import read_space
 from echolet.validation.folds import CircularFolds, RollingFolds, StratifiedFolds
 
 __all__ = [
-    "AllFailedError", "Asked", "Backtest", "Choice", "CircularFolds", "Comparison", "Decision", "Integer", "LogNormal",
-    "LogUniform", "ManyResult", "Normal", "RollingFolds", "Scores", "SearchResult", "Setup", "Stage", "StratifiedFolds",
-    "Study", "Uniform", "backtest", "load_run", "minimize", "read_reservoirpy", "read_space", "tune", "tune_many",
+    "AllFailedError", "Asked", "Backtest", "Choice", "CircularFolds", "Comparison", "Contest", "Decision", "Integer",
+    "LogNormal", "LogUniform", "ManyResult", "Normal", "RollingFolds", "Scores", "SearchResult", "Setup", "Stage",
+    "StratifiedFolds", "Study", "Uniform", "backtest", "compare", "load_run", "minimize", "read_reservoirpy",
+    "read_space", "tune", "tune_many",
 ]  # fmt: skip

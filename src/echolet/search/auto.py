@@ -14,6 +14,7 @@ from scipy.stats import qmc
 
 from echolet._support.arrays import Array
 from echolet.runs.distributions import Choice, LogUniform, Uniform
+from echolet.runs.ending import CONVERGED, OPEN, UNREFINED
 from echolet.runs.space import Params, Space, own_name
 from echolet.search.runner import Runner
 from echolet.search.space import by_content, draw, sharing_links
@@ -21,6 +22,7 @@ from echolet.search.trial import Trial
 
 ROUND = 16  # candidates, which fill the lanes of one batch
 _SPREAD_ROUNDS = 2
+_UNREFINED_ROUNDS = _SPREAD_ROUNDS + 2  # CMA-ES has hardly moved by then, and no other size has been tried in full
 _OVERSHOOT = 0.1  # CMA-ES may step this far outside the unit cube, so that a bound itself is often tried
 _STEP = 0.2  # its first deviation, as a share of each range
 _PATIENCE = 5  # progress has ended when this many rounds gain less than the share below
@@ -151,14 +153,18 @@ def auto_search(
         try:
             batch = rounds.send(scored)
         except StopIteration:
+            runner.ending = CONVERGED
             break
         if batch is None:
+            runner.ending = CONVERGED
             if limited:
                 continue
             break
         candidates = [strategy.params(point, batch.size) for point in batch.points]
         room = len(candidates) if trials is None else trials - runner.count
         spent = runner.out_of_time(rounds=2) if limited else runner.count >= runner.problem.affordable(candidates[0])
+        if limited and runner.ending != CONVERGED:
+            runner.ending = UNREFINED if runner.count <= _UNREFINED_ROUNDS * ROUND else OPEN
         if room <= 0 or (spent and runner.count):
             break
         ran: list[Trial] = []
@@ -213,6 +219,8 @@ def cautious_search(runner: Runner, space: Space, trials: int | None, gives_up: 
         trials = runner.problem.affordable(start.params)
     early = bar if gives_up and unlimited and not start.error else math.inf
     best = auto_search(runner, space, trials, _CAUTIOUS_FINALISTS, bar=early)
+    if unlimited:  # that budget is not the user's, and more trials would mostly find luckier ones
+        runner.ending = CONVERGED
     if start.error or best is None:
         return best
     return best if best.loss < bar else start

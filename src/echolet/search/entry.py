@@ -10,6 +10,7 @@ from echolet._support.checks import check_names
 from echolet._support.files import PathLike
 from echolet._support.run_files import DRAFT_FOLDER, current
 from echolet.models.protocols import Tunable
+from echolet.reservoirs.reservoir import Reservoir, unaltered
 from echolet.runs.setup import Setup
 from echolet.search.folder import is_same_run, open_run, stored_setup, write_outputs
 from echolet.search.options import SearchOptions, Sitting
@@ -124,7 +125,7 @@ def tune_data(
     model: Any, data: tuple[Any, ...], named_data: dict[str, Any], options: SearchOptions, sitting: Sitting
 ) -> SearchResult:
     folder = sitting.folder
-    model = _checked_model(model, data, named_data, saved=folder is not None)
+    model = checked_model(model, data, named_data, saved=folder is not None)
     dataset = model.dataset(*data, **named_data)
     for earlier in _resumable(sitting):  # a default space follows that of the run which is resumed
         search = Search(model, dataset, options, earlier.space if earlier else None)
@@ -149,7 +150,7 @@ def _resumable(sitting: Sitting) -> list[Setup | None]:
     return [setup for setup in begun if setup] or [None]
 
 
-def _checked_model(model: Any, data: tuple[Any, ...], named_data: dict[str, Any], saved: bool) -> Tunable:
+def checked_model(model: Any, data: tuple[Any, ...], named_data: dict[str, Any], saved: bool) -> Tunable:
     """A copy. If it is to be ``saved`` and cannot be, it is refused now and not after the search."""
     kind = type(model).__name__
     if not isinstance(model, Tunable) or isinstance(model, type):
@@ -157,6 +158,8 @@ def _checked_model(model: Any, data: tuple[Any, ...], named_data: dict[str, Any]
     check_names(named_data, [*model.data_names, *(tune.__kwdefaults__ or ())], "tune")
     if len(data) > len(model.data_names):
         raise ValueError(f"{kind} is fitted on {', '.join(model.data_names)}, but tune got {len(data)} arrays.")
+    if isinstance(model.reservoir, Reservoir):
+        unaltered(model.reservoir)  # a clone would drop a method that was set on the instance
     model = clone(model)
     if saved:
         archive.pack(io.BytesIO(), model)

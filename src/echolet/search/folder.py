@@ -140,7 +140,8 @@ def write_outputs(folder: Path, store: Store, result: SearchResult) -> None:
     model, comparison = result.best_model, result.comparison
     model.save(folder / MODEL_FILE)
     write_summary(folder, result, model.fitted_.remarks(), _write_forecast(folder, model.fitted_))
-    store.set_facts(choice=(result.best_params, result.best_loss, comparison, len(result.trials)))
+    choice = result.best_params, result.best_loss, comparison, len(result.trials)
+    store.set_facts(ending=result.ending, choice=choice)
 
 
 def write_summary(folder: Path, result: SearchResult, remarks: Sequence[str] = (), forecast: Any = None) -> None:

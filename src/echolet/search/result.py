@@ -31,6 +31,8 @@ class SearchResult(RunRecord):
         The stages of the guided method that have ended, each with its space, trials and decisions.
     proposal : dict or None
         The space of the next stage of an unfinished guided run. ``tune`` takes it back, changed, as ``proposal``.
+    ending : {"converged", "unrefined", "open"}
+        Whether the automatic method of ``tune`` saw its progress end, was cut off at its start by a budget, or neither.
     series
         Its id, if it is the search for one of many series.
     """

@@ -98,7 +98,8 @@ class Search:
 
     def run(self, setup: Setup, store: Store, folder: Path | None, executor: Any, progress: bool) -> SearchResult:
         options = self._options
-        setup = dataclasses.replace(setup, sharing=store.fact("setup", setup).sharing)  # a run resumes as it began
+        begun = store.fact("setup", setup)
+        setup = dataclasses.replace(setup, sharing=begun.sharing, even=begun.even)  # a run resumes as it began
         budget = self._outline.budget if options.guided else options.trials
         if not options.guided and budget and (stored := store.extent()[0]) > budget:
             raise ValueError(
@@ -108,7 +109,7 @@ class Search:
             logbook = Logbook(store, self.problem, self._outline, folder)
             logbook.accept(options.steering, options.stop_after)
         with start_workers(self.problem, options.workers, executor) as pool, progress_bar(budget, progress) as show:
-            asked = options.seed, options.instances, _shown_by(show), options.seconds, setup.sharing
+            asked = options.seed, options.instances, _shown_by(show), options.seconds, setup.sharing, setup.even
             runner = Runner(self.problem, store, pool, *asked, self._spot_check(store))
             if options.guided:
                 guide = Guide(runner, self._outline, logbook.changes, logbook.turns)
@@ -147,7 +148,7 @@ class Search:
             if at_once and saved:
                 # The folder needs them, and a closed loop's take long runs.
                 model.fitted_.remarks()  # type: ignore[attr-defined]
-        result = SearchResult(setup, runner.store.trials(), params, best.loss, model, test)
+        result = SearchResult(setup, runner.store.trials(), params, best.loss, model, test, ending=runner.ending)
         if tested:
             result.comparison  # noqa: B018 (a test that was asked for is run now)
         return result

@@ -7,6 +7,7 @@ from contextlib import closing
 
 from echolet.reservoirs.kernel import WIDTHS
 from echolet.reservoirs.lanes import full_batches
+from echolet.runs.ending import OPEN
 from echolet.runs.space import Params, Space
 from echolet.search.problem import Outcome, Problem
 from echolet.search.sameness import SpotCheck
@@ -29,10 +30,12 @@ class Runner:
         on_trial: Callable[["Runner", Trial], None],
         seconds: float | None = None,
         sharing: int = 1,
+        even: bool = True,
         spot_check: SpotCheck | None = None,
     ) -> None:
-        """``sharing`` is as in ``Setup``. Without a ``spot_check``, stored scores are taken as they are."""
-        self.sharing, self._spot_check = sharing, spot_check
+        """``sharing`` and ``even`` are as in ``Setup``. Without a ``spot_check``, stored scores are trusted."""
+        self.sharing, self.even, self._spot_check = sharing, even, spot_check
+        self.ending = OPEN  # as far as the method knows
         self.problem, self.store, self.seed, self.instances = problem, store, seed, instances
         self.count, self.seconds, self._last_round = 0, seconds, 0.0
         self.best: Trial | None = None  # among the fully scored

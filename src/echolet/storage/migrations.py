@@ -112,7 +112,7 @@ def _to_format_3(name: str, fields: Fields, classes: Classes) -> Fields:
         "screen": {"first_gross": 20.0, "onset": 0.0},
         "layout": {"polars": None},
         "weights": {"drawn": {}},
-        "setup": {"aims": None},
+        "setup": {"aims": None, "even": False},
         "panel": {"polars": "" if fields.get("library") == "polars" else None, "padding": 0, "absent": "missing"}
         | {"waiting": None},
     }

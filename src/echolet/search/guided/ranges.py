@@ -14,6 +14,7 @@ from echolet._support.text import listed, shown
 from echolet.runs.distributions import Choice, Distribution, Integer, LogUniform, Uniform
 from echolet.runs.rules import Cloud, Line
 from echolet.runs.space import Params, Space, is_fixed, own_name, varied
+from echolet.search.evenness import evened
 from echolet.search.space import draw
 from echolet.search.trial import Trial
 
@@ -97,12 +98,17 @@ def is_small(space: Space, count: int) -> bool:
     return math.prod(len(each.values) if isinstance(each, Choice) else math.inf for each in space.values()) <= count
 
 
-def sample(space: Space, count: int, rng: np.random.Generator, lines: Sequence[Line] = ()) -> list[Params]:
+def sample(
+    space: Space, count: int, rng: np.random.Generator, lines: Sequence[Line] = (), even: bool = True
+) -> list[Params]:
     """Random candidates, every other one along the lines; or all there are, if the space is that small."""
     if is_small(space, count):
         choices = [each.values for each in space.values() if isinstance(each, Choice)]
         return [dict(zip(space, values, strict=True)) for values in itertools.product(*choices)]
-    candidates = [draw(space, point) for point in rng.random((count, len(space)))]
+    points = rng.random((count, len(space)))
+    if even:
+        points = evened(space, points, int(rng.spawn(1)[0].integers(2**32)))
+    candidates = [draw(space, point) for point in points]
     for params in candidates[1::2]:
         for line in lines:
             low, high = np.log10(bounds(space[line.follower]))

@@ -33,6 +33,7 @@ class Scorer(Protocol):
     """Whoever scores the candidates: a ``Runner`` at once, or a ``Desk`` as results are told."""
 
     seed: int
+    even: bool  # as in ``Setup``
 
     def run(self, candidates: Iterable[Params], stage: str) -> list[Trial]:
         """A trial for each, in their order."""
@@ -142,7 +143,7 @@ class Guide:
         return trials
 
     def _sample(self, space: Space, count: int) -> list[Trial]:
-        candidates = ranges.sample(space, count, self._rng, self._lines)
+        candidates = ranges.sample(space, count, self._rng, self._lines, self._scorer.even)
         return self._counted(
             self._scorer.sample(candidates, self._name, None if ranges.is_small(space, count) else space)
         )

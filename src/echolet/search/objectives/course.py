@@ -9,6 +9,7 @@ from echolet._support.checks import suggestion
 from echolet._support.threads import one_blas_thread
 from echolet.runs.setup import Setup
 from echolet.runs.stages import NAMES
+from echolet.search.evenness import evened
 from echolet.search.guided.logbook import Logbook, Steering
 from echolet.search.guided.outline import FEWEST_PER_STAGE, outline
 from echolet.search.guided.stages import Guide, StageFailedError
@@ -46,7 +47,8 @@ class Course:
             with one_blas_thread():
                 params, stage = self._bayesian.propose(self.ledger.trials, number)
         else:
-            point = np.random.default_rng([setup.random_state, number]).random(len(setup.space))
+            points = np.random.default_rng([setup.random_state, number]).random((1, len(setup.space)))
+            (point,) = evened(setup.space, points, setup.random_state, number) if setup.even else points
             params, stage = draw(setup.space, point), "random"
         return self.ledger.add(params, stage, Ticket([setup.random_state + each for each in range(setup.instances)]))
 
@@ -110,7 +112,7 @@ class Course:
         self.catch_up()
 
     def _desk(self) -> Desk:
-        return Desk(self.ledger, self.setup.random_state, self.aims.limits)
+        return Desk(self.ledger, self.setup.random_state, self.setup.even, self.aims.limits)
 
     def _go_through_stages(self, last: str | None) -> None:
         logbook, desk = self.logbook(), self._desk()

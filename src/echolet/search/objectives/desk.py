@@ -73,8 +73,8 @@ class StillOpen(Exception):
 class Desk:
     """A ``Scorer`` that answers from the ledger, or raises ``StillOpen``."""
 
-    def __init__(self, ledger: Ledger, seed: int, limits: Limits) -> None:
-        self.seed, self._ledger, self._limits = seed, ledger, limits
+    def __init__(self, ledger: Ledger, seed: int, even: bool, limits: Limits) -> None:
+        self.seed, self.even, self._ledger, self._limits = seed, even, ledger, limits
         self._closed: dict[str, list[int]] = ledger.store.fact("rounds", {})
         self._mark = self._rounds = 0
 
