@@ -53,6 +53,7 @@ nav:
       - objectives.md
       - report.md
       - architectures.md
+      - workbench.md
       - diagnostics.md
       - separation.md
   - Methods:

@@ -1,13 +1,14 @@
 """Each topology and architecture beside ReservoirPy's, on one core: python benchmarks/architectures.py [UNITS ...]
 
 The time covers drawing the weights, any adaptation, and the features of 5,000 steps. Both sides have the same number
-of units, links and features.
+of units, links and features. A last table sets a trial with the standard equation as a user's node against a usual one.
 """
 
 from common import best_seconds, print_machine, print_table  # isort: skip
 
 import functools
 import sys
+import time
 
 import numpy as np
 from reservoirpy import mat_gen, nodes
@@ -85,6 +86,31 @@ def rows(sizes):
         yield row(f"polynomials of {delays} delays", params, peer)
 
 
+def standard(state, recurrent, drive):
+    return np.tanh(recurrent + drive)
+
+
+def trial_seconds(units, equation, trials=32):
+    """Of the processor. Two budgets are subtracted, which leaves out the checks and the final fit."""
+    model, data = el.ESNRegressor(el.Reservoir(units, node=equation)), el.data.narma(len(U))
+
+    def search(count):
+        start = time.process_time()
+        el.tune(model, *data, method="random", trials=count, instances=1, workers=1, progress=False)
+        return time.process_time() - start
+
+    short, long = (min(search(count) for _ in range(3)) for count in (trials, 3 * trials))
+    return (long - short) / (2 * trials)
+
+
+def node_rows(sizes):
+    for units in sizes:
+        usual, own = (trial_seconds(units, equation) for equation in (None, standard))
+        yield {"units": units, "a trial (ms)": 1e3 * usual, "with a node (ms)": 1e3 * own, "ratio": own / usual}
+
+
 if __name__ == "__main__":
     print_machine()
-    print_table(rows([int(size) for size in sys.argv[1:]] or (100, 500)))
+    sizes = [int(size) for size in sys.argv[1:]] or (100, 500)
+    print_table(rows(sizes))
+    print_table(node_rows(sizes))

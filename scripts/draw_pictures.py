@@ -407,6 +407,11 @@ def dependence(example):
 
 
 @picture
+def contest(example):
+    return narrowed(Image.open(write_chart(example.figure, "chart.png")))
+
+
+@picture
 def layers(example):
     column = panels(3, height=3.6, sharex=True)
     for number, (axes, states) in enumerate(zip(column, example.layers, strict=True), 1):

@@ -47,6 +47,16 @@ def test_a_real_difference_is_found_and_twins_are_level(contest):
     assert "Bonferroni" in contest.summary()
 
 
+def test_the_figure_shows_every_loss_and_interval(contest):
+    figure = contest.plot()
+    losses, differences = figure.axes
+    assert_allclose(losses.lines[0].get_xdata(), contest.losses.to_numpy().ravel())
+    assert_allclose(
+        np.array(differences.collections[0].get_segments())[..., 0], contest.differences[["lower", "upper"]]
+    )
+    assert "large - small" in figure._repr_html_()
+
+
 def test_without_noise_from_the_rows_the_interval_is_the_paired_t_interval():
     first, second, third = np.random.default_rng(0).normal(size=(3, 10))
     losses = {name: np.tile(own[:, None], 13) for name, own in zip("abc", (first, second, third), strict=True)}

@@ -1,6 +1,7 @@
 """What ``compare`` returns."""
 
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,9 @@ from echolet._support.arrays import Array
 from echolet._support.text import listed, printable
 from echolet.evaluation.pairs import paired_differences
 from echolet.search.result import SearchResult
+
+if TYPE_CHECKING:
+    from echolet.charts.chart import Chart
 
 
 class Contest:
@@ -70,6 +74,12 @@ class Contest:
         tables = self.table(), self.differences.fillna({"better": "unclear"})
         parts = [self.verdict(), *(each.to_string(float_format="{:.4g}".format) for each in tables), self._coverage()]
         return printable("\n\n".join(parts))
+
+    def plot(self) -> "Chart":
+        """A Matplotlib figure of each seed's loss, and of the differences with their intervals."""
+        from echolet.charts.contests import draw_contest
+
+        return draw_contest(self.losses, self.differences, self._loss_name, self.verdict(), self._coverage())
 
     def _coverage(self) -> str:
         if np.isinf(self.differences.upper).any():
