@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
-from parts import PARTS
+from parts import PARTS, functions
 from sklearn.exceptions import NotFittedError
 
 import echolet as el
@@ -103,4 +103,4 @@ def test_any_model_loads_as_it_was_saved(tmp_path_factory, names, rows, size, pa
     else:
         model, answer = el.ESNRegressor(el.Reservoir(**part)).fit(table, -table), methodcaller("predict", table)
     model.save(path := tmp_path_factory.mktemp("saved") / "model")
-    pd.testing.assert_frame_equal(answer(el.load(path)), answer(model), check_exact=True)
+    pd.testing.assert_frame_equal(answer(el.load(path, **functions(part))), answer(model), check_exact=True)

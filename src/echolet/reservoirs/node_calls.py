@@ -35,6 +35,7 @@ def _typed_pointer(typing: Any, address: Any, kind: Any) -> Any:
 
 
 _pointer: Any = intrinsic(_typed_pointer)
+_fixed_tuple: Any = to_fixed_tuple  # its annotations are not those of compiled code
 
 
 def _with_argument(earlier: Any, kind: Any, place: int, axes: int) -> Any:
@@ -43,7 +44,7 @@ def _with_argument(earlier: Any, kind: Any, place: int, axes: int) -> Any:
         return numba.njit(lambda numbers, context: (*earlier(numbers, context), kind(numbers[place])))
 
     def arguments(numbers: Array, context: Array) -> tuple[Any, ...]:
-        shape = to_fixed_tuple(context[place + 1 :], axes)
+        shape = _fixed_tuple(context[place + 1 :], axes)
         return (*earlier(numbers, context), numba.carray(_pointer(context[place], kind), shape))
 
     return numba.njit(arguments)
