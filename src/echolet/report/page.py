@@ -59,15 +59,18 @@ def write_report(result: RunRecord, path: PathLike, *, series: Any = ()) -> Path
     return Path(path)
 
 
-def write_many_report(verdict: str, table: pd.DataFrame, errors: dict[Any, str], path: PathLike) -> Path:
-    """Write the page of a folder of many series, and return its path."""
-
+def many_page(verdict: str, table: pd.DataFrame, errors: dict[Any, str]) -> str:
     def cell(value: object) -> str:
         return "" if pd.isna(value) else f"{value:.4g}" if isinstance(value, float) else str(value)
 
-    _check_page_path(path)
     table = table.drop(columns="error").reset_index(allow_duplicates=True)
     page = _templates().get_template("many.html")
     rows = [[cell(value) for value in row] for row in table.itertuples(index=False)]
-    write_text(path, page.render(verdict=verdict, header=list(table.columns), rows=rows, errors=errors))
+    return page.render(verdict=verdict, header=list(table.columns), rows=rows, errors=errors)
+
+
+def write_many_report(verdict: str, table: pd.DataFrame, errors: dict[Any, str], path: PathLike) -> Path:
+    """Write the page of a folder of many series, and return its path."""
+    _check_page_path(path)
+    write_text(path, many_page(verdict, table, errors))
     return Path(path)

@@ -11,7 +11,7 @@ import io
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +49,7 @@ def hash_sum(rows: Iterable[tuple[Any, ...]]) -> int:
 
 
 class Database:
-    """A run's file, verified and open for reading. With no path it lives in memory."""
+    """A run's file, verified. A reader takes a copy, so that a search waits only for that. With no path it is new."""
 
     def __init__(self, path: Path | None, *, writable: bool = False) -> None:
         self._name, self._on_disk = str(path), path is not None
@@ -58,11 +58,12 @@ class Database:
             on_failure.callback(self.close)
             if (version := self._value("PRAGMA user_version")) > FORMAT:
                 raise ValueError(f"{path} has format {version}, from a newer Echolet than this one. Upgrade it.")
-            if not version and not self._rows("SELECT 1 FROM sqlite_master"):
-                if not writable:
-                    self._db.close()  # the writer was stopped before it made its tables
-                    self._db = sqlite3.connect(":memory:")
-                self._db.executescript(_SCHEMA)
+            if not writable:
+                with closing(self._db) as file:
+                    self._db = sqlite3.connect(":memory:", check_same_thread=False)
+                    file.backup(self._db)
+            if not self._value("PRAGMA user_version") and not self._rows("SELECT 1 FROM sqlite_master"):
+                self._db.executescript(_SCHEMA)  # it is new, or its writer was stopped before it made its tables
             self._verify()
             on_failure.pop_all()
 

@@ -29,6 +29,7 @@ from echolet._support.run_files import (
 )
 
 _UNREADABLE = (OSError, ValueError, LookupError, TypeError, AttributeError)  # a damaged run can be replaced too
+_GLANCE_SECONDS = 0.25  # that a search waits for the lock, which ``is_locked`` may hold for an instant
 
 
 @contextmanager
@@ -38,7 +39,7 @@ def locked(folder: Path) -> Iterator[None]:
         raise ValueError(f"{folder} is a file. A run needs a folder.")
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        lock = filelock.FileLock(folder / LOCK_FILE).acquire(timeout=0)
+        lock = filelock.FileLock(folder / LOCK_FILE).acquire(timeout=_GLANCE_SECONDS)
     except filelock.Timeout:
         raise ValueError(
             f"Another search or update is writing to {folder}. Wait for it to end, or use another folder."
@@ -49,6 +50,19 @@ def locked(folder: Path) -> Iterator[None]:
         if (folder / READY_FOLDER).is_dir():
             _copy_in(folder)
         yield
+
+
+def is_locked(folder: Path) -> bool:
+    """Whether a search or an update is writing to the folder now."""
+    if not (folder / LOCK_FILE).is_file():
+        return False
+    try:
+        with filelock.FileLock(folder / LOCK_FILE).acquire(timeout=0):
+            return False
+    except filelock.Timeout:
+        return True
+    except OSError:  # it is another user's, or the disk is read-only
+        return False
 
 
 def check_not_in_daily_use(folder: Path) -> None:

@@ -191,10 +191,13 @@ class Logbook:
         space = pending(self.stages, self.changes)
         if space and self._file and self._between_stages and len(self.stages) == len(self._stored):
             self._store.set_facts(offered=self._next)
-            heading = f"# The space of stage {following(self.stages[-1].name)}. Edit it, then run the search again.\n"
-            if text := _writable_text(space):
-                write_text(self._file, heading + text)
+            write_proposal(self._file, following(self.stages[-1].name), space)
         return space
+
+
+def write_proposal(file: Path, stage: str, space: Space) -> None:
+    if text := _writable_text(space):
+        write_text(file, f"# The space of stage {stage}. Edit it, then run the search again.\n{text}")
 
 
 def _as_in(spaces: tuple[Space, ...], name: str, each: Distribution) -> Distribution:
