@@ -26,6 +26,7 @@ ERRORS = frozenset(
 )
 MISSING = ERRORS.union(_MARKS, *((word, word.lower(), word.upper(), word.capitalize()) for word in _WORDS))
 _MISSING = pa.array(sorted(MISSING))
+_LONGEST_MISSING = max(len(cell.encode()) for cell in MISSING)  # bytes. A date with a time of day has more.
 _SAMPLED_CELLS = 200
 _ONES = str.maketrans("0123456789", "1" * 10)
 
@@ -43,10 +44,13 @@ def shapes_of(text: pa.Array) -> pa.Array:
 
 
 class Column:
-    """Its cells have no padding. ``lines`` holds the line of the file on which each stands, from 1."""
+    """Its cells have no padding. ``lines`` holds the line of the file on which each stands, from 1.
 
-    def __init__(self, name: str, cells: Any, lines: np.ndarray) -> None:
-        self.name, self.lines = name, lines
+    ``numbers`` holds the cells' values, if each is already known to be a finite number with no mark but a point.
+    """
+
+    def __init__(self, name: str, cells: Any, lines: np.ndarray, numbers: np.ndarray | None = None) -> None:
+        self.name, self.lines, self.numbers = name, lines, numbers
         vars(self)["text" if isinstance(cells, pa.Array) else "cells"] = cells
 
     def __len__(self) -> int:
@@ -63,13 +67,16 @@ class Column:
 
     @cached_property
     def present(self) -> np.ndarray:
+        if self.numbers is not None or (pc.min(pc.binary_length(self.text)).as_py() or 0) > _LONGEST_MISSING:
+            return np.ones(len(self), bool)
         return ~pc.is_in(self.text, _MISSING).to_numpy(zero_copy_only=False)
 
     @cached_property
     def filled(self) -> "Column":
         """The cells that are not missing."""
-        kept = slice(None) if self.present.all() else self.present
-        return Column(self.name, self.text if self.present.all() else self.text.filter(kept), self.lines[kept])
+        if self.present.all():
+            return Column(self.name, self.text, self.lines, self.numbers)
+        return Column(self.name, self.text.filter(self.present), self.lines[self.present])
 
     @cached_property
     def sample(self) -> list[str]:

@@ -4,6 +4,7 @@ import functools
 from collections import Counter
 
 import numpy as np
+import pyarrow as pa
 
 from echolet.data.reading.cells import MISSING, distinct, shape_of, shapes_of
 from echolet.data.reading.date_forms import is_date
@@ -42,13 +43,17 @@ def value_columns(rows: Rows) -> Kinds:
     return {place: own for (place, own), count in sorted(counts.items()) if 2 * count >= len(kinds)}
 
 
+def are_values(cells: pa.Array) -> np.ndarray:
+    """Marks the dates and the numbers."""
+    shapes, codes = distinct(shapes_of(cells))
+    return np.array([_kind_of_shape(shape) in VALUES for shape in shapes], bool)[codes]
+
+
 def without_values(rows: Rows) -> list[int]:
     """The places of the rows that hold neither a date nor a number. The table's own columns rule out most at once."""
     places = np.arange(len(rows))
     for column in list(value_columns(rows))[:_SIFTING_COLUMNS]:
-        shapes, codes = distinct(shapes_of(rows[places].column(column)))
-        is_value = np.array([_kind_of_shape(shape) in VALUES for shape in shapes], bool)
-        places = places[~is_value[codes]]
+        places = places[~are_values(rows[places].column(column))]
     return [place for place in places.tolist() if not any(kind(cell) in VALUES for cell in rows[place])]
 
 

@@ -15,6 +15,7 @@ ONLY_ORDERED = "Used column {!r} only to order the rows."
 # Between them, these have the usual rules of summer time.
 _ZONES = "Europe/London Europe/Berlin Europe/Helsinki America/New_York America/Mexico_City America/Santiago"
 _ZONES += " America/Sao_Paulo Australia/Sydney Pacific/Auckland Asia/Jerusalem Africa/Cairo"
+_SAMPLED_TIMES = 100
 _HOUR = pd.Timedelta(hours=1)
 _DAY = pd.Timedelta(days=1)
 _OVER_A_MONTH = 45  # days
@@ -29,7 +30,10 @@ def _as_typical_year(times: pd.Index, notes: list[str]) -> pd.Index:
     if not isinstance(times, pd.DatetimeIndex) or times.max().year == times.min().year:
         return times
     ends_at_24 = times[-1] == times[-1].normalize() and times[0] != times[0].normalize()
-    days = (times - pd.Timedelta(1, times.unit) if ends_at_24 else times).normalize()
+    within_days = times - pd.Timedelta(1, times.unit) if ends_at_24 else times
+    if not within_days[:: len(times) // _SAMPLED_TIMES + 1].month.is_monotonic_increasing:  # as in most long series
+        return times
+    days = within_days.normalize()
     if not np.isin(np.diff(days.month), [0, 1]).all() or days.year.nunique() == 1:
         return times
     months = days.month.nunique()

@@ -90,6 +90,8 @@ def _comma_is_decimal(lines: list[str], decimal: str | None) -> bool:
 
 def find_separator(lines: list[str], decimal: str | None) -> str:
     sample = [line.strip(" \r\n") for line in _sampled(lines) if re.search(r"\d", line)]
+    if len(sample) == 2 and not any(map(_is_value, re.split(r"[;\t|,]", sample[0].replace('"', "")))):
+        del sample[0]  # a header such as date,co2 must not outvote a lone row
     for separator in ";\t|,":
         rows = [_cells(line, separator) for line in sample]
         split = [row for row in rows if len(row) > 1 and any(map(_is_value, row))]

@@ -20,6 +20,7 @@ import pandas as pd
 from echolet._support.checks import suggestion
 from echolet._support.limits import MAX_COLUMNS, MAX_FILE_BYTES, check_file_size, check_memory
 from echolet.data.reading.cells import Column
+from echolet.data.reading.clean import clean_columns
 from echolet.data.reading.kinds import kind
 from echolet.data.reading.options import Options
 from echolet.data.reading.rows import Page, Rows, read_page
@@ -98,6 +99,8 @@ def read_columns(content: bytes, options: Options, notes: list[str]) -> tuple[li
     if content.startswith(_ARRAY):
         return _of_frame(_array(content), options, notes), ","
     check_memory(_BYTES_A_CHARACTER * len(content), "Reading it", _SMALLER)
+    if clean := clean_columns(content, options, notes):
+        return clean
     page = read_page(content, options)
     return find_table(page, options, notes), page.separator
 
@@ -183,7 +186,8 @@ def _of_workbook(content: bytes, options: Options, notes: list[str]) -> list[Col
         names = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
     for name in names:
         with _damaged("a workbook"):
-            grid = book.get_sheet_by_name(name).to_python(skip_empty_area=False, preserve_errors=True)
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+            grid = sheet.to_python(skip_empty_area=False, preserve_errors=True)
         rows = _sheet_rows(grid, options.decimal)
         own: list[str] = []
         try:

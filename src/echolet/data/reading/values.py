@@ -183,6 +183,8 @@ def _written_numbers(column: Column, mark: str, notes: list[str]) -> np.ndarray:
 
 def parse_numbers(column: Column, mark: str, notes: list[str]) -> np.ndarray:
     """The column as floats, with NaN for missing cells."""
+    if mark == "." and column.numbers is not None:
+        return column.numbers
     filled, numbers = column.filled, None
     with suppress(pa.ArrowInvalid):
         if mark == "." or not pc.any(pc.match_substring(filled.text, ".")).as_py():
