@@ -225,3 +225,37 @@ def test_a_mistake_is_named(call, message):
 def test_a_stream_without_a_rule_needs_a_fit():
     with pytest.raises(NotFittedError):
         small().stream()
+
+
+@pytest.mark.parametrize(("rule", "feedback"), [("rls", 0.0), ("lms", 0.0), ("rls", 0.5), ("force", 0.5)])
+def test_single_steps_learn_as_one_call_does_despite_refused_ones(rule, feedback, monkeypatch, tmp_path):
+    monkeypatch.setattr("echolet.models.regressor.stream._REPLAYED_STEPS", 7)
+    X = np.random.default_rng(0).uniform(-1, 1, (160, 2))
+    y = X[:, 0] * np.roll(X[:, 1], 1)
+    model = el.ESNRegressor(el.Reservoir(20, feedback_scaling=feedback), washout=5).fit(X[:120], y[:120])
+    X[130, 1] = y[135] = np.nan
+    whole, single = model.stream(rule=rule), model.stream(rule=rule)
+    expected, found = whole.learn(X[120:], y[120:]), []
+    for t in range(120, 160):
+        if t % 9 == 0:
+            with pytest.raises(ValueError, match="inf"):
+                single.learn_step([np.inf, 0], 0.0)
+        if t == 150:
+            single.save(tmp_path / "stream.echolet")
+            single = el.load(tmp_path / "stream.echolet")
+        found.append(single.learn_step(X[t], y[t]))
+    np.testing.assert_array_equal(found, expected)
+    np.testing.assert_array_equal(single.run(X[:9]), whole.run(X[:9]))
+
+
+def test_a_single_step_that_overflows_leaves_the_earlier_ones():
+    X = np.random.default_rng(0).uniform(-1, 1, 30)
+    model = el.ESNRegressor(el.Reservoir(10), ridge=1e-2, washout=0, scale=False)
+    whole, single = (model.stream(rule="lms", learning_rate=1e40) for _ in range(2))
+    whole.learn(X, 0 * X)
+    for u in X:
+        single.learn_step(u, 0.0)
+    with pytest.raises(ValueError, match="overflowed"):
+        single.learn_step(1e140, 1e140)
+    np.testing.assert_array_equal(single.state, whole.state)
+    assert single.learn_step(0.5, 1.0) == whole.learn([0.5], [1.0])[0]

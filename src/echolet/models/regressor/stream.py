@@ -25,10 +25,13 @@ from echolet.models.regressor.parameters import RegressorParameters
 from echolet.models.regressor.position import Position, run_loop, teaching
 from echolet.models.regressor.rules import Rule
 from echolet.models.regressor.sampling import extra_rows, measured_pairs, step_numbers
+from echolet.models.regressor.stepper import Stepper, plain_row
 from echolet.readouts.online import Moments
 from echolet.reservoirs.stream import one_row
 from echolet.storage import archive
 from echolet.storage.registry import stored
+
+_REPLAYED_STEPS = 1000  # the most single steps that are learned again to undo a failed one
 
 
 @stored("stream")
@@ -122,7 +125,8 @@ class RegressorStream:
         self._rule = saved.rule
         self._warned = False  # of an input far outside the training range
         self._told_of_gaps = False
-        self._running = _Running(saved.model.fitted_, saved.position, saved.moments) if saved.position else None
+        self._settled = _Running(saved.model.fitted_, saved.position, saved.moments) if saved.position else None
+        self._stepper: Stepper | None = None  # which has gone on from there, while single steps are learned
 
     def __reduce__(self) -> tuple[Any, ...]:
         return RegressorStream, (self._saved(),)
@@ -170,6 +174,8 @@ class RegressorStream:
 
     def learn_step(self, u: Any, target: Any) -> Any:
         """``learn`` for one time step."""
+        if (predicted := self._learn_plain(u, target)) is not None:
+            return predicted
         inputs, targets = no_input(1) if u is None else _dated_row(u), one_row(target, "target", missing=True)
         predicted = self._learn(inputs, targets, np.ones(1))
         return self._begun().fitted.outputs.wrap(predicted, None)[0]
@@ -177,6 +183,40 @@ class RegressorStream:
     def save(self, path: PathLike) -> None:
         """Write the stream, with its model and all it has learned. ``echolet.load`` resumes it."""
         archive.write(path, self._saved())
+
+    @property
+    def _running(self) -> _Running | None:
+        """With any single steps taken over."""
+        if (stepper := self._stepper) and stepper.inputs:
+            self._settled = _Running(stepper.fitted, stepper.position, stepper.moments)
+        self._stepper = None
+        return self._settled
+
+    def _learn_plain(self, u: Any, target: Any) -> Any:
+        """The output. None if the step has to go the general way, which also names any fault."""
+        if self._stepper and len(self._stepper.inputs) >= _REPLAYED_STEPS:
+            self._begun()
+        if not (self._rule and (at := self._settled) and at.moments and Stepper.suits(at.fitted, at.position)):
+            return None
+        inputs = plain_row(u, at.fitted.reservoir.n_features_in_)
+        targets = plain_row(target, at.fitted.count, missing=True)
+        if inputs is None or targets is None:
+            return None
+        stepper = self._stepper = self._stepper or Stepper(at.fitted, at.position, at.moments, self._rule)
+        predicted = None
+        try:
+            predicted = stepper.learn(inputs, targets)
+        finally:
+            if predicted is None:
+                self._replay(stepper)
+        return None if predicted is None else at.fitted.outputs.wrap(predicted, None)[0]
+
+    def _replay(self, failed: Stepper) -> None:
+        """Learn again the steps that went well."""
+        self._stepper = None
+        if steps := len(failed.inputs):
+            inputs = as_table(failed.inputs, "u") if failed.channels else no_input(steps)
+            self._learn(inputs, as_table(failed.targets, "target", missing=True), np.ones(steps))
 
     def _run(self, inputs: Table) -> Array:
         running = self._begun()
@@ -220,7 +260,7 @@ class RegressorStream:
             running = _Running(blank, blank.rest(), None)
         fitted = running.fitted
         out = running.learn(self._rule, fitted.as_input(inputs), fitted.as_target(targets).values, weights)
-        self._running = running
+        self._settled = running
         return out
 
     def _warm(self, history: Any, target_history: Any) -> None:
