@@ -37,7 +37,7 @@ class Timeline:
 
 def has_own_labels(index: pd.Index, series: Timeline) -> bool:
     """Whether the rows of X are paired with the series by label."""
-    if series.given is not None and index.equals(series.given):
+    if series.given is not None and is_dates(index) == is_dates(series.given) and index.equals(series.given):
         return is_dates(series.targets.index)
     if series.given is not None and go_by_label(index, series.given, ("X", series.name)):
         return True
