@@ -1,11 +1,11 @@
-"""The names of the months, in English and in the main languages that Babel knows."""
+"""The names of the months, in English and in the languages of months.txt."""
 
 import functools
 import unicodedata
+from importlib.resources import files
 
 _NAMES = "january february march april may june july august september october november december"
 ENGLISH = {name[:length]: number for number, name in enumerate(_NAMES.split(), 1) for length in (3, 4, 9)}
-_LANGUAGES = "de de_AT fr es it pt nl sv da nb fi pl cs ro hu tr el ru uk id"
 
 
 def _plain(word: str) -> str:
@@ -15,16 +15,9 @@ def _plain(word: str) -> str:
 
 @functools.cache
 def _foreign() -> dict[str, int]:
-    """Without any name that two languages give to different months."""
-    from babel.dates import get_month_names
-
-    found: dict[str, set[int]] = {"mrz": {3}}  # as German spreadsheets have it
-    for language in _LANGUAGES.split():
-        for width in "wide", "abbreviated":
-            for context in "format", "stand-alone":
-                for number, name in get_month_names(width, context, language).items():  # type: ignore[arg-type]
-                    found.setdefault(_plain(name), set()).add(number)
-    return {name: min(numbers) for name, numbers in found.items() if len(numbers) == 1 and len(name) > 2}
+    lines = files("echolet.data.reading").joinpath("months.txt").read_text("utf-8").splitlines()
+    months = (line.split() for line in lines if not line.startswith("#"))
+    return {name: number for number, names in enumerate(months, 1) for name in names}
 
 
 def month_number(word: str) -> int | None:
