@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import signal as filtering
+import scipy  # which imports scipy.signal at its first use
 from scipy import sparse
 
 from echolet._support.arrays import Array
@@ -65,7 +65,7 @@ class Assembly:
         count = len(heard)
         units = self._add(_GAIN * heard.links, _GAIN * heard.offsets, np.full(count, 1 / span), np.zeros(count))
         records = np.split(np.tanh(_GAIN * heard.values), self._starts[1:])
-        means = np.vstack([filtering.lfilter([0, 1 / span], [1, 1 / span - 1], own, axis=0) for own in records])
+        means = np.vstack([scipy.signal.lfilter([0, 1 / span], [1, 1 / span - 1], own, axis=0) for own in records])
         scaling = Scaling.of(means)
         links = sparse.csr_array(sparse.diags_array(1 / scaling.size) @ self._picking(self.channels + units))
         return Signals(scaling.apply(means), links, -scaling.centre / scaling.size, np.full(count, favour))

@@ -1,7 +1,8 @@
 """Finding the seasonal periods of a series."""
 
 import numpy as np
-from scipy import fft, ndimage, signal
+import scipy  # which imports scipy.signal at its first use
+from scipy import fft, ndimage
 
 from echolet._support.arrays import Array
 from echolet.data.calendars.calendar import Calendar
@@ -57,11 +58,11 @@ def likely_periods(series: Array) -> list[float]:
 def _lines(series: Array) -> Array:
     """The frequencies that stand furthest above the periodogram's running median, if that is more than chance."""
     rows = len(series)
-    tapered = signal.detrend(series) * signal.windows.tukey(rows, 0.3)
+    tapered = scipy.signal.detrend(series) * scipy.signal.windows.tukey(rows, 0.3)
     power = np.abs(fft.rfft(tapered, _PADDING * rows)) ** 2
     coarse = ndimage.median_filter(power[::_PADDING], int(np.clip(rows // 12, 7, 41)) | 1, mode="mirror")
     height = power / (np.repeat(coarse, _PADDING)[: len(power)] / np.log(2) + 1e-12 * power.max())
-    peaks = signal.find_peaks(np.append(power, 0))[0]
+    peaks = scipy.signal.find_peaks(np.append(power, 0))[0]
     peaks = peaks[(height[peaks] > np.log(rows) + 1) & (peaks >= _FEWEST_CYCLES * _PADDING)]
     highest, strongest = (peaks[np.argsort(-size[peaks])[:_LINES]] for size in (height, power))
     return np.union1d(highest, strongest[:2]) / (_PADDING * rows)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import signal
 
 from echolet._support.arrays import Array, check_shapes, check_steps
+from echolet._support.fading import fading_mean
 from echolet.engine.scaling import Scaling, is_trending
 from echolet.forecasting.base.forecast import BaseChoice, BaseForecast, BaseRules, Decomposition
 from echolet.forecasting.past import Past, ahead
@@ -25,7 +25,7 @@ _INPUT_FEATURES = 100  # for the past of all covariates together, and as many fo
 
 def moving_mean(values: Array, span: int) -> Array:
     """Exponentially weighted, from the first row."""
-    return signal.lfilter([1 / span], [1, 1 / span - 1], values - values[:1], axis=0) + values[:1]
+    return fading_mean(values - values[:1], span) + values[:1]
 
 
 def readout_steps(horizon: int, rows: int, channels: int) -> Array:

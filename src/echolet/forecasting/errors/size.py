@@ -7,9 +7,9 @@ step ahead, the size of the latest errors, and a standardised error with a shape
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import signal
 
 from echolet._support.arrays import Array, check_shapes, check_steps, known_values
+from echolet._support.fading import fading_mean
 from echolet.forecasting.errors.shape import ErrorShape
 from echolet.forecasting.estimand import Estimand
 from echolet.storage.registry import stored
@@ -72,7 +72,7 @@ class Volatility:
     def _moving_mean(self, sizes: Array, span: float) -> Array:
         """After none of them, after the first, and so on."""
         terms = np.pad([np.nan_to_num(sizes), ~np.isnan(sizes)], ((0, 0), (1, 0)))
-        total, weight = signal.lfilter([1 / span], [1, 1 / span - 1], terms)
+        total, weight = fading_mean(terms.T, span).T
         return (total + self.prior) / (weight + self.prior)
 
 

@@ -4,10 +4,10 @@ import dataclasses
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.signal import lfilter
 from threadpoolctl import threadpool_limits
 
 from echolet._support.arrays import Array, as_table
+from echolet._support.fading import fading_mean
 from echolet.data.dataset import Dataset, joined
 from echolet.engine.plan import ANY_RIDGE, train
 from echolet.engine.scaling import Scaling
@@ -76,8 +76,7 @@ def _with_means(data: Dataset) -> Array:
     """Each row's inputs, and then their moving means within its record."""
 
     def means(values: Array, span: int) -> Array:
-        fading = [1, 1 / span - 1]
-        return lfilter([1], fading, values, axis=0) / lfilter([1], fading, np.ones((len(values), 1)), axis=0)
+        return fading_mean(values, span) / fading_mean(np.ones((len(values), 1)), span)
 
     return np.vstack([np.hstack([own.values, *(means(own.values, span) for span in _SPANS)]) for own in data.inputs])
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.signal import lfilter
 
 from echolet._support.arrays import Array
+from echolet._support.fading import fading_mean
 from echolet._support.text import listed
 from echolet.charts.curves import Curves
 from echolet.engine.scaling import Scaling
@@ -68,7 +68,7 @@ class Explanation:
         """
         number, rows = self._number(input), self.probe.rows
         values, span = rows[:, number], self._acting_time(number)
-        means = values.mean() + lfilter([1 / span], [1, 1 / span - 1], values - values.mean())
+        means = values.mean() + fading_mean(values - values.mean(), span)
         levels = np.unique(np.quantile(means, np.linspace(_EDGE, 1 - _EDGE, points), method="nearest"))
         versions = np.repeat(rows[None], len(levels), axis=0)
         versions[:, :, number] = (values - means + levels[:, None]).clip(values.min(), values.max())

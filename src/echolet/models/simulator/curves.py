@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
-from scipy import signal
+import scipy  # which imports scipy.signal at its first use
 
 from echolet._support.arrays import Array
 from echolet.models.notices import SeenInputs
@@ -24,7 +24,7 @@ def correlation(later: Array, earlier: Array, lags: Array) -> Array:
     """Of ``later[t]`` with ``earlier[t - lag]``. NaN marks the rows that do not count."""
     a, b = (np.nan_to_num(each - np.nanmean(each)) for each in (later, earlier))
     size = np.sqrt((a @ a) * (b @ b)) or 1.0
-    return signal.correlate(a, b)[len(b) - 1 + lags] / size
+    return scipy.signal.correlate(a, b)[len(b) - 1 + lags] / size
 
 
 def residual_curves(residuals: Array, name: str, inputs: Array, labels: Sequence[str]) -> Iterator[Curves]:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import signal, special
+import scipy  # which imports scipy.signal at its first use
+from scipy import special
 
 from echolet._support.arrays import Array, Layout, Table, as_table, as_tables, check_shapes, rows_held
 from echolet._support.text import counted, listed
@@ -113,7 +114,7 @@ class SimulatorFit(Simulator):
         steps = min(len(inputs), self.warm + int(_PULSE_MEMORIES * self.memory))
         for column in np.flatnonzero(ages.any(axis=0)).tolist():
             errors = _typical_changes(self.seen.sample[:, column] / self.scaling.size[column], ages[:, column])
-            effects = signal.fftconvolve(errors[:, None], self._pulse_response(column, steps), axes=0)
+            effects = scipy.signal.fftconvolve(errors[:, None], self._pulse_response(column, steps), axes=0)
             variance += effects[: len(inputs)] ** 2
         return special.ndtri((1 + level) / 2) * np.sqrt(variance)
 
