@@ -95,12 +95,16 @@ class SeriesFit:
     def with_reservoir(self, reservoir: Reservoir, ridge: Ridge) -> Self:
         """Another instance with the same choices, and without quantiles."""
         settings, predictor = dataclasses.replace(self.settings, calibration=0), self.predictor
-        past = self.preparation.past(self.data.tail(predictor.rows_read(settings)), settings)
         with one_blas_thread():
-            other = predictor.train(
-                predictor.task(past, settings, predictor.choices), reservoir, ridge, settings.members
-            )
+            other = predictor.train(self._own_task, reservoir, ridge, settings.members)
         return dataclasses.replace(self, settings=settings, predictor=other, calibration=None)
+
+    @functools.cached_property
+    def _own_task(self) -> Any:
+        """No reservoir has a part in it, so the other instances share it."""
+        settings, predictor = dataclasses.replace(self.settings, calibration=0), self.predictor
+        past = self.preparation.past(self.data.tail(predictor.rows_read(settings)), settings)
+        return predictor.task(past, settings, predictor.choices)
 
     def calibrate(self) -> None:
         """Every fit ends with this. Only a pickle of format 1 or 2 can lack the quantiles that it should have."""
