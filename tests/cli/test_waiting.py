@@ -57,25 +57,26 @@ def test_nor_is_the_forecast_of_another_model_or_version(command, run, sales, mo
     assert command("forecast", run).out == command("forecast", run, "--horizon", 3).out != before
 
 
-def test_another_process_compiles_the_smoothers_that_a_fit_needs(tmp_path):
+def test_another_process_compiles_the_kernels_that_a_fit_needs(tmp_path):
     def python(code):
         environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
         return subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True).stdout
 
     assert "done" in python("""
-import echolet as el
+import numpy as np
 from echolet._support import compiling
-from echolet.forecasting.base.methods.smoothers import compile_smoothers
+from echolet.forecasting.base import seasons, smoothing
+from echolet.models.forecaster.warming import compile_reservoirs
 compiling._PATIENCE = None
-compiling.compile_beside(compile_smoothers)
-el.Reservoir(5).fit_transform([1.0, 2.0])
+compiling.compile_beside(compile_reservoirs)
+smoothing.trend_of(np.arange(9.0), seasons.ShiftRules().vector)
 compiling.wait_for_beside()
 print("done")""")
     misses = python("""
 import numpy as np
-from echolet.forecasting.base import seasons, smoothing
-from echolet.forecasting.base.methods import smoothers as gains
-adjusted = seasons.Adjusted(np.sin(np.arange(60.0)), [6], 0.9, [0, 30], seasons.SeasonRules(), seasons.ShiftRules())
-gains.Smoothers().fit(adjusted, 4, 1).forecasts(adjusted, np.arange(30, 50), np.arange(1, 4))
-print([len(each.stats.cache_misses) for each in (gains._minimise, smoothing._each_forecast)])""")
+import echolet as el
+from echolet.engine import closed_loop
+from echolet.reservoirs import kernel
+el.ESNForecaster(el.Reservoir(100), horizon=5, strategy="recursive").fit(np.cos(np.arange(500) / 3)).forecast()
+print([len(each.stats.cache_misses) for each in (kernel.drive, closed_loop._run)])""")
     assert misses.strip() == "[0, 0]"

@@ -48,7 +48,8 @@ def _screen(values: Array, earlier: Array, excused: Array, rules: Array, out: Ar
     limit, gross, zero, usual_step, proof, adaptation, span, patience, longest_wait, onset = rules
     kept, before, innovations = out[0], out[1], out[2]
     filled = values.copy()
-    last = previous = held = agreeing = 0
+    last = previous = held = int(np.int64(0))  # a literal would compile the callee once more
+    agreeing = 0
     recent = latest = last_step = jump = 0.0
     kept[0] = values[0]
     for t in range(1, len(values)):

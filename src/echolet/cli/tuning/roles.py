@@ -11,7 +11,7 @@ from echolet._support.threads import checked_workers
 from echolet.cli.arguments import bounds_pair
 from echolet.cli.tuning.request import Request
 from echolet.data.reading.columns import find_columns, find_targets
-from echolet.forecasting.base.methods.smoothers import compile_smoothers
+from echolet.models.forecaster.warming import compile_reservoirs
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Roles:
 
 
 def forecaster(request: Request, roles: Roles) -> el.ESNForecaster:
-    """Its smoothers begin to compile beside this process, if there is a core for that."""
+    """Its reservoirs' kernels begin to compile beside this process, if there is a core for that."""
     assert request.horizon is not None
     model = el.ESNForecaster(
         None if request.units is None else el.Reservoir(request.units),
@@ -49,5 +49,5 @@ def forecaster(request: Request, roles: Roles) -> el.ESNForecaster:
         absent=request.absent,
     )
     if request.strategy != "recursive" and checked_workers(request.workers) > 1:
-        compile_beside(compile_smoothers)
+        compile_beside(compile_reservoirs)
     return model

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from echolet._support.arrays import Array
-from echolet._support.compiling import compiled, inlined, internal, wait_for_beside
+from echolet._support.compiling import compiled, inlined, internal
 from echolet.forecasting.base.seasons import Adjusted, season_at
 
 
@@ -171,6 +171,5 @@ def each_forecast(adjusted: Adjusted, smoothers: Array, origins: Array, steps: A
     out = np.empty((len(smoothers), len(origins), len(steps)))
     seasons = adjusted.periods, adjusted.patterns, adjusted.firsts, adjusted.starts, adjusted.stretch_of(origins)
     series, origins = as_series(adjusted, adjusted.values), np.ascontiguousarray(origins)
-    wait_for_beside()
     _each_forecast(series, seasons, adjusted.window, smoothers, adjusted.shifts.vector, origins, steps, out)
     return out + adjusted.seasons_ahead(origins, steps)

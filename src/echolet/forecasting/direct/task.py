@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from echolet._support.arrays import Array
+from echolet._support.compiling import wait_for_beside
 from echolet.engine.ensemble import Member, train_members
 from echolet.engine.plan import ANY_RIDGE
 from echolet.engine.task import Readout, Solutions, Task
@@ -86,6 +87,7 @@ class Validation:
         self.times = np.concatenate([task.usable[:0], *self.held])
         # Forecasts that overlap share their errors, so this many count as independent.
         self.evidence = sum(len(held) for _, held in self.folds) / task.reach
+        wait_for_beside()  # a fit runs no reservoir before this
         trained = train_members(NoReservoir(0), task, ANY_RIDGE, 1, self.folds)
         self.linear, self.linear_outputs = trained[0][0], self.outputs(trained)
 

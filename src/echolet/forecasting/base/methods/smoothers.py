@@ -11,7 +11,7 @@ from echolet._support.arrays import Array, check_shapes
 from echolet._support.compiling import compiled, internal
 from echolet.forecasting.base.judging import Judging
 from echolet.forecasting.base.method import method
-from echolet.forecasting.base.seasons import Adjusted, SeasonRules, ShiftRules
+from echolet.forecasting.base.seasons import Adjusted
 from echolet.forecasting.base.smoothing import Gain, as_series, each_forecast, level_smoothers, smooth, trend_of
 from echolet.forecasting.estimand import Estimand
 
@@ -155,10 +155,3 @@ def _minimise(problem: tuple, simplex: Array, limits: Array, gains: Array) -> No
                     simplex[k, i] = (simplex[k, i] + simplex[best, i]) / 2
                 errors[k], used = _error(problem, simplex[k], gains), used + 1
     _error(problem, simplex[best], gains)
-
-
-def compile_smoothers() -> None:
-    """Run each of their kernels once, in the order in which a fit needs them."""
-    series = Adjusted(np.arange(20.0), [], 0.5, [0], SeasonRules(), ShiftRules())
-    Smoothers().forecasts(series, np.arange(1), np.ones(1, np.int64))
-    Smoothers().fit(series, 1, Estimand.MEDIAN)
