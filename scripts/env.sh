@@ -15,6 +15,8 @@ if [ ! -x "$venv/bin/python" ]; then
 fi
 if ! cmp -s "$root/pyproject.toml" "$stamp"; then
     echo "Installing Echolet and its libraries in .venv" >&2
-    "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --editable "$root${extras:+[$extras]}"
+    "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --no-compile --editable "$root${extras:+[$extras]}"
+    # pip would use one core, and compile the libraries' own tests too. A file that fails here is only slower to import.
+    "$venv/bin/python" -m compileall -qq -j 0 -x 'site-packages/.*/tests/' "$venv/lib" "$root/src" || true
     cp "$root/pyproject.toml" "$stamp"
 fi
