@@ -5,6 +5,7 @@ Commands are timed as multiples of importing pandas and numba, and a short fit a
 
 from common import best_seconds, print_machine, print_table  # isort: skip
 
+import itertools
 import os
 import subprocess
 import sys
@@ -29,6 +30,14 @@ def commands(folder):
     def tune():
         python("-m", "echolet", "tune", "co2", "--horizon", "52", "--out", run, "--overwrite")
 
+    weeks = itertools.count()
+
+    def update():
+        """With a week that the run has not seen."""
+        date = pd.Timestamp("2002-01-05") + pd.Timedelta(weeks=next(weeks))
+        (folder / "week.csv").write_text(f"date,co2\n{date:%Y-%m-%d},372.0\n")
+        python("-m", "echolet", "update", run, folder / "week.csv")
+
     took = best_seconds({"The first `tune`": tune}, 1)
     took |= best_seconds(
         {
@@ -39,6 +48,7 @@ def commands(folder):
         },
         5,
     )
+    took |= best_seconds({"`update DIR FILE`": update}, 5)
     took["Its search alone"], imports = el.load_run(run).trials.elapsed.max(), took.pop("imports")
     return [{"Job": job, "Seconds": seconds, "Ratio": seconds / imports} for job, seconds in took.items()]
 
