@@ -9,7 +9,8 @@ import pytest
 
 SOURCE = Path(__file__).parents[1] / "src" / "echolet"
 LAYERS = ["_support", "validation theory data", "reservoirs readouts", "engine", "storage export", "forecasting charts",
-          "models", "diagnostics", "evaluation", "runs", "report", "search", "daily papers", "cli"]  # fmt: skip
+          "models", "diagnostics", "evaluation", "runs", "report", "search", "daily papers", "studio",
+          "cli"]  # fmt: skip
 HEIGHT = {folder: height for height, layer in enumerate(LAYERS) for folder in layer.split()}
 TREES = {path.relative_to(SOURCE): ast.parse(path.read_text("utf-8")) for path in sorted(SOURCE.rglob("*/*.py"))}
 MODELS = {

@@ -20,6 +20,7 @@ from echolet.cli import (
     report,
     reproduce,
     separation,
+    studio,
     study,
     tune,
 )
@@ -34,7 +35,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _module in (tune, forecast, backtest, predict, export, report, diagnose, separation, design):
+for _module in (tune, forecast, backtest, predict, export, report, diagnose, separation, design, studio):
     _name = _module.__name__.rpartition(".")[2]
     app.command(_name, cls=OnceOnly)(getattr(_module, _name))
 for _command in daily.update, daily.status, daily.refit:
