@@ -1,10 +1,14 @@
 import dataclasses
+import os
+import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from echolet.cli import main
+
+BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 
 
 @dataclasses.dataclass
@@ -26,6 +30,19 @@ def command(capsys, tmp_path, monkeypatch):
         return Ran(ended.value.code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """The system's Chromium. With ECHOLET_REQUIRE_BROWSER set, a missing one fails instead of skipping."""
+    from playwright.sync_api import sync_playwright
+
+    path = next(filter(None, map(shutil.which, BROWSERS)), None)
+    if path is None:
+        missing = pytest.fail if os.environ.get("ECHOLET_REQUIRE_BROWSER") else pytest.skip
+        missing("No browser for these tests: install Chromium (apt-get install chromium).")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
 
 
 @pytest.fixture

@@ -1,15 +1,12 @@
-"""The page in the system's Chromium. With ECHOLET_REQUIRE_BROWSER set, a missing browser fails instead of skipping."""
+"""The page in the system's Chromium."""
 
 import contextlib
 import dataclasses
-import os
-import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
 import runs
-from playwright.sync_api import sync_playwright
 
 import echolet as el
 from echolet._support.text import printable
@@ -18,23 +15,12 @@ from echolet.report.findings import findings
 from echolet.report.page import page as page_source
 
 RING = el.data.lorenz96(300, sites=10)
-BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 LISTEN = """() => {
   window.heard = {};
   for (const name of ["select", "pick"]) addEventListener(`echolet:${name}`, event => heard[name] = event.detail);
 }"""
 PIXEL = """(canvas, [x, y]) =>
   [...canvas.getContext("2d").getImageData(x * canvas.width, (1 - y) * canvas.height, 1, 1).data]"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = next(filter(None, map(shutil.which, BROWSERS)), None)
-    if path is None:
-        missing = pytest.fail if os.environ.get("ECHOLET_REQUIRE_BROWSER") else pytest.skip
-        missing("No browser for the report's tests: install Chromium (apt-get install chromium).")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
 
 
 @pytest.fixture

@@ -88,9 +88,11 @@ def log_ticks(axes: Axes) -> None:
 class Lines:
     """A panel of lines and bands, along an axis that suits ``index``. A dated axis needs no ``x_title``."""
 
-    def __init__(self, sheet: Sheet, index: pd.Index, x_title: str | None, y_title: object) -> None:
+    def __init__(
+        self, sheet: Sheet, index: pd.Index, x_title: str | None, y_title: object, height: float = 200
+    ) -> None:
         self._sheet, self._named = sheet, dict[str, Any]()
-        (self.axes,) = sheet.row()
+        (self.axes,) = sheet.row(height=height)
         if _is_dated(index):
             locator = dates.AutoDateLocator("UTC", minticks=3, maxticks=8)
             self.axes.xaxis.set_major_locator(locator)

@@ -22,7 +22,7 @@ _MODEL = ("task", "target", "inputs", "future", "id", "shared", "horizon", "holi
 _READING_SWITCHES = [word.removeprefix("--") for word, keywords in SWITCHES.items() if keywords]
 _TRANSLATED = {*_SEARCH, *_MODEL, *READING, *_READING_SWITCHES, "space"}
 _LONG_IMPORTS = "from echolet.data.reading.long import read_table\nfrom echolet.data.reading.options import Options"
-_WIDTH = 60  # characters, past which a call has an argument a line
+_WIDTH = 80  # characters, past which a call has an argument a line
 
 
 class Code(str):
@@ -58,8 +58,8 @@ def reading_keywords(command: Tune) -> dict[str, Any]:
     return keywords
 
 
-def as_python(command: Tune) -> str | None:
-    """None for a command from the shell that has more than the studio's form can say."""
+def as_python(command: Tune, categories: list[str]) -> str | None:
+    """``categories`` are the columns of text. None for a command that says more than the studio's form can."""
     names = [name for option in ("target", "inputs", "future", "id") for name in command.all(option)]
     is_plain = command.get("task") and command.get("target") and not any("," in name for name in names)
     if not is_plain or not {name for name, _ in command.options} <= _TRANSLATED:
@@ -68,7 +68,7 @@ def as_python(command: Tune) -> str | None:
         search = {name: kind(text) for option, (name, kind) in _SEARCH.items() if (text := command.get(option))}
         if file := command.get("space"):
             search["space"] = Code(f"el.search.read_space({file!r})")
-        lines = _lines(command, {"test": 0.2} | search)
+        lines = _lines(command, categories, {"test": 0.2} | search)
     except ValueError:  # such as a file for the test
         return None
     return "\n".join([*lines, "print(result.summary())"])
@@ -78,7 +78,7 @@ def _sized(command: Tune, model: str) -> str:
     return f"{model}.set_params(reservoir__units={int(units)})" if (units := command.get("units")) else model
 
 
-def _lines(command: Tune, search: Mapping[str, Any]) -> list[str]:
+def _lines(command: Tune, categories: list[str], search: Mapping[str, Any]) -> list[str]:
     task, id, read = command.get("task"), command.get("id"), reading_keywords(command)
     targets, drivers = command.all("target"), command.all("inputs") + command.all("future")
     if task == "classify":
@@ -89,7 +89,7 @@ def _lines(command: Tune, search: Mapping[str, Any]) -> list[str]:
             f"result = {call('el.tune', Code('model'), Code('X'), Code('y'), **search)}",
         ]
     if task == "forecast":
-        read["categories"] = drivers
+        read["categories"] = categories
     if id is None:
         lines = ["import echolet as el\n", f"data = {call('el.read_series', command.data, **read)}"]
         columns = "data[{!r}]"

@@ -13,6 +13,7 @@ from echolet.search.guided.logbook import Steering, write_proposal
 from echolet.search.replacement import locked
 from echolet.search.space_files import space_text
 from echolet.studio import jobs
+from echolet.studio.commands import Tune
 from echolet.studio.python import Code, call, space_code
 from echolet.studio.runs import Run, digest
 from echolet.studio.workspace import SPACE_FILE, STEERING_FILE, plain_name
@@ -106,11 +107,21 @@ def resume(run: Run) -> None:
 def branch(run: Run, space: Space, word: str, **options: object) -> str:
     """Start a new run of the same command in another space, and return its name."""
     command, text = run.command().without(_OF_THE_GUIDED_METHOD).replace(**options), space_text(space)
+    if _may_have_chosen_an_ensemble(_result(run), command):
+        if (model := _result(run).best_model) is None:
+            raise ValueError("Let this run finish first, since only then does it say which kind of model it chose.")
+        command = command.replace(members=model.members)
     name = run.workspace.free_name(f"{plain_name(run.title)}-{word}")
     folder = run.workspace.new_run(name)
     write_text(folder / SPACE_FILE, text)
     jobs.start(run.workspace, folder, command.replace(space=folder / SPACE_FILE))
     return name
+
+
+def _may_have_chosen_an_ensemble(result: SearchResult, command: Tune) -> bool:
+    """A regressor's default search may choose one, which has no ridge. Given a space, it would take one reservoir."""
+    is_regressor = result.setup.identity.get("model", "").startswith("ESNRegressor")
+    return is_regressor and "ridge" not in result.setup.space and not (command.get("space") or command.get("members"))
 
 
 def call_in(run: Run, space: Space) -> HandOver:

@@ -14,8 +14,7 @@ from werkzeug.wrappers import Response
 
 from echolet._support.limits import MAX_FILE_BYTES, size_text
 from echolet._support.text import counted
-from echolet.charts.curves import Curves
-from echolet.charts.plots import draw_curves
+from echolet.charts.strips import draw_strips
 from echolet.data.reading.columns import describe
 from echolet.data.reading.long import TARGET, LongTable, read_table
 from echolet.data.reading.options import REPEATS, Options
@@ -88,9 +87,7 @@ def _preview(file: Path, changed: int, id: str | None, options: Options) -> Prev
         frame, summary = table, f"{describe(table)}, in {counted(table.shape[1], 'column')}."
         notes, usual = frame.attrs["notes"], usual_job(frame)
     names = list(dict.fromkeys([usual.target, *frame.select_dtypes("number")]))[:_DRAWN_COLUMNS]
-    time = str(frame.index.name or "Row")
-    curves = (Curves(name, "", (time, name), frame.index, {name: frame[name].to_numpy()}) for name in names)
-    return Preview(frame, id, summary, notes, usual, [figure for own in curves for figure in drawn(draw_curves, own)])
+    return Preview(frame, id, summary, notes, usual, drawn(draw_strips, frame[names], "What was read"))
 
 
 def _read(form: Form) -> Preview:
@@ -141,6 +138,10 @@ def _command(form: Form, preview: Preview) -> Tune:
     return command.confined(workspace(), workspace().inside(name))
 
 
+def python_of(command: Tune, form: Form) -> str | None:
+    return as_python(command, _listed(form.get("text", "")))
+
+
 def _first_lines(name: str) -> str:
     with workspace().table(name).open("rb") as file:
         start = file.read(_RAW_BYTES)
@@ -161,7 +162,7 @@ def _page(form: Form, problem: str | None = None) -> str:
     values |= {"form": (form := _with_defaults(form, preview)), "preview": preview, "table": grid(ends)}
     try:
         command = _command(form, preview)
-        values |= {"command": str(command), "python": as_python(command)}
+        values |= {"command": str(command), "python": python_of(command, form)}
     except ValueError as error:
         values["problem"] = str(error)
     return flask.render_template("data.html", gap=_END_ROWS if len(ends) < len(frame) else None, **values)

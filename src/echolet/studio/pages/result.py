@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
+from urllib.parse import parse_qsl
 
 import flask
 import numpy as np
@@ -21,7 +22,7 @@ from echolet.search import ManyResult
 from echolet.search.many_folder import ManyFolder
 from echolet.studio import steering
 from echolet.studio.pages.common import CHANGING, driven_forecaster, go_to, grid, named_run, result_of, run_page
-from echolet.studio.python import as_python
+from echolet.studio.pages.data import python_of
 from echolet.studio.runs import Run
 from echolet.studio.workspace import plain_name
 
@@ -29,6 +30,7 @@ pages = flask.Blueprint("result", __name__)
 
 _FILES = {FORECAST_FILE: "Forecast", MODEL_FILE: "Model", TABLE_FILE: "Summary"}
 _TRIALS_FILE = "trials.csv"
+_SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z])")
 _MOST_SERIES = 500  # that are listed
 _REPORT_POLICY = "sandbox allow-scripts; frame-ancestors 'none'"  # it has its own too, and gets no hold of the studio
 
@@ -50,8 +52,9 @@ def _series(run: Run, many: ManyResult) -> dict[str, Any]:
 def view() -> str:
     run = named_run()
     values: dict[str, Any] = {"downloads": _downloads(run) if not run.pulse.fault else {}}
-    if run.job and not run.obstacle:
-        values["python"] = as_python(run.command())
+    values["lead"], *values["rest"] = _SENTENCE_END.split(run.verdict)
+    if run.job and run.job.form and not run.obstacle:
+        values["python"] = python_of(run.command(), dict(parse_qsl(run.job.form)))
     if run.many is not None:
         values |= _series(run, run.many)
     if result := run.result:
