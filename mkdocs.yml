@@ -30,6 +30,7 @@ validation:
 nav:
   - Start: index.md
   - Tutorial: tutorial.md
+  - Studio: studio.md
   - Forecast:
       - data.md
       - forecasting.md

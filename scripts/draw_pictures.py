@@ -1,7 +1,7 @@
 """Draw the manual's pictures: python scripts/draw_pictures.py [NAME ...]
 
 Most pictures show the result of the seeded examples above them on their page. Those are run in an empty folder, and the
-function of the picture's name draws from their variables. It needs the docs extra, and Chromium for the reports.
+function of the picture's name draws from their variables. It needs the docs extra, and Chromium for the pages.
 """
 
 import contextlib
@@ -23,6 +23,7 @@ from matplotlib.dates import DateFormatter, DayLocator, YearLocator
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
+from echolet.data import narma
 from echolet.engine.pooled.scales import ORDERS, Scales
 from echolet.papers.questions import open_questions
 from echolet.papers.search import PAPER, Reproduction, paper_search, paper_space
@@ -503,6 +504,29 @@ def conversion(example):
     axes.plot(example.converted[:80], "o", color=ORANGE, ms=3.5, label="Echolet")
     axes.set(xlabel="Step", ylabel="Prediction")
     return finished(axes)
+
+
+@picture
+def studio(example):
+    echolet = [sys.executable, "-m", "echolet"]
+    Path("runs").mkdir()
+    pd.DataFrame(dict(zip("uy", map(np.ravel, narma(1500)), strict=True))).to_csv("runs/narma.csv", index=False)
+    search = "tune narma.csv --target y --inputs u --units 50 --method guided --trials-per-stage 300 --stop-after A"
+    subprocess.run([*echolet, *search.split(), "--out", "narma"], check=True, cwd="runs", stdout=subprocess.DEVNULL)
+    server = subprocess.Popen([*echolet, "studio", "runs", "--no-browser"], stdout=subprocess.PIPE, text=True)
+    try:
+        with sync_playwright() as playwright:
+            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+            page = browser.new_page(viewport={"width": 1216, "height": 930})
+            page.goto(server.stdout.readline().strip().replace("/?", "/steer?run=narma&"))
+            page.locator(".folder").evaluate("folder => folder.remove()")
+            plot = page.locator("#plot svg").bounding_box()
+            for across, down, press in (0.2, 0.165, page.mouse.down), (0.262, 0.262, page.mouse.up):
+                page.mouse.move(plot["x"] + across * plot["width"], plot["y"] + down * plot["height"])
+                press()
+            return Image.open(io.BytesIO(page.screenshot()))
+    finally:
+        server.terminate()
 
 
 def text_above(name):

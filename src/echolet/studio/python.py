@@ -7,7 +7,7 @@ from echolet.report.rebuilding import SWITCHES
 from echolet.runs.space import Space
 from echolet.studio.commands import READING, Tune
 
-_SEARCH = {  # by option: the argument of ``tune``, and its type
+_SEARCH: dict[str, tuple[str, Any]] = {  # by option: the argument of ``tune``, and its type
     "test": ("test", lambda text: float(text) if "." in text else int(text)),
     "method": ("method", str),
     "trials": ("trials", int),

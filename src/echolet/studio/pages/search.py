@@ -33,7 +33,7 @@ def number_columns(trials: pd.DataFrame) -> list[str]:
 def plot_of(run: Run, stage: str | None) -> list[sections.Figure]:
     """As the address asks for it."""
     options = request.args
-    view = {
+    view: dict[str, Any] = {
         "colour": options.get("colour") or None,
         "log_loss": {"log": True, "linear": False}.get(options.get("scale", "")),
         "best": options.get("best", type=float),

@@ -64,7 +64,7 @@ def _page(run: Run, form: Any = None, **values: Any) -> str:
         heading, next_name = stage.summary().partition("\n")[0], following(stage.name)
         proposed = {name: ranges.described(each) for name, each in stage.proposal.items()}
         values |= {"heading": heading, "next": next_name, "proposed": proposed}
-    return run_page("steer.html", run, figures=plot_of(run, stage and stage.name), **values)
+    return run_page("steer.html", run, figures=plot_of(run, stage.name if stage else None), **values)
 
 
 @pages.get("/steer")
