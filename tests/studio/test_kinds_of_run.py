@@ -114,14 +114,37 @@ def test_a_run_begun_in_python_gets_its_proposal_as_a_file(steer, system):
     assert "more_trials=4" in shown(steer("run", action="more", more="4"), "python")
 
 
-def test_a_selected_range_becomes_a_new_search(steer, folder, monkeypatch):
+@pytest.fixture
+def tuned(folder, monkeypatch):
+    """Runs the command. The studio's searches run in this process too, and have ended when they return."""
+
     def here_and_now(workspace, folder, command, form=""):
         with contextlib.suppress(SystemExit):
             main(command.confined(workspace, folder).words)
 
-    with contextlib.suppress(SystemExit):
-        main(shlex.split("tune sunspots-yearly --horizon 1 --units 5 --trials 4 --method random --out run"))
+    def run(line):
+        with contextlib.suppress(SystemExit):
+            main(["tune", *line.split(), "--out", "run"])
+        return el.load_run("run")
+
     monkeypatch.setattr(jobs, "start", here_and_now)
+    return run
+
+
+def test_a_trial_of_an_ensemble_is_run_as_an_ensemble(client, tuned):
+    rain = pd.Series(np.random.default_rng(1).exponential(size=1500))
+    level = rain.ewm(span=200).mean()
+    pd.DataFrame({"rain": rain, "level": level[::10]}).to_csv("well.csv", index=False)
+    first = tuned("well.csv --target level --inputs rain --trials 2")
+    assert "ridge" not in first.setup.space
+    client.post("/trial?run=run&number=1")
+    alone = el.load_run("run-trial-1")
+    assert alone.best_model.members == first.best_model.members
+    assert alone.best_params == first.params_of(1)
+
+
+def test_a_selected_range_becomes_a_new_search(steer, tuned):
+    tuned("sunspots-yearly --horizon 1 --units 5 --trials 4 --method random")
     assert steer("run", **{"low-0": "0.2", "high-0": "0.3"}).location == "/search?run=run-next"
     assert el.load_run("run-next").trials.spectral_radius.between(0.2, 0.3).tolist() == [True] * 4
 
