@@ -141,6 +141,7 @@ def test_a_trial_of_an_ensemble_is_run_as_an_ensemble(client, tuned):
     alone = el.load_run("run-trial-1")
     assert alone.best_model.members == first.best_model.members
     assert alone.best_params == first.params_of(1)
+    assert first.model_of(1).ridge == "auto"
 
 
 def test_a_selected_range_becomes_a_new_search(steer, tuned):

@@ -93,6 +93,9 @@ class RunRecord:
             raise ValueError(f"There is no trial {trial!r} among the run's {self._counted()}.")
         (row,) = self.trials.loc[[trial]].iloc[:, : self.trials.columns.get_loc("loss")].to_dict("records")
         params = restored(row, self.setup.space, *(stage.space for stage in self.stages))
+        spaces = self.setup.space, self.proposal or {}, *(stage.space | stage.fixed for stage in self.stages)
+        if self.setup.aims is None and not any("ridge" in own for own in spaces):
+            params.pop("ridge", None)  # the table has the one that the model found, which an ensemble cannot be given
         return {name: value for name, value in params.items() if value is not None or name in self.setup.space}
 
     def influence(self) -> Influence:
