@@ -98,7 +98,7 @@ def test_the_standard_equation_gives_the_standard_search_closed_loop_and_diagnos
         model = el.ESNForecaster(el.Reservoir(8, node=node), horizon=10, strategy="recursive", ridge=1e-3)
         losses = el.tune(el.ESNRegressor(model.reservoir, ridge=1e-3), U, Y, space=space, **QUICK).trials.loss
         stability = diagnostics.stability(model.fit(WAVE))
-        spectrum = model.fitted_.lyapunov_spectrum(model.fitted_.data, 3, 100, 0)
+        spectrum, _ = model.fitted_.lyapunov_spectrum(model.fitted_.data, 3, 100, 0)
         return [*losses, *model.forecast(), stability.lyapunov_exponent, stability.saturation, *spectrum]
 
     assert_allclose(figures(node), figures(None), rtol=1e-6)

@@ -111,7 +111,7 @@ def test_a_live_writer_is_refused_and_a_dead_one_is_not(start, tmp_path):
     writer = start(interruptions.stalled, 40, theirs, options)
     assert ours.poll(120)
     for overwrite in (False, True):
-        with pytest.raises(ValueError, match="Another search is writing"):
+        with pytest.raises(ValueError, match="Another search or update is writing"):
             search(**options, overwrite=overwrite)
     assert 0 < len(el.load_run(tmp_path).trials) < 40
     writer.kill()
