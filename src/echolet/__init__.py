@@ -10,7 +10,7 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from echolet._support.notices import DataWarning
     from echolet.daily import DailyRun, Refit, open_run
-    from echolet.data import read_sequences, read_series
+    from echolet.data import read_many, read_sequences, read_series
     from echolet.models.forecaster import CalibrationWarning, ESNForecaster, ForecasterStream
     from echolet.models.loading import load
     from echolet.models.notices import ExtrapolationWarning, ShortHistoryWarning
@@ -28,14 +28,14 @@ __all__ = [
     "ESNPanelForecaster", "ESNRegressor", "ESNSequenceRegressor", "ESNSimulator", "ExtrapolationWarning",
     "ForecasterStream", "Refit", "RegressorStream", "Reservoir", "ReservoirStream", "SeparateForecasters",
     "SequenceStream", "ShortHistoryWarning", "SimulatorStream", "StatsForecastESN", "backtest", "compare",
-    "from_reservoirpy", "load", "load_run", "minimize", "open_run", "read_sequences", "read_series", "to_reservoirpy",
-    "tune", "tune_many",
+    "from_reservoirpy", "load", "load_run", "minimize", "open_run", "read_many", "read_sequences", "read_series",
+    "to_reservoirpy", "tune", "tune_many",
 ]  # fmt: skip
 
 # Each name is imported at its first use: numba and scikit-learn take seconds, which `echolet --help` should not.
 _HOMES = {
     "daily": ("DailyRun", "Refit", "open_run"),
-    "data": ("read_sequences", "read_series"),
+    "data": ("read_many", "read_sequences", "read_series"),
     "models.forecaster": ("CalibrationWarning", "ESNForecaster", "ForecasterStream"),
     "models.loading": ("load",),
     "_support.notices": ("DataWarning",),

@@ -2,8 +2,10 @@
 
 import dataclasses
 import functools
+import os
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -69,6 +71,36 @@ class LongTable:
             parts = pd.DataFrame(map(parts_of, map(str, frames)), list(frames), list(self.id_parts))
             frame = frame.join(parts, on=self.id)
         return frame, time
+
+
+def read_many(
+    source: str | os.PathLike[str], *, id: str = ID, required: Sequence[str] = (), **options: Any
+) -> LongTable:
+    """Read a long table of many series, as the command does.
+
+    Parameters
+    ----------
+    source : str or path
+        A file, or "-" for standard input.
+    id : str
+        The column that tells the series apart, or several with commas between.
+    required : list of str
+        A series with a fault in one of these columns is left out. Any other faulty column is only dropped.
+    **options
+        Those of ``read_series``, except ``columns``.
+
+    Returns
+    -------
+    LongTable
+        ``frames`` has each series by its id, and ``faults`` says why any other was left out. ``as_frame()`` gives
+        them in one frame, and the name of its column of times. ``id`` names its column of ids, and ``id_parts`` the
+        columns that the ids were made of, if there are several.
+    """
+    with opened(source) as content:
+        table = _interpret(Sheet.of(content, Options(**options)), id)
+    if not isinstance(table, LongTable):
+        raise ValueError("id must name the column that tells the series apart.")
+    return table.using(required)
 
 
 def read_table(source: str, id: str | None, options: Options) -> pd.DataFrame | LongTable:
