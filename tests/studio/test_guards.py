@@ -7,11 +7,13 @@ import pickle
 
 import numpy as np
 import pytest
+import typer
 
 import echolet as el
+from echolet.cli import app
 from echolet.search import Uniform
 from echolet.search.replacement import is_locked, locked
-from echolet.studio.commands import Tune
+from echolet.studio.commands import _WITH_A_VALUE, SWITCHES, Tune
 from echolet.studio.guard import Guard
 from echolet.studio.jobs import Job
 from echolet.studio.server import create_app
@@ -138,6 +140,27 @@ def test_a_command_typed_elsewhere_finds_its_data_and_writes_only_to_its_run(fol
     typed = Tune.parse(["tune", "a.csv", "--out", "/elsewhere", "--overwrite", "--target", "--shared", "--test=20%"])
     words = typed.confined(Workspace(folder), folder / "-lab" / "run").words
     assert words == ["tune", "./-lab/a.csv", "--target=--shared", "--test=20%", "--out=./-lab/run"]
+
+
+def test_a_file_is_never_taken_for_its_namesake_in_another_folder(folder):
+    (run := folder / "lab" / "run").mkdir(parents=True)
+    for name in "a.csv", "lab/a.csv", "lab/co2":
+        (folder / name).write_bytes(TABLE)
+
+    def data(line):
+        return Tune.parse(["tune", *line.split()]).confined(Workspace(folder), run).data
+
+    assert data("a.csv --out run") == "lab/a.csv"
+    assert data("a.csv --out lab/run") == "a.csv"
+    assert data("co2 --out run") == "lab/co2"
+    with pytest.raises(ValueError, match=r"could be a\.csv or lab/a\.csv"):
+        data("a.csv --out /elsewhere")
+
+
+def test_the_studio_knows_every_option_of_tune_but_the_scheduler():
+    options = [each for each in typer.main.get_command(app).commands["tune"].params if each.name != "data"]
+    assert {word for each in options if each.is_flag for word in each.opts + each.secondary_opts} == set(SWITCHES)
+    assert {each.opts[0][2:] for each in options if not each.is_flag} == _WITH_A_VALUE | {"scheduler"}
 
 
 def test_a_process_that_only_has_the_stored_id_is_not_the_search(folder):

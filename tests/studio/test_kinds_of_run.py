@@ -29,6 +29,9 @@ TABLE = pd.DataFrame(
         "y": (5 + np.roll(U, 1) + RNG.normal(0, 0.1, 240)).round(3),
         "u": U,
         "kind": np.repeat(["up", "down"] * 12, 10),
+        "y, net": (5 + U).round(3),
+        "sky; now": np.repeat(["sun", "rain"] * 12, 10),
+        "item": "tea",
     }
 )
 
@@ -40,16 +43,16 @@ def shown(response, id):
 @pytest.mark.parametrize(
     ("columns", "form"),
     [
-        ("day y u", {"task": "regress", "role-1": "inputs"}),
-        ("day y u", {"task": "simulate", "role-1": "future"}),
-        ("day y kind", {"text": "kind", "role-1": "inputs", "horizon": "2"}),
-        ("shop day y", {"id": "shop", "horizon": "2"}),
-        ("shop day y", {"id": "shop", "horizon": "2", "series": "each"}),
-        ("part u kind", {"id": "part", "text": "kind", "task": "classify", "role-0": "inputs", "role-1": "target"}),
+        ("day|y|u", {"task": "regress", "role-1": "inputs"}),
+        ("shop|day|y|u", {"id": "shop", "task": "simulate", "role-1": "future"}),
+        ("day|y, net|sky; now", {"text": '"sky; now"', "role-1": "inputs", "horizon": "2"}),
+        ("shop|item|day|y", {"id": "shop; item", "horizon": "2"}),
+        ("shop|day|y", {"id": "SHOP", "horizon": "2", "series": "each"}),
+        ("part|u|kind", {"id": "part", "text": "kind", "task": "classify", "role-0": "inputs", "role-1": "target"}),
     ],
 )
 def test_the_command_and_the_python_that_are_shown_agree_and_their_run_opens(client, folder, columns, form):
-    TABLE[columns.split()].to_csv("a.csv", index=False)
+    TABLE[columns.split("|")].to_csv("a.csv", index=False)
     quick = {"data": "a.csv", "units": 5, "trials": 2, "instances": 1, "method": "random", "name": "run"}
     response = client.get("/new", query_string=quick | form)
     with contextlib.suppress(SystemExit):
@@ -60,8 +63,30 @@ def test_the_command_and_the_python_that_are_shown_agree_and_their_run_opens(cli
     assert verdict in html.unescape(client.get("/report?run=run").text)
     for run in "run", "in-python":
         assert "Finished" in client.get(f"/run?run={run}").text
-    for path in "/search?", "/trials?", "/steer?", "/compare?run=in-python&":
+    for path in "/trials?", "/steer?", "/compare?run=in-python&":
         assert client.get(f"{path}run=run").status_code == 200
+
+
+@pytest.mark.parametrize(
+    ("form", "objection"),
+    [
+        ({"task": "classify", "role-0": "", "role-2": "target"}, "at least one column as a driver"),
+        ({"task": "regress", "role-2": "inputs"}, "kind holds text"),
+        ({"task": "forecast", "role-2": "target"}, "kind holds text"),
+    ],
+)
+def test_roles_that_the_job_would_not_keep_start_no_search(client, folder, form, objection):
+    TABLE[["part", "y", "u", "kind"]].to_csv("a.csv", index=False)
+    assert objection in client.post("/new", data={"data": "a.csv", "id": "part", "text": "kind"} | form).text
+    assert [path.name for path in folder.iterdir()] == ["a.csv"]
+
+
+def test_read_many_leaves_out_a_series_only_for_a_required_column(folder):
+    table = TABLE[["shop", "day", "y", "u"]].astype(object)
+    table.loc[5, "u"] = "oops"
+    table.to_csv("a.csv", index=False)
+    assert el.read_many("a.csv", id="shop", required=["y"]).as_frame()[0].y.tolist() == TABLE.y.tolist()
+    assert list(el.read_many("a.csv", id="shop", required=["u"]).frames) == ["b"]
 
 
 def test_the_usual_job_follows_the_step_and_the_blanks():
@@ -155,6 +180,9 @@ def test_a_selected_range_becomes_a_new_search(steer, tuned):
     [
         (LogUniform(0.0123456789, 1), {}, LogUniform(0.0123456789, 1)),
         (Normal(0, 1), {}, Normal(0, 1)),
+        (Uniform(1550.123456789, 1550.4), {"high-0": "1550.3"}, Uniform(1550.123456789, 1550.3)),
+        (Uniform(1550.1, 1550.4), {"mode-0": "frozen"}, Choice([1550.25])),
+        (Choice(["a, b", "a", "c"]), {"values-0": "a, b, c"}, Choice(["a, b", "c"])),
         (Uniform(0, 100, 10), {"low-0": "20"}, Uniform(20, 100, 10)),
         (Integer(1, 9, log=True), {"low-0": "1.5", "high-0": "20.5"}, Integer(2, 20, log=True)),
         (Choice(["1", "b", None]), {"values-0": "1, None"}, Choice(["1", None])),

@@ -1,5 +1,6 @@
 """The ``echolet tune`` command of a run, as a value that can be checked and changed."""
 
+import os
 import re
 import shlex
 from collections.abc import Iterable, Sequence
@@ -77,19 +78,25 @@ class Tune:
 
     def confined(self, workspace: Workspace, folder: Path) -> "Tune":
         """As it runs in the studio's root and writes to ``folder``. Raises if a file of it is not inside the root."""
+        # The command may have been typed in any folder above its run. Its --out tells in which, if it is relative.
+        places = {workspace.root, *(place for place in folder.parents if place.is_relative_to(workspace.root))}
+        if out := self.get("out"):
+            places = {place for place in places if os.path.realpath(place / out) == str(folder)} or places
+
+        def files_named(name: str) -> set[str]:
+            return {workspace.argument(place / name) for place in places if (place / name).is_file()}
 
         def found(name: str) -> str:
-            """The command may have been typed in any folder above its run."""
-            places = [workspace.root, *(place for place in folder.parents if place.is_relative_to(workspace.root))]
-            for place in places:
-                if (place / name).is_file():
-                    return workspace.argument(place / name)
-            raise ValueError(f"Its file {name} is not in the studio's folder.")
+            if not (files := files_named(name)):
+                raise ValueError(f"Its file {name} is not in the studio's folder.")
+            if len(files) > 1:
+                raise ValueError(f"Its file {name} could be {' or '.join(sorted(files))}.")
+            return files.pop()
 
         def is_file(name: str, value: str) -> bool:
             return name in ("space", "proposal") or (name == "test" and not _SHARE_OR_COUNT.fullmatch(value))
 
-        is_bundled = self.data in BUNDLED and not (workspace.root / self.data).is_file()
+        is_bundled = self.data in BUNDLED and not files_named(self.data)
         options = ((name, found(value) if value and is_file(name, value) else value) for name, value in self.options)
         command = Tune(self.data if is_bundled else found(self.data), tuple(options))
         return command.replace(out=workspace.argument(folder), overwrite=None)

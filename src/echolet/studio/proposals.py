@@ -3,6 +3,7 @@
 import ast
 import dataclasses
 import math
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -13,7 +14,7 @@ from echolet.runs.space import Params, Space, is_fixed
 from echolet.search.guided import ranges
 
 FIELDS = {"range": ("low", "high"), "frozen": ("value",), "choices": ("values",), "kept": ()}  # by a row's mode
-_DIGITS = 4  # that a field shows. One that is left alone keeps all.
+_DIGITS = 4  # that a field shows, beyond those that a range's ends share. One that is left alone keeps all.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -55,12 +56,19 @@ class Row:
         return None
 
     @property
+    def digits(self) -> int:
+        if not self.like or self.like.low == self.like.high:
+            return _DIGITS
+        size = max(abs(self.like.low), abs(self.like.high))
+        return _DIGITS + max(int(math.log10(size / (self.like.high - self.like.low))), 0)
+
+    @property
     def fields(self) -> dict[str, str]:
         """As the form first shows them."""
         fields = {"mode": "kept", "low": "", "high": "", "values": ""}
-        fields["value"] = label(self.now.quantile(0.5) if is_fixed(self.now) else self.best, _DIGITS)
+        fields["value"] = label(self.now.quantile(0.5) if is_fixed(self.now) else self.best, self.digits)
         if self.like:
-            fields |= {"low": label(self.like.low, _DIGITS), "high": label(self.like.high, _DIGITS)}
+            fields |= {"low": label(self.like.low, self.digits), "high": label(self.like.high, self.digits)}
         if listed := [each for each in (self.now, *self.others) if isinstance(each, Choice) and not is_fixed(each)]:
             fields["values"] = ", ".join(map(label, listed[0].values))
         if isinstance(self.now, Choice):
@@ -76,15 +84,17 @@ class Row:
         if mode == "kept" or all(given[key] == self.fields[key] for key in ("mode", *FIELDS[mode])):
             return self.now
         if mode == "range":
-            return self._range(_number(given["low"]), _number(given["high"]))
+            return self._range(given)
         values = self._values(given[FIELDS[mode][0]])
         if mode == "frozen" and len(values) > 1:
             raise ValueError("It can be frozen at one value only. Write a decimal with a point.")
         return Choice(values)
 
-    def _range(self, low: float, high: float) -> Distribution:
+    def _range(self, given: Mapping[str, str]) -> Distribution:
         if self.like is None:
             raise ValueError("Its values are no numbers, so it has no range.")
+        low = self.like.low if given["low"] == self.fields["low"] else _number(given["low"])
+        high = self.like.high if given["high"] == self.fields["high"] else _number(given["high"])
         if low >= high:
             raise ValueError(f"Its range must rise, and {low:g} is not below {high:g}.")
         if isinstance(self.like, Integer):
@@ -94,10 +104,10 @@ class Row:
     def _values(self, text: str) -> list[Any]:
         """A value that the run knows is named as the plot names it. Any other is Python's, or else a word."""
         known = {label(v): v for each in (*self.others, self.now) if isinstance(each, Choice) for v in each.values}
-        if not (words := [word.strip() for word in text.split(",") if word.strip()]):
+        names = [*map(re.escape, sorted(known, key=len, reverse=True)), "[^,]+"]  # a known one may hold a comma
+        words = re.findall(rf"\s*({'|'.join(names)})\s*(?:,|$)", text)
+        if not (words := [word.strip() for word in words if word.strip()]):
             raise ValueError("Give it a value.")
-        if text.strip() in known:
-            return [known[text.strip()]]
         if not set(words) <= set(known):
             with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
                 return list(ast.literal_eval(f"[{text}]"))

@@ -21,7 +21,6 @@ _SEARCH: dict[str, tuple[str, Any]] = {  # by option: the argument of ``tune``, 
 _MODEL = ("task", "target", "inputs", "future", "id", "shared", "horizon", "holidays", "units")
 _READING_SWITCHES = [word.removeprefix("--") for word, keywords in SWITCHES.items() if keywords]
 _TRANSLATED = {*_SEARCH, *_MODEL, *READING, *_READING_SWITCHES, "space"}
-_LONG_IMPORTS = "from echolet.data.reading.long import read_table\nfrom echolet.data.reading.options import Options"
 _WIDTH = 80  # characters, past which a call has an argument a line
 
 
@@ -60,8 +59,7 @@ def reading_keywords(command: Tune) -> dict[str, Any]:
 
 def as_python(command: Tune, categories: list[str]) -> str | None:
     """``categories`` are the columns of text. None for a command that says more than the studio's form can."""
-    names = [name for option in ("target", "inputs", "future", "id") for name in command.all(option)]
-    is_plain = command.get("task") and command.get("target") and not any("," in name for name in names)
+    is_plain = command.get("task") and command.get("target")
     if not is_plain or not {name for name, _ in command.options} <= _TRANSLATED:
         return None
     try:
@@ -94,8 +92,8 @@ def _lines(command: Tune, categories: list[str], search: Mapping[str, Any]) -> l
         lines = ["import echolet as el\n", f"data = {call('el.read_series', command.data, **read)}"]
         columns = "data[{!r}]"
     else:
-        table = call("read_table", command.data, id, Code(call("Options", **read)))
-        lines = ["import echolet as el", f"{_LONG_IMPORTS}\n", f"table = {table}"]
+        table = call("el.read_many", command.data, id=id, required=targets + drivers, **read)
+        lines = ["import echolet as el\n", f"table = {table}"]
         columns = "[data[{!r}] for data in table.frames.values()]"
     if task == "forecast":
         return lines + _forecasting(command, targets, drivers, search)
@@ -112,10 +110,13 @@ def _forecasting(command: Tune, targets: list[str], drivers: list[str], search: 
     if id is None:
         data = (Code(f"data[{names!r}]") for names in (targets, drivers) if names)
         return [f"model = {model}", f"result = {call('el.tune', Code('model'), *data, **search)}"]
-    layout = {"id": id, "time": Code("time"), "inputs": drivers}
+    layout = {"time": Code("time"), "inputs": drivers}
     if command.all("shared"):
-        model = _sized(command, call("el.ESNPanelForecaster", target=targets[0], **layout, **settings))
+        ids = Code("table.id_parts or table.id")
+        model = _sized(command, call("el.ESNPanelForecaster", target=targets[0], id=ids, **layout, **settings))
         tuning = call("el.tune", Code("model"), Code("data"), **search)
     else:
-        tuning = call("el.tune_many", Code("model"), Code("data"), target=targets, **layout, **search)
+        tuning = call(
+            "el.tune_many", Code("model"), Code("data"), target=targets, id=Code("table.id"), **layout, **search
+        )
     return ["data, time = table.as_frame()", f"model = {model}", f"result = {tuning}"]

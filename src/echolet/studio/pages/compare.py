@@ -25,7 +25,7 @@ def _outcome(result: SearchResult) -> dict[str, Any]:
     if test := result.comparison:
         facts |= {
             "Scored on": f"{test.rows:,} {test.kind} {test.unit}",
-            f"Its {test.loss_name} there": test.scores[NETWORK].loss,
+            "Its loss there": f"{test.loss_name}, {cell(test.scores[NETWORK].loss)}",
             "Best baseline": f"{test.best_baseline}, {cell(test.scores[test.best_baseline].loss)}",
             "Winner": test.winner,
         }

@@ -1,5 +1,6 @@
 """From a file to a search: what was read, correcting that, and choosing the job."""
 
+import csv
 import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -63,7 +64,9 @@ class Preview:
 
 
 def _listed(text: str) -> list[str]:
-    return [word.strip() for word in text.split(";") if word.strip()]
+    """A name that holds a semicolon stands in double quotes."""
+    words = next(csv.reader([" ".join(text.splitlines())], delimiter=";", skipinitialspace=True))
+    return [word.strip() for word in words if word.strip()]
 
 
 def _reading(form: Form) -> list[Option]:
@@ -94,7 +97,7 @@ def _read(form: Form) -> Preview:
     file, keywords = workspace().table(form["data"]), reading_keywords(Tune("", tuple(_reading(form))))
     keywords = {name: tuple(value) if isinstance(value, list) else value for name, value in keywords.items()}
     options = Options(**keywords, categories=_listed(form.get("text", "")))
-    return _preview(file, file.stat().st_mtime_ns, form.get("id", "").strip() or None, options)
+    return _preview(file, file.stat().st_mtime_ns, ",".join(_listed(form.get("id", ""))) or None, options)
 
 
 def _with_defaults(form: Form, preview: Preview) -> dict[str, str]:
@@ -114,8 +117,11 @@ def _command(form: Form, preview: Preview) -> Tune:
         roles = {name: "inputs" if role == "future" else role for name, role in roles.items()}
     if not (targets := [name for name, role in roles.items() if role == "target"]):
         raise ValueError("Choose a column as the target.")
-    if task in ("regress", "simulate") and "inputs" not in roles.values():
+    if task != "forecast" and "inputs" not in roles.values():
         raise ValueError("Choose at least one column as a driver.")
+    for name in preview.frame.select_dtypes(exclude="number"):
+        if (role := roles.get(name)) and task != ("classify" if role == "target" else "forecast"):
+            raise ValueError(f"{name} holds text, which can only drive a forecast or be the target of Classify.")
     if task == "forecast" and not form["horizon"].strip():
         raise ValueError("Say how many steps to forecast.")
     options: list[Option] = [("task", task)]
@@ -134,7 +140,7 @@ def _command(form: Form, preview: Preview) -> Tune:
     words = [stem_of(form["data"]), targets[0], form["horizon"] if task == "forecast" else task]
     usual_name = plain_name("-".join(dict.fromkeys("-".join(words).casefold().split("-"))))
     name = form.get("name", "").strip() or workspace().free_name(usual_name)
-    command = Tune(form["data"], (*options, *_reading(form)))
+    command = Tune(form["data"], (*options, *_reading(form), ("out", name)))
     return command.confined(workspace(), workspace().inside(name))
 
 

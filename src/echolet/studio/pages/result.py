@@ -115,7 +115,7 @@ def download() -> Response:
 
 
 def _as_text(column: pd.Series) -> str:
-    return "; ".join(f"{value:.6g}" if isinstance(value, float) else str(value) for value in column)
+    return "; ".join(f"{value:.12g}" if isinstance(value, float) else str(value) for value in column)
 
 
 def _changed(column: pd.Series, place: int, form: Mapping[str, str]) -> pd.Series:
@@ -154,10 +154,11 @@ def what_if_view() -> str:
         future, found = _supposed(run)
     except ValueError as error:
         return run_page("what_if.html", run, problem=str(error), **values)
-    columns = [future.set_axis(found.table.index), found.table]
+    columns = [found.table]
     if found.given is not None:
         values["changes"] = (found.points - found.given).mean().to_dict()
         columns.append((found.points - found.given).add_suffix(", change"))
+    columns.append(future.set_axis(found.table.index))
     values["figures"] = [figure for curves in found.curves for figure in sections.drawn(draw_curves, curves)]
     return run_page("what_if.html", run, found=found, table=grid(pd.concat(columns, axis=1)), **values)
 

@@ -95,13 +95,12 @@ async function watch() {
 
 // The selection
 
-const rounded = (value) => Number(value.toPrecision(3));
 const show = (...content) => one("#selection .found")?.replaceChildren(...content);
 
 function showSelection({ ranges, count, trials }) {
   const box = one("#selection").dataset, pairs = [], list = make("dl", { className: "values" });
   ranges.forEach(({ name, parameter, low, high, choices }, place) => {
-    const words = choices ? choices.join(", ") : `${rounded(low)} to ${rounded(high)}`;
+    const words = choices ? choices.join(", ") : Object.values(ends(low, high)).join(" to ");
     list.append(make("div", {}, make("dt", {}, name), make("dd", {}, words)));
     pairs.push([`name-${place}`, parameter ? name : "loss"]);
     if (choices) pairs.push(...choices.map((choice) => [`choice-${place}`, choice]));
