@@ -32,6 +32,7 @@ TABLE = pd.DataFrame(
         "y, net": (5 + U).round(3),
         "sky; now": np.repeat(["sun", "rain"] * 12, 10),
         "item": "tea",
+        "step": range(1, 241),
     }
 )
 
@@ -46,6 +47,7 @@ def shown(response, id):
         ("day|y|u", {"task": "regress", "role-1": "inputs"}),
         ("shop|day|y|u", {"id": "shop", "task": "simulate", "role-1": "future"}),
         ("day|y, net|sky; now", {"text": '"sky; now"', "role-1": "inputs", "horizon": "2"}),
+        ("step|y", {"time": "step", "horizon": "2"}),
         ("shop|item|day|y", {"id": "shop; item", "horizon": "2"}),
         ("shop|day|y", {"id": "SHOP", "horizon": "2", "series": "each"}),
         ("part|u|kind", {"id": "part", "text": "kind", "task": "classify", "role-0": "inputs", "role-1": "target"}),
@@ -59,6 +61,8 @@ def test_the_command_and_the_python_that_are_shown_agree_and_their_run_opens(cli
         main(shlex.split(shown(response, "command"))[1:])
     exec(shown(response, "python").replace("'run'", "'in-python'"), names := {})
     verdict = names["result"].verdict()
+    if "series" not in form:
+        assert names["result"].setup.identity == el.load_run("run").setup.identity
     assert html.unescape(client.get("/").text).count(verdict) == 2
     assert verdict in html.unescape(client.get("/report?run=run").text)
     for run in "run", "in-python":

@@ -57,8 +57,11 @@ def reading_keywords(command: Tune) -> dict[str, Any]:
     return keywords
 
 
-def as_python(command: Tune, categories: list[str]) -> str | None:
-    """``categories`` are the columns of text. None for a command that says more than the studio's form can."""
+def as_python(command: Tune, series: Mapping[str, Any]) -> str | None:
+    """None for a command that says more than the studio's form can.
+
+    ``series`` has the keywords for the reader that the command works out by itself when it forecasts.
+    """
     is_plain = command.get("task") and command.get("target")
     if not is_plain or not {name for name, _ in command.options} <= _TRANSLATED:
         return None
@@ -66,7 +69,7 @@ def as_python(command: Tune, categories: list[str]) -> str | None:
         search = {name: kind(text) for option, (name, kind) in _SEARCH.items() if (text := command.get(option))}
         if file := command.get("space"):
             search["space"] = Code(f"el.search.read_space({file!r})")
-        lines = _lines(command, categories, {"test": 0.2} | search)
+        lines = _lines(command, series, {"test": 0.2} | search)
     except ValueError:  # such as a file for the test
         return None
     return "\n".join([*lines, "print(result.summary())"])
@@ -76,7 +79,7 @@ def _sized(command: Tune, model: str) -> str:
     return f"{model}.set_params(reservoir__units={int(units)})" if (units := command.get("units")) else model
 
 
-def _lines(command: Tune, categories: list[str], search: Mapping[str, Any]) -> list[str]:
+def _lines(command: Tune, series: Mapping[str, Any], search: Mapping[str, Any]) -> list[str]:
     task, id, read = command.get("task"), command.get("id"), reading_keywords(command)
     targets, drivers = command.all("target"), command.all("inputs") + command.all("future")
     if task == "classify":
@@ -87,7 +90,7 @@ def _lines(command: Tune, categories: list[str], search: Mapping[str, Any]) -> l
             f"result = {call('el.tune', Code('model'), Code('X'), Code('y'), **search)}",
         ]
     if task == "forecast":
-        read["categories"] = categories
+        read |= series
     if id is None:
         lines = ["import echolet as el\n", f"data = {call('el.read_series', command.data, **read)}"]
         columns = "data[{!r}]"

@@ -44,6 +44,7 @@ def read_series(
     categories: str | Sequence[str] = (),
     year_first: bool = False,
     columns: str | Sequence[str] | None = None,
+    keep_steps: bool = False,
 ) -> pd.DataFrame:
     """Read a time series from text, Excel, Parquet or ``.npy``, gzipped or not, or take a bundled one.
 
@@ -75,6 +76,8 @@ def read_series(
         Whether 24/01/02 is 2 January 2024. Needed only if the file does not show it.
     columns : str or list of str, optional
         The columns to return. A fault in one of them is an error, while any other is only dropped with a note.
+    keep_steps : bool
+        Keep times that are whole numbers as the index, in place of a RangeIndex from 0.
 
     Returns
     -------
@@ -97,7 +100,7 @@ def read_series(
     options = Options(*layout, missing, keep_codes, repeats, categories, year_first)
     with opened(source) as content:
         table = Sheet.of(content, options)
-        frame = table.frame(table.numeric())
+        frame = table.frame(table.numeric(), keep_steps=keep_steps)
         if columns is None:
             return frame
         return frame[find_columns(frame, [columns] if isinstance(columns, str) else list(map(str, columns)))]

@@ -106,6 +106,9 @@ def _with_defaults(form: Form, preview: Preview) -> dict[str, str]:
     for place, name in enumerate(preview.columns):
         driver = "future" if usual.task == "forecast" else "inputs"
         defaults[f"role-{place}"] = "target" if name == usual.target else driver if name in usual.drivers else ""
+    times = preview.frame.index
+    if not preview.id and times.name and times.dtype.kind in "iu" and times.diff().nunique() == 1:
+        defaults["steps"] = "even"  # the command keeps such times, and the Python has to ask for them
     return defaults | dict(form)
 
 
@@ -145,7 +148,7 @@ def _command(form: Form, preview: Preview) -> Tune:
 
 
 def python_of(command: Tune, form: Form) -> str | None:
-    return as_python(command, _listed(form.get("text", "")))
+    return as_python(command, {"categories": _listed(form.get("text", "")), "keep_steps": "steps" in form or None})
 
 
 def _first_lines(name: str) -> str:
@@ -198,9 +201,10 @@ def start() -> Response | tuple[str, int]:
     try:
         with CHANGING:
             preview = _read(request.form)
-            command = _command(_with_defaults(request.form, preview), preview)
+            form = _with_defaults(request.form, preview)
+            command = _command(form, preview)
             folder = workspace().new_run(command.get("out") or "")
-            again = {name: value for name, value in request.form.items() if name != "name"}
+            again = {name: value for name, value in form.items() if name != "name"}
             jobs.start(workspace(), folder, command, urlencode(again))
     except ValueError as error:
         return _page(request.form, str(error)), 400
