@@ -12,12 +12,14 @@ os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS
 
 def best_seconds(works, repeats=3):
     """The least time of each work. They take turns, so that a slow spell of the machine falls on all."""
+    from echolet.forecasting.base import seasons
     from echolet.reservoirs import weights
 
     best = dict.fromkeys(works, float("inf"))
     for _ in range(repeats):
         for name, work in works.items():
             weights._kept.cache_clear()  # or a repeat would find its weights drawn already
+            seasons._kept_patterns.cache_clear()
             start = time.perf_counter()
             work()
             best[name] = min(best[name], time.perf_counter() - start)

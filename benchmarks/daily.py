@@ -43,8 +43,11 @@ def history():
     model, first = el.ESNForecaster(horizon=24, period=24).fit(y[:2000]), None
     for rows in 5000, 20_000, 200_000:
         model.update(y[:rows])
-        update = min(seconds(lambda row=row: model.update(y[row : row + 1])) for row in range(rows, rows + 5))
-        times = np.array([update, min(seconds(model.forecast) for _ in range(5))])
+        days = [
+            (seconds(lambda row=row: model.update(y[row : row + 1])), seconds(model.forecast))
+            for row in range(rows, rows + 5)
+        ]
+        times = np.min(days, axis=0)
         first = times if first is None else first
         yield {"Rows": rows, "Update": times[0] / first[0], "Forecast": times[1] / first[1]}
 

@@ -32,8 +32,8 @@ def read(folder, rows, channels, trials):
     return lambda: el.read_series(folder / "table.csv")
 
 
-def whole_job(folder, model, *data, trials):
-    options = {"trials": trials, "test": 0.2, "workers": 1, "path": folder, "overwrite": True}
+def whole_job(folder, model, *data, trials, test=0.2):
+    options = {"trials": trials, "test": test, "workers": 1, "path": folder, "overwrite": True}
     return lambda: el.tune(model, *data, **options).report(folder / "report.html")
 
 
@@ -52,7 +52,14 @@ def classify(folder, rows, channels, trials):
     return whole_job(folder, el.ESNClassifier(), sequences, labels, trials=max(1, trials // 8))
 
 
-JOBS = {job.__name__: job for job in (read, regress, forecast, classify)}
+def panel(folder, rows, channels, trials):
+    """With twenty series for each channel."""
+    wide = table(max(40, rows // 50), 20 * channels).rename_axis("ds")
+    long = wide.reset_index().melt("ds", var_name="unique_id", value_name="y")
+    return whole_job(folder, el.ESNPanelForecaster(horizon=6, workers=1), long, trials=max(1, trials // 8), test=6)
+
+
+JOBS = {job.__name__: job for job in (read, regress, forecast, classify, panel)}
 
 
 def measure(name, sizes):

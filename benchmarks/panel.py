@@ -113,7 +113,7 @@ def made_up(count):
     return list(np.exp(level + season + rng.normal(0, 0.05, (count, 100))))
 
 
-def speed(count=10_000):
+def speed(count):
     series, seconds = made_up(count), {}
     for name, method in {"Echolet": echolet, "AutoETS": statistical("AutoETS")}.items():
         start = time.perf_counter()
@@ -122,7 +122,7 @@ def speed(count=10_000):
     print_table([{"Series": count, **seconds, "Ratio": seconds["Echolet"] / seconds["AutoETS"]}])
 
 
-def memory(count=100_000):
+def memory(count):
     """The peak of one process that does all the work, with the table."""
     import resource
 
@@ -136,13 +136,14 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["memory", "time", "errors"])
     parser.add_argument("--data")
+    parser.add_argument("--series", type=int, default=2000, help="that are timed. Memory is of ten times as many.")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     print_machine()
     echolet(made_up(5), 12, 12)  # compile
     if "memory" in arguments.parts:  # first, since a peak never falls
-        memory()
+        memory(10 * arguments.series)
     if "time" in arguments.parts:
-        speed()
+        speed(arguments.series)
     if "errors" in arguments.parts:
         errors(arguments.data)

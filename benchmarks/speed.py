@@ -23,7 +23,9 @@ import rclib
 from reservoirpy import nodes
 
 import echolet as el
+from echolet.engine.sweep import BLOCK
 from echolet.readouts.gram import add_gram
+from echolet.reservoirs.lanes import Lanes
 from echolet.search import CircularFolds, LogUniform, Uniform
 
 SERIES = el.data.mackey_glass(6010).reshape(-1, 1)
@@ -64,9 +66,10 @@ def peer_trial(peer, units):
             peer(units, seed, X[train], Y[train]).predict(X[held])
 
 
-def own_forecast(units):
+def own_forecast(units, **options):
     reservoir = el.Reservoir(units, leak_rate=0.3, connectivity=0.1)
-    el.ESNForecaster(reservoir, horizon=1000, strategy="recursive", ridge=1e-6, washout=WASHOUT).fit(X).forecast()
+    model = el.ESNForecaster(reservoir, horizon=1000, strategy="recursive", ridge=1e-6, washout=WASHOUT, **options)
+    model.fit(X).forecast()
 
 
 def peer_forecast(peer, units):
@@ -88,23 +91,41 @@ def jobs(units):
     yield beside_peers("Trial", units, lambda: search(units), peer_trial, TRIALS)
     yield beside_peers("Trial, connectivity searched", units, lambda: search(units, linking, 16), peer_trial, 16)
     yield beside_peers("`fit`", units, lambda: regressor(units).fit(X, Y), lambda peer, n: peer(n, 0, X, Y))
-    yield beside_peers("`fit`, then 1,000 recursive steps", units, lambda: own_forecast(units), peer_forecast)
+    points_alone = functools.partial(own_forecast, units, calibration=0)
+    yield beside_peers("`fit`, then 1,000 recursive steps", units, points_alone, peer_forecast)
+    yield beside_peers("The same, calibrating intervals", units, lambda: own_forecast(units), peer_forecast)
+
+
+def updates(units):
+    """Those of one instance in 16 trials, recorded in blocks as a search records them."""
+    network = regressor(units).reservoir.fit(X).network_
+    lanes, out = Lanes(network.wiring, [network.gains] * 16), np.empty((16, BLOCK, units))
+    blocks = [X[start : start + BLOCK] for start in range(0, len(X), BLOCK)]
+    return lambda: [lanes.record(block, np.arange(len(block)), out) for block in blocks]
 
 
 def scaling(units):
     states = np.random.default_rng(0).normal(size=(len(X) - WASHOUT, units))
     sums = np.zeros((units, units), order="F")
-    trials = 256 if units == 100 else 16
+    trials = 256 if units == 100 else 32
     took = best_seconds(
         {
             "gram": lambda: [add_gram(states, sums) for _ in range(5 * 8)],
+            "updates": updates(units),
             1: lambda: search(units, trials=trials),
             2: lambda: search(units, trials=trials, workers=2),
         },
-        3,
+        2,
     )
-    floor = took[1] / trials / (took["gram"] / 8)
-    return {"Units": units, "Trial / its Gram products": floor, "Two workers / one": took[1] / took[2]}
+    trial, gram = took[1] / trials, took["gram"] / 8
+    return {
+        "Units": units,
+        "Trial, ms": 1000 * trial,
+        "State updates, ms": 1000 * took["updates"] * 5 / 16,
+        "Gram products, ms": 1000 * gram,
+        "Trial / its Gram products": trial / gram,
+        "Two workers / one": took[1] / took[2],
+    }
 
 
 def long_fit(steps):

@@ -44,7 +44,7 @@ def test_the_twin_matches_scikit_learn():
 
 
 @both_kinds
-@pytest.mark.parametrize("shape", [(200, 1, 1), (200, 2, 5), (200, 40, 3), (15, 40, 2), (400, 310, 1)])
+@pytest.mark.parametrize("shape", [(200, 1, 1), (200, 2, 5), (200, 40, 3), (200, 40, 20), (15, 40, 2), (400, 310, 1)])
 def test_a_path_and_a_lone_ridge_match_scikit_learn(kind, shape):
     x, y = problem(*shape)
     ridges, sums = np.array([0.5, 10, 1e4]), summed(kind, x, y, blocks=3)

@@ -1,10 +1,10 @@
 """Several reservoirs with a readout each, which differ in their seed alone."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.base import clone
 
 from echolet._support.arrays import Array, Layout, check_shapes
 from echolet._support.limits import OVERFLOW
@@ -46,7 +46,7 @@ def train_members(
     seed, plan = reservoir.random_state, SumsPlan.for_fit(task, ridge, folds)
     for number in range(count):
         if number and seed is not None:
-            reservoir = clone(reservoir).set_params(random_state=int(seed) + number * _SEED_STRIDE)
+            reservoir = copy.copy(reservoir).set_params(random_state=int(seed) + number * _SEED_STRIDE)
         if number == 1 and folds is None:  # the ridge is known now, so the task's own folds can go
             plan = SumsPlan.for_fit(task, ridge)
         own, fit = train(reservoir, plan, ridge, Layout(False, None))

@@ -140,10 +140,17 @@ def _solve_tridiagonal(centred: Array, right: Array, ridges: Array, floor: float
     if not len(chosen):
         return
 
+    is_formed = targets * len(chosen) > size  # for so many vectors, a product with Q beats its reflections
+    if is_formed:
+        lapack("dorgtr", b"L", size, centred, stride, tau, work, len(work))
+
     def rotate(way: bytes, vectors: Array) -> None:
         count = vectors.size // size
-        room = np.empty(2 * _BLOCK * (count + 3 * _BLOCK))
-        lapack("dormtr", b"L", b"L", way, size, count, centred, stride, tau, vectors, size, room, len(room))
+        if is_formed:
+            blas("dgemm", way, b"N", size, count, size, 1.0, centred, stride, vectors.copy(), size, 0.0, vectors, size)
+        else:
+            room = np.empty(2 * _BLOCK * (count + 3 * _BLOCK))
+            lapack("dormtr", b"L", b"L", way, size, count, centred, stride, tau, vectors, size, room, len(room))
 
     rotate(b"T", right)
     stacked = np.tile(right, len(chosen))  # the systems end to end, uncoupled by the zero that closes ``beside``

@@ -31,6 +31,14 @@ def test_a_pattern_is_recovered_under_a_trend(period):
     assert_allclose(found, pattern(1200 + np.arange(len(found)) * period / len(found)), atol=0.01)
 
 
+def test_a_kept_pattern_follows_neither_its_callers_nor_their_values():
+    values = np.sin(2 * np.pi * TIME / 12)
+    cycle(values, 12, 0.9, RULES)[:] = 0
+    assert_allclose(cycle(values, 12, 0.9, RULES), values[:12], atol=1e-6)
+    values *= -2
+    assert_allclose(cycle(values, 12, 0.9, RULES), values[:12], atol=1e-6)
+
+
 def test_a_pattern_that_is_noise_is_shrunk():
     assert cycle(NOISE, 100, 1.0, RULES).std() < 0.4 * NOISE.reshape(12, 100).mean(axis=0).std()
 

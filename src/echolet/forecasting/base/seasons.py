@@ -16,6 +16,7 @@ from echolet._support.compiling import compiled, inlined, internal
 from echolet.storage.registry import stored
 
 _BLOCK = 500_000  # values of cycles that are held at a time
+_KEPT_HISTORIES = 4
 
 
 @stored("season rules")
@@ -176,6 +177,19 @@ def _pattern_of(cycles: Array, counts: Array, discount: float, band: int) -> Arr
 
 def patterns_before(values: Array, ends: Array, periods: Array, discount: float, rules: SeasonRules) -> Array:
     """For each of the ``ends``, one cycle of each period from that step on, at ``round(period)`` even phases."""
+    content = values.tobytes(), tuple(ends.tolist()), tuple(periods.tolist())
+    return _kept_patterns(*content, discount, rules).copy()
+
+
+@functools.lru_cache(_KEPT_HISTORIES)
+def _kept_patterns(
+    values: bytes, ends: tuple[int, ...], periods: tuple[float, ...], discount: float, rules: SeasonRules
+) -> Array:
+    """A forecast, its quantiles and its baselines all ask for the patterns of the same history."""
+    return _patterns(np.frombuffer(values).copy(), np.array(ends, np.int64), np.array(periods, float), discount, rules)
+
+
+def _patterns(values: Array, ends: Array, periods: Array, discount: float, rules: SeasonRules) -> Array:
     found = np.zeros((len(ends), sum(map(round, periods.tolist()))))
     look_back, start = int((rules.cycles + 1) * periods.max(initial=1)), 0
     for number, period in enumerate(periods.tolist()):

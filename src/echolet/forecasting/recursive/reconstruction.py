@@ -8,7 +8,7 @@ more firmly (Takens' theorem), and training noise makes the readout use them.
 import itertools
 
 import numpy as np
-from scipy import signal
+import scipy  # which imports scipy.signal at its first use
 from sklearn.base import clone
 
 from echolet._support.arrays import Array
@@ -61,7 +61,7 @@ def _candidates(task: Recursive) -> list[Choices]:
 def _spacing(values: Array) -> int:
     """The rows after which the quickest channel has begun to differ from itself."""
     centred = values - values.mean(axis=0)
-    covariances = signal.fftconvolve(centred, centred[::-1], axes=0)[len(values) - 1 :]
+    covariances = scipy.signal.fftconvolve(centred, centred[::-1], axes=0)[len(values) - 1 :]
     return max(1, int(np.argmax((covariances < _DECORRELATED * covariances[0]).any(axis=1))))
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy import signal
+import scipy  # which imports scipy.signal at its first use
 
 from echolet._support.arrays import Array
 from echolet.engine.task import JudgingTask, Readout, Solutions
@@ -158,7 +158,7 @@ class Recursive(JudgingTask):
         if not (has_climate(embedding) and self._reference.settled):
             return False
         longest = max(np.split(self.values, self.record.starts[1:]), key=len)
-        frequencies, power = signal.periodogram(longest, window="hann", axis=0)
+        frequencies, power = scipy.signal.periodogram(longest, window="hann", axis=0)
         return bool((power[frequencies > 3 / 8].sum(axis=0) < _SMOOTH * power.sum(axis=0)).all())
 
     def _runs(self, network: Network, readouts: list[Readout], states: Array, times: Array, steps: int) -> Array:
