@@ -107,6 +107,17 @@ def test_a_regressor(run, part, ridge):
     assert_allclose(run(model, U[::-1], PLANT[:0]), model.stream().run(U[::-1]), rtol=0, atol=1e-8)
 
 
+@pytest.mark.filterwarnings("ignore::echolet.ShortHistoryWarning", "ignore:The model has learned little")
+def test_a_flow_stops_at_zero_and_other_outputs_do_not(run):
+    inputs, level = sensors.X.to_numpy(), sensors.CALM.to_numpy()
+    model = sensors.small().fit(inputs, np.column_stack([(level - 0.3).clip(0), level]))
+    expected = model.predict(inputs)
+    assert expected[:, 0].min() == 0
+    assert expected[:, 1].min() < -1
+    assert (model.predict_interval(inputs)[0] <= expected).all()
+    assert_allclose(run(model, inputs, expected[:0]), expected, rtol=0, atol=1e-8)
+
+
 @pytest.mark.parametrize("inputs", [U, None])
 def test_a_regressor_with_feedback(run, inputs):
     model = el.ESNRegressor(el.Reservoir(15, feedback_scaling=0.3), noise=0.01).fit(inputs, PLANT)

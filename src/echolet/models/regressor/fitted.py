@@ -211,10 +211,17 @@ class RegressorFit(Evaluable):
     def _both(self) -> Readout:
         return side_by_side(self.readout, self.startup.fallback)  # type: ignore[arg-type,union-attr]
 
+    @property
+    def floor(self) -> Array:
+        """The least of each output. A single reservoir has none, so that it stays the network that was asked for."""
+        floor = self.uncertainty.floor if self.outset and self.uncertainty else np.empty(0)
+        return np.append(floor, np.full(self.count - len(floor), -np.inf))
+
     def respond(self, lanes: Lanes, inputs: Array, last: Array, age: int) -> Array:
         """The outputs for scaled inputs, ``age`` steps into a sequence, before any ``shadow`` has had its say."""
         if not self.startup or self.shadow:
-            return respond(lanes, self.routing, [self.readout], inputs, last)[0]
+            outputs = respond(lanes, self.routing, [self.readout], inputs, last)[0]
+            return np.maximum(outputs, self.floor) if self.outset else outputs
         if not age:
             lanes.skip(np.repeat(inputs[:1], self.startup.settle, axis=0))
         main, fallback = np.hsplit(respond(lanes, self.routing, [self._both], inputs, last)[0], 2)

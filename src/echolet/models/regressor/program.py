@@ -24,7 +24,8 @@ def regressor_program(fitted: RegressorFit) -> Program:
         return closed_loop(program, signals, fitted.reservoir, fitted.routing, readout)
 
     if startup is None:
-        program.output = outputs(fitted.readout)
+        output, floor = outputs(fitted.readout), fitted.floor
+        program.output = if_at_most(floor, output, output, floor) if np.isfinite(floor).any() else output
         return program
     if fitted.shadow:
         main, fallback = outputs(fitted.readout), outputs(startup.fallback)
