@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-EVIDENCE = 8  # equal undated rows that show an overlap, where fewer could be chance
+EVIDENCE = 8  # equal undated rows that show an overlap in any series
+_CHANCE = 1e-5  # fewer show one if they are less likely than this to come again by themselves
 
 
 def continued(earlier: pd.DataFrame, newer: pd.DataFrame, cut: bool = False) -> pd.DataFrame:
@@ -28,10 +29,25 @@ def continued_by_position(earlier: pd.DataFrame, newer: pd.DataFrame, cut: bool 
 
 def _overlap(earlier: np.ndarray, newer: np.ndarray) -> int:
     """The longest end of ``earlier`` that ``newer`` begins with."""
-    starts = np.isclose(earlier, newer[0], rtol=1e-9, atol=0, equal_nan=True).all(axis=1)
-    for start in map(int, np.flatnonzero(starts)):
-        shared = min(len(earlier) - start, len(newer))
-        same = np.allclose(earlier[start : start + shared], newer[:shared], rtol=1e-9, atol=0, equal_nan=True)
-        if same and shared >= min(EVIDENCE, len(earlier)):
-            return len(earlier) - start
+    for start in map(int, np.flatnonzero(_equal_rows(earlier, newer[0]))):
+        end = len(earlier) - start
+        shared = newer[:end]
+        if not _equal_rows(earlier[start : start + len(shared)], shared).all():
+            continue
+        if len(shared) >= min(EVIDENCE, len(earlier)):
+            return end
+        if len(shared) == end and _chance_of_repeat(earlier, end) < _CHANCE:
+            return end
     return 0
+
+
+def _chance_of_repeat(rows: np.ndarray, count: int) -> float:
+    """That the last ``count`` rows come again at once, going by how often a row equalled the one so far before it."""
+    equal = _equal_rows(rows[count:], rows[:-count])
+    share = (equal.sum() + 1) / (len(equal) + 1)
+    distinct = len(pd.DataFrame(rows[-count:]).drop_duplicates())  # a value that is stuck counts once
+    return float(share**distinct)
+
+
+def _equal_rows(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    return np.isclose(rows, others, rtol=1e-9, atol=0, equal_nan=True).all(axis=1)
