@@ -1,4 +1,7 @@
-"""Reading clean files of a million rows, beside pandas.read_csv: python benchmarks/reading.py"""
+"""Reading clean files of a million rows, beside pandas.read_csv: taskset -c 0 python benchmarks/reading.py
+
+Without taskset, pandas would use every core, while common.py holds Echolet's reader to one.
+"""
 
 import functools
 import tempfile

@@ -198,9 +198,11 @@ def _trained(members: Members, rows: Rows, spread: Array, bounds: Array, probed:
     )
     ridges, rest = _RIDGES * weights.sum(), _rest(members, rows, probed)
     factors = np.append(np.ones(edge), spread)
-    for batch in full_batches(len(members), int(_HELD_BYTES / (8 * count * width))):
-        tables = np.ones((batch.stop - batch.start, count, width))
-        tables[:, :, edge:] = np.column_stack([inputs[:, : len(spread)] * spread, np.nan_to_num(rows.target)])
+    batches = list(full_batches(len(members), int(_HELD_BYTES / (8 * count * width))))
+    shared = np.ones((max(batch.stop - batch.start for batch in batches), count, width))  # the batches use it in turn
+    shared[:, :, edge:] = np.column_stack([inputs[:, : len(spread)] * spread, np.nan_to_num(rows.target)])
+    for batch in batches:
+        tables = shared[: batch.stop - batch.start]
         for record in records:
             lanes = members.lanes(batch, rest[batch])
             lanes.record(members.slots(inputs[record], batch), np.arange(record.start, record.stop), tables, column=1)

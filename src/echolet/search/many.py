@@ -33,7 +33,7 @@ from echolet.search.setup import describe_folds, describe_loss
 from echolet.search.workers import check_executor, start_workers
 from echolet.validation.losses import Loss
 
-_FOR_PROCESSES = 40  # series. Fewer do not repay starting the interpreters.
+_FOR_PROCESSES = 16  # series. Fewer do not repay starting the interpreters.
 _REPLAYED = 3  # finished series that are resumed again, to see that the user's code computes what it did
 _OPTIONS = ("space", "method", "trials", "seconds", "trials_per_stage", "cv", "instances", "loss", "random_state")
 
@@ -70,7 +70,7 @@ def tune_many(
     test : float or int, optional
         A share or a count of each series' last rows, as in ``tune``.
     workers : int, optional
-        How many series are tuned at once, one a core unless given. From 40 series on they are processes.
+        How many series are tuned at once, one a core unless given. From 16 series on they are processes.
     executor : optional
         A ``concurrent.futures.Executor`` or a Dask client, to tune the series on. It need not see ``path``.
     path : optional

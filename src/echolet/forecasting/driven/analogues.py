@@ -31,7 +31,8 @@ class Analogues:
         expected = np.zeros(len(inputs))
         for first in range(0, len(inputs), _BLOCK):
             own = np.arange(first, min(first + _BLOCK, len(inputs)))
-            earlier = known[(known > own[0] - horizon - self.rows) & (known <= own[-1] - horizon)]
+            start, stop = known.searchsorted([own[0] - horizon - self.rows, own[-1] - horizon], "right")
+            earlier = known[start:stop]
             ages = own[:, None] - earlier
             distances = cdist(places[own], places[earlier], "sqeuclidean")
             weights = np.exp(-distances / self.bandwidth - ages / self.memory)
