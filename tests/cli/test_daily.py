@@ -201,10 +201,12 @@ def test_a_run_without_its_times_takes_only_rows_that_it_can_place(command):
     table = numbered()
     command("tune", saved(table[:180], "past.csv"), "--test", saved(table[180:200], "test.csv"), *QUICK, *KINDS["one"])
     model = el.load("run")
-    for rows in table[199:200].assign(y=104.0), table[197:203], table[203:207]:
+    corrected = table.assign(y=table.y.mask(table.index == 199, 104.0))
+    for rows in corrected[199:200], corrected[197:203], table[203:207]:
         assert "cannot be matched" in command("update", "run", saved(rows, "new.csv")).err
     for command_line, end in (
         (("forecast", "run", "--data", saved(table[200:204], "later.csv")), 204),
+        (("update", "run", saved(table[197:203], "window.csv")), 203),
         (("update", "run", saved(table[190:204], "overlap.csv")), 204),
         (("update", "run", saved(table[204:206][["y"]], "plain.csv")), 206),
     ):
